@@ -41,7 +41,7 @@ class Metric(Table, frozen=True):
 class Gate(Table, frozen=True):
     name: Name
     run: Text
-    report: Literal["junit", "tap", "libtest", "go"] | None = None
+    report: Literal["auto", "junit", "tap", "libtest", "go"] | None = None
     report_files: tuple[Text, ...] = ()
     stall_seconds: Positive = 120
     timeout_seconds: Positive = 1800
@@ -56,7 +56,7 @@ class Gate(Table, frozen=True):
         _stay_inside("report_files", self.report_files)
         _stay_inside("paths", tuple(glob.removeprefix("!") for glob in self.paths))
         _stay_inside("products", self.products)
-        if self.report_files and not self.report:
+        if self.report_files and self.report in (None, "auto"):
             raise ValueError("`report_files` needs `report`, to say what kind of report they hold")
 
 

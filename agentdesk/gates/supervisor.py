@@ -14,6 +14,7 @@ from agentdesk.cards.slots import slot_environment
 from agentdesk.errors import DeskError
 from agentdesk.gates.bench import Bench
 from agentdesk.gates.cargo import own_target
+from agentdesk.gates.collect.collector import Collector
 from agentdesk.gates.durations import note_seconds
 from agentdesk.gates.imports import Redirect
 from agentdesk.gates.judge import Judgement, blocked, changed_outcome, is_complete, judge
@@ -140,7 +141,9 @@ class Supervisor:
         for stale in self._report_files(bench):
             stale.unlink()
         redirect = Redirect(self.main_tree, bench.path, self.folder)
-        env = redirect.environment(self.env | {"AGENTDESK_REPORT": str(self.report)})
+        collector = Collector(bench.path, self.log) if self.gate.report == "auto" else None
+        env = self.env | {"AGENTDESK_REPORT": str(self.report)}
+        env = redirect.environment(collector.start(env) if collector else env)
         limits = Limits(self.gate.stall_seconds, self.gate.timeout_seconds)
         tree = ProcessTree(self.run.mark)
         # Only now, so that a service which the setup started is not taken for the gate's.
@@ -153,7 +156,7 @@ class Supervisor:
             tree.end()
             tree.stop_adopting()
 
-        unreadable = self._read_report(bench)
+        unreadable = self._read_report(bench, collector)
         self.metrics = read_metrics(self.log, self.gate.metric)
         judgement = judge(ending, self.cases, unreadable, self._last_step())
         if judgement.verdict is Verdict.BLOCKED and ending.status != 0:
@@ -186,13 +189,14 @@ class Supervisor:
         }
         return sorted(path for path in matches if path.is_file() and path.resolve().is_relative_to(bench.path))
 
-    def _read_report(self, bench: Bench) -> str | None:
+    def _read_report(self, bench: Bench, collector: Collector | None) -> str | None:
         """Fills in the cases, or says why it could not."""
         if not self.gate.report:
             return None
         paths = [self.report if self.gate.report == "junit" or self.report.exists() else self.log]
         try:
-            self.cases = read_report(self.gate.report, self._report_files(bench) if self.gate.report_files else paths)
+            paths = self._report_files(bench) if self.gate.report_files else paths
+            self.cases = collector.read() if collector else read_report(self.gate.report, paths)
         except Unreadable as fault:
             return str(fault)
         return None

@@ -1,18 +1,33 @@
 """Reading a gate's report. Nothing that is missing, empty or broken reads as a pass."""
 
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
-from agentdesk.gates.reports import go, junit, libtest, tap
+from agentdesk.gates.reports import go, junit, libtest, results, tap
 from agentdesk.gates.reports.cases import Case, Incomplete, Unreadable, failing
 from agentdesk.gates.reports.lines import plain_lines
 
 XML_LIMIT_MB = 256
 LOG_LIMIT_MB = 2048
 
-_LOG_PARSERS = {"tap": tap.parse, "libtest": libtest.parse, "go": go.parse}
-KINDS = ("junit", *_LOG_PARSERS)
+
+class Format(NamedTuple):
+    parse: Callable[[BinaryIO], Iterator[Case]]
+    limit_mb: int = LOG_LIMIT_MB
+    file_name: str = "report.txt"
+    printed: bool = True  # Whether it is in the log, when the command writes no file.
+
+
+FORMATS = {
+    "junit": Format(junit.parse, XML_LIMIT_MB, "report.xml", printed=False),
+    "tap": Format(lambda file: tap.parse(plain_lines(file))),
+    "libtest": Format(lambda file: libtest.parse(plain_lines(file))),
+    "go": Format(lambda file: go.parse(plain_lines(file))),
+}
+KINDS = tuple(FORMATS)
+FORMATS["results"] = Format(results.parse, XML_LIMIT_MB, printed=False)
 
 
 def read_report(kind: str, paths: Sequence[Path]) -> list[Case]:
@@ -20,7 +35,7 @@ def read_report(kind: str, paths: Sequence[Path]) -> list[Case]:
 
     A failure is a fact even where the rest is unreadable: the cases then come back as `Incomplete`.
     """
-    if kind not in KINDS:
+    if kind not in FORMATS:
         raise Unreadable(f"{kind!r} is not a kind of report; the kinds are {', '.join(KINDS)}")
     if not paths:
         raise Unreadable("no report was written")
@@ -48,7 +63,7 @@ def read_report(kind: str, paths: Sequence[Path]) -> list[Case]:
 
 def _read_file(kind: str, path: Path) -> Iterator[Case]:
     status = path.stat()
-    limit_mb = XML_LIMIT_MB if kind == "junit" else LOG_LIMIT_MB
+    limit_mb = FORMATS[kind].limit_mb
     # Opening a pipe would wait for ever.
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable("is not a regular file")
@@ -57,4 +72,4 @@ def _read_file(kind: str, path: Path) -> Iterator[Case]:
     if status.st_size > limit_mb << 20:
         raise Unreadable(f"is larger than the limit of {limit_mb} MB")
     with path.open("rb") as file:
-        yield from junit.parse(file) if kind == "junit" else _LOG_PARSERS[kind](plain_lines(file))
+        yield from FORMATS[kind].parse(file)

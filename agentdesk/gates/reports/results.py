@@ -1,0 +1,45 @@
+"""What one runner tells our reporter inside it, as JSON lines.
+
+{"runner": "pytest"}
+{"id": "class::name", "outcome": "failed", "message": "..."}
+{"end": true, "complete": true}
+"""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from agentdesk.gates.reports.cases import Case, Outcome, Unreadable
+from agentdesk.gates.reports.excerpt import Excerpt
+from agentdesk.text import one_line
+
+
+class _Line(msgspec.Struct, frozen=True):
+    runner: str = ""
+    id: str = ""
+    outcome: Outcome | None = None
+    message: str = ""
+    end: bool = False
+    complete: bool = False
+
+
+def parse(lines: Iterable[bytes]) -> Iterator[Case]:
+    decoder = msgspec.json.Decoder(_Line)
+    runner, last, garbled = "a test runner", _Line(), False
+    for text in lines:
+        try:
+            line = decoder.decode(text)
+        except (ValueError, RecursionError):
+            garbled = True
+            continue
+        runner = one_line(line.runner, 40) or runner
+        last = line if line.end else last
+        if line.outcome:
+            message = str(Excerpt(line.message)) if line.outcome is Outcome.FAILED else ""
+            yield Case(line.id or "(unnamed)", line.outcome, message)
+    if not last.end:
+        raise Unreadable(f"shows that {runner} never reached its end")
+    if garbled:
+        raise Unreadable(f"has a result from {runner} that cannot be read")
+    if not last.complete:
+        raise Unreadable(f"shows that {runner} did not run all its tests")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from agentdesk.agents.session import Session
-from agentdesk.agents.work import work
+from agentdesk.agents.worker.loop import work
 from agentdesk.caller import AGENT, Caller
 from agentdesk.cards.card import Card
 from agentdesk.claims.read import MAX_CHARACTERS, read_claim

@@ -12,10 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from agentdesk.agents.ending import stop
 from agentdesk.agents.registry import wiring_of
+from agentdesk.agents.runtime.ending import stop
 from agentdesk.agents.session import live_workers
-from agentdesk.agents.start import start
+from agentdesk.agents.worker.start import start
 from agentdesk.cards.card import find_card
 from agentdesk.cards.make import make_card
 from agentdesk.project import Project

@@ -18,7 +18,7 @@ import psutil
 from msgspec import Struct
 
 from agentdesk import prompts
-from agentdesk.agents.start import start
+from agentdesk.agents.worker.start import start
 from agentdesk.cards.brief import parse_brief
 from agentdesk.cards.briefing import make_cards
 from agentdesk.cards.card import Card

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import Struct, field
 
-from agentdesk.agents.adapter import Setting
-from agentdesk.agents.diffs import unified
+from agentdesk.agents.adapters.api import Setting
+from agentdesk.agents.adapters.diffs import unified
+from agentdesk.agents.json_settings import appended, dump, joined, lacking, must_have_room, outline, parse, without
 from agentdesk.agents.registry import KNOWN, adapter_of, wiring_of
-from agentdesk.agents.settings import appended, dump, joined, lacking, must_have_room, outline, parse, without
 from agentdesk.errors import Blocked, Refused, WrongUsage
 from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agentdesk.agents.adapter import Trouble, Turn
-from agentdesk.agents.ending import conclude, copy_of
-from agentdesk.agents.host import SessionHost, agent_environment
+from agentdesk.agents.adapters.api import Turn, TurnFailed
 from agentdesk.agents.registry import Agent, find_agent
+from agentdesk.agents.runtime.ending import conclude, copy_of
+from agentdesk.agents.runtime.host import SessionHost, agent_environment
 from agentdesk.agents.session import BLAMELESS, Ending, Session, Usage
-from agentdesk.agents.start import open_session
+from agentdesk.agents.worker.start import open_session
 from agentdesk.cards.card import Card
 from agentdesk.cards.furnish import CACHE_FOLDERS
 from agentdesk.errors import DeskError
@@ -53,7 +53,7 @@ def consult(
 ) -> Consultation:
     """Blocks until it answers or fails. `files` are copied in, each to its name under the copy's root.
 
-    `check` is called often, and ends the agent by raising `Trouble`.
+    `check` is called often, and ends the agent by raising `TurnFailed`.
     """
     project.must_be_set_up()
     commit = commit_of(project.main_tree, commit)
@@ -74,8 +74,8 @@ def consult(
             text = _hear(project, session, chosen, prompt, copy, timeout_seconds, check)
             changed = _content(copy, files) != before
             session = conclude(project, session, "finished")
-        except Trouble as trouble:
-            session = conclude(project, session, trouble.ending, trouble.reason, trouble.retry_at)
+        except TurnFailed as failed:
+            session = conclude(project, session, failed.ending, failed.reason, failed.retry_at)
         except Exception as error:
             session = conclude(project, session, "crashed", as_desk_error(error).message)
         finally:
@@ -102,7 +102,7 @@ def _hear(
     timeout_seconds: float,
     check: Callable[[], None],
 ) -> str:
-    host = SessionHost(project, session, agent, agent_environment(project, session), inbox=None)
+    host = SessionHost(project, session, agent, agent_environment(project, session), broker=None)
     turn = Turn(
         message=prompt,
         command=agent.command,
@@ -130,7 +130,7 @@ def _make_copy(project: Project, commit: str, copy: Path, files: Mapping[str, Pa
     for name, source in files.items():
         target = copy / name
         if not target.resolve().is_relative_to(copy.resolve()):
-            raise Trouble("failed", f"{name} would lie outside the copy")
+            raise TurnFailed("failed", f"{name} would lie outside the copy")
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)
 

@@ -7,7 +7,7 @@ import shutil
 
 from msgspec import Struct
 
-from agentdesk.agents.adapter import Adapter, Wiring
+from agentdesk.agents.adapters.api import Adapter, Wiring
 from agentdesk.config import FILE_NAME
 from agentdesk.config.schema import AgentTable
 from agentdesk.errors import Blocked, WrongUsage

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agentdesk.agents.adapter import Request
+from agentdesk.agents.adapters.api import Request
 from agentdesk.text import count, inert
 
 _BOLD, _FAINT, _RED, _GREEN, _YELLOW, _CYAN = 1, 2, 31, 32, 33, 36
@@ -18,10 +18,10 @@ class Transcript:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def told(self, message: str) -> None:
+    def prompted(self, message: str) -> None:
         self._write(["", *(_paint(f"> {line}", _CYAN) for line in _lines(message, _MESSAGE_LINES)), ""])
 
-    def said(self, text: str) -> None:
+    def replied(self, text: str) -> None:
         self._write(["", *_lines(text, _MESSAGE_LINES), ""])
 
     def called(self, request: Request) -> None:

@@ -5,11 +5,11 @@ import subprocess
 import click
 
 from agentdesk.agents import connect as connecting
-from agentdesk.agents import ending
-from agentdesk.agents import start as starting
 from agentdesk.agents.registry import adapter_of
+from agentdesk.agents.runtime import ending
 from agentdesk.agents.session import Session
-from agentdesk.agents.terminal import attach_command
+from agentdesk.agents.worker import start as starting
+from agentdesk.agents.worker.tmux import attach_command
 from agentdesk.cards.card import Card, find_card
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import here, open_project

@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-from agentdesk.agents.ending import settle_dead_sessions
+from agentdesk.agents.runtime.ending import reap_dead_sessions
 from agentdesk.errors import Blocked
 from agentdesk.guard.hooks import Hooks
 from agentdesk.guard.lookout import catch_up
@@ -41,5 +41,5 @@ def _caught_up(project: Project) -> Project:
     if is_forgotten(project.journal):
         raise Damaged("it is empty")
     catch_up(project)
-    settle_dead_sessions(project)
+    reap_dead_sessions(project)
     return project

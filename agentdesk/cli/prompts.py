@@ -127,7 +127,7 @@ def answer(
     if reject == (approve or allow_like or choose is not None):
         raise click.UsageError("give one of --approve, --reject and --choose")
     if allow_like:
-        from agentdesk.agents.inbox import allow_the_like
+        from agentdesk.agents.permissions import allow_the_like
 
         prompt = allow_the_like(open_project(), id_, feedback)
     else:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from agentdesk.agents.cap import describe
+from agentdesk.agents.runtime.budget import describe
 from agentdesk.agents.session import Session, sessions_of, total
 from agentdesk.cards.card import IN_HAND, Card, find_card
 from agentdesk.claims.record import Claim

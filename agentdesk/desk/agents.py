@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.widgets import Input
 
-from agentdesk.agents import ending
+from agentdesk.agents.runtime import ending
 from agentdesk.cards.card import IN_HAND, Card
 from agentdesk.cards.make import MAX_TITLE_CHARACTERS
 from agentdesk.desk.dialogs import Confirm, Dialog, Question
@@ -93,7 +93,7 @@ class AgentKeys(Widget):
         return is_at_work if action == "stop" else session is not None
 
     async def action_enter(self) -> None:
-        from agentdesk.agents.terminal import attach_command
+        from agentdesk.agents.worker.tmux import attach_command
 
         if not (entry := self.entry) or not (card := entry.row.card) or not (session := entry.row.session):
             return
@@ -108,7 +108,7 @@ class AgentKeys(Widget):
             subprocess.run(command, stdout=subprocess.DEVNULL)
 
     async def action_start(self, interactive: bool) -> None:
-        from agentdesk.agents import start as starting
+        from agentdesk.agents.worker import start as starting
 
         if not (card := self._card) or not (entry := self.entry):
             return
@@ -139,7 +139,7 @@ class AgentKeys(Widget):
         await self.app.push_screen(AgentDialog(f"Start {card.id}", text, agents, start, needs_text=False))
 
     async def action_tell(self) -> None:
-        from agentdesk.agents import start as starting
+        from agentdesk.agents.worker import start as starting
 
         if not (card := self._card):
             return

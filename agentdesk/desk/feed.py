@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agentdesk.agents.ending import settle_dead_sessions
+from agentdesk.agents.runtime.ending import reap_dead_sessions
 from agentdesk.agents.session import live_workers
 from agentdesk.config import FILE_NAME
 from agentdesk.desk.chore import Chore
@@ -156,7 +156,7 @@ class Feed:
             self._looking.wake(_HOOK_SECONDS)
 
     def _settle_sessions(self) -> None:
-        settle_dead_sessions(self._project)
+        reap_dead_sessions(self._project)
         if live_workers(self._project):
             self._settling.wake(_AGENT_SECONDS)
 

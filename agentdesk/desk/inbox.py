@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input
 
-from agentdesk.agents.inbox import offers_the_like
+from agentdesk.agents.permissions import offers_the_like
 from agentdesk.desk import work
 from agentdesk.desk.errands import Errands
 from agentdesk.desk.glance import Glance

@@ -4,7 +4,7 @@ What only an errand needs is imported by it, so that the first paint does not wa
 """
 
 from agentdesk import prompts
-from agentdesk.agents import inbox
+from agentdesk.agents import permissions as inbox
 from agentdesk.cards.card import find_card
 from agentdesk.cards.make import make_card
 from agentdesk.config import FILE_NAME
@@ -33,7 +33,7 @@ def gate(project: Project, row: Row, *, rerun: bool) -> str:
 
 
 def new(project: Project, title: str, agent: str | None) -> str:
-    from agentdesk.agents.start import start
+    from agentdesk.agents.worker.start import start
 
     card = make_card(project, title, agent=agent)
     if card.state == "blocked":

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 
-from agentdesk.agents.trespass import offences
+from agentdesk.agents.deny_rules import violations
 
 _BEFORE_A_TOOL = ("PreToolUse", "BeforeTool")
 
@@ -34,9 +34,9 @@ def _is_harmless(event: object, main_tree: str) -> bool:
             match arguments:
                 # A patch comes as a command too, and its adapter must read it.
                 case {"command": str(command)} if not command.startswith("***") and "dir_path" not in arguments:
-                    return not offences(command, (), cwd, main_tree)
+                    return not violations(command, (), cwd, main_tree)
                 case {"file_path": str(path)}:
-                    return not offences("", [path], cwd, main_tree)
+                    return not violations("", [path], cwd, main_tree)
     return False
 
 
@@ -45,7 +45,7 @@ def _respond(cli: str, main_tree: str, event: object) -> int:
     from pathlib import Path
 
     from agentdesk.agents.registry import adapter_of
-    from agentdesk.agents.visit import HookVisit
+    from agentdesk.agents.worker.hook_event import HookEvent
     from agentdesk.caller import AGENT, Caller
     from agentdesk.errors import Blocked
     from agentdesk.git.run import try_git
@@ -65,7 +65,7 @@ def _respond(cli: str, main_tree: str, event: object) -> int:
         project = Project.open(cwd, caller)
     if not project.setup:
         return 0
-    response = respond(event, HookVisit(project, cli, os.environ.get("AGENTDESK_SESSION"), check_claim))
+    response = respond(event, HookEvent(project, cli, os.environ.get("AGENTDESK_SESSION"), check_claim))
     if response.output is not None:
         print(json.dumps(response.output))
     print(response.errors, end="", file=sys.stderr)

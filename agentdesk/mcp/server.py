@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from agentdesk import prompts
-from agentdesk.agents import task
+from agentdesk.agents.runtime import instructions
 from agentdesk.caller import AGENT, Caller, identify
 from agentdesk.cards.card import Card, callers_card, find_card
 from agentdesk.claims.read import read_claim
@@ -92,12 +92,12 @@ class _Tools:
     def card(self) -> str:
         """Your task: the brief, your notes, and the last result of the checks."""
         with self._project() as project:
-            return task.standing(project, _own_card(project))
+            return instructions.standing(project, _own_card(project))
 
     def note(self, text: Annotated[str, Field(min_length=1, max_length=2000)]) -> str:
         """Write down your progress. It is handed back after compaction, and to whoever takes the card next."""
         with self._project() as project:
-            task.add_note(project, _own_card(project), text)
+            instructions.add_note(project, _own_card(project), text)
             return "Noted."
 
     @contextlib.contextmanager

@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentdesk.agents.ending import settle_dead_sessions
+from agentdesk.agents.runtime.ending import reap_dead_sessions
 from agentdesk.agents.session import ACTIVE, WORKER, Session
 from agentdesk.cards.card import IN_HAND, SHOWN, Card
 from agentdesk.cards.order import in_order
@@ -110,7 +110,7 @@ class _Leader:
     def _look(self) -> list[Turn]:
         project = self.project = self.project.fresh()
         project.config  # noqa: B018 (read before the journal is locked)
-        settle_dead_sessions(project)
+        reap_dead_sessions(project)
         settle_dead_runs(project)
         self._collect(0)
         self._follow_controls()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from agentdesk import prompts
 from agentdesk.agents.session import last_worker
-from agentdesk.agents.start import start
+from agentdesk.agents.worker.start import start
 from agentdesk.cards.card import Card, find_card
 from agentdesk.cards.make import UNFURNISHED, furnish_card
 from agentdesk.errors import Refused

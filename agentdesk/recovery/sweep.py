@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from agentdesk.agents import session as sessions
-from agentdesk.agents.ending import copy_of, settle_dead_sessions
+from agentdesk.agents.runtime.ending import copy_of, reap_dead_sessions
 from agentdesk.cards.card import LIVE, Card
 from agentdesk.cards.drop import remove_worktree, working_in
 from agentdesk.cards.make import settle_begun
@@ -87,7 +87,7 @@ def _dead_agents(project: Project) -> list[str]:
     copies = set(project.yard.glob("copies/*"))  # first, since a session is journalled before its copy is made
     active = project.journal.find(sessions.Session, *sessions.ACTIVE)
     dead = [session for session in active if not session.is_alive]
-    settle_dead_sessions(project)
+    reap_dead_sessions(project)
     for copy in copies - {copy_of(project, session) for session in active}:
         shutil.rmtree(copy, ignore_errors=True)
     with project.journal.transaction():

@@ -1,7 +1,7 @@
 """The person's part in a review: accepting and dismissing findings, commenting, and sending the lot back."""
 
 from agentdesk.agents.session import live_workers
-from agentdesk.agents.start import tell, told
+from agentdesk.agents.worker.start import tell, told
 from agentdesk.cards.card import IN_HAND, Card, find_card
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.journal.events import Event

@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from agentdesk.agents.adapter import Trouble
+from agentdesk.agents.adapters.api import TurnFailed
 from agentdesk.agents.consult import consult
 from agentdesk.config import FILE_NAME
 from agentdesk.config.schema import ReviewTable
@@ -72,7 +72,7 @@ class Sitting:
         def must_go_on() -> None:
             # Each reviewer has a session of its own, which the terminal's Ctrl-C does not reach.
             if adjourned.is_set():
-                raise Trouble("stopped", "the review was interrupted")
+                raise TurnFailed("stopped", "the review was interrupted")
 
         return side_by_side(lambda seat: self._hear(seat, must_go_on), seats, adjourned.set)
 

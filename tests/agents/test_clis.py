@@ -10,11 +10,11 @@ from unittest.mock import Mock
 import pytest
 
 from agentdesk import prompts
-from agentdesk.agents.adapter import Answer, Request, Turn, Visit
+from agentdesk.agents.adapters.api import Answer, HookContext, Request, Turn
 from agentdesk.agents.connect import apply, plan_connection, plan_undoing
 from agentdesk.agents.consult import consult
 from agentdesk.agents.registry import adapter_of, wiring_of
-from agentdesk.agents.start import start
+from agentdesk.agents.worker.start import start
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.make import make_card
 from agentdesk.project import Project
@@ -185,13 +185,13 @@ PATCH = "*** Begin Patch\n*** Update File: a b\n*** Move to: /main/c\n*** End Pa
     ],
 )
 def test_a_hook_says_where_a_call_is_aimed_and_passes_on_the_denial(cli, tool, arguments, paths, cwd):
-    visit = Mock(Visit, **{"objection.return_value": "Not there."})
+    context = Mock(HookContext, **{"objection.return_value": "Not there."})
     name = "BeforeTool" if cli == "gemini" else "PreToolUse"
     event = {"hook_event_name": name, "cwd": "/work", "tool_name": tool, "tool_input": arguments}
 
-    response = adapter_of(cli).respond(event, visit)
+    response = adapter_of(cli).respond(event, context)
 
-    request: Request = visit.objection.call_args.args[0]
+    request: Request = context.objection.call_args.args[0]
     assert (request.kind, request.paths, request.cwd) == ("edit" if paths else "command", paths, cwd)
     assert "Not there." in json.dumps(response.output)
 
@@ -201,31 +201,31 @@ def test_a_hook_says_where_a_call_is_aimed_and_passes_on_the_denial(cli, tool, a
     [(None, None, None), (Answer(True), "allow", "once"), (Answer(False, "No."), "deny", "reject")],
 )
 def test_a_hook_approves_only_on_a_yes(answer, codex, opencode):
-    visit = Mock(Visit, **{"permit.return_value": answer})
+    context = Mock(HookContext, **{"permit.return_value": answer})
     event = {"hook_event_name": "PermissionRequest", "cwd": "/work", "tool_name": "Bash", "tool_input": {}}
     event["asked"] = {"permission": "bash", "metadata": {"command": "ls"}}
 
-    first, second = (adapter_of(cli).respond(event, visit).output for cli in ("codex", "opencode"))
+    first, second = (adapter_of(cli).respond(event, context).output for cli in ("codex", "opencode"))
 
     assert (first and first["hookSpecificOutput"]["decision"]["behavior"]) == codex
     assert (second and second["reply"]) == opencode
 
 
 def test_geminis_claim_is_its_last_message_alone_and_each_message_counts_once(tmp_path):
-    def said(id_, year, content):
+    def replied(id_, year, content):
         fields = {"id": id_, "timestamp": f"{year}-01-01T00:00:00.000Z", "content": content}
         return json.dumps({"type": "gemini", "model": "gemini-x", "tokens": {"total": 110}, **fields})
 
     record = tmp_path / "record.jsonl"
     lines = [said("a", 2020, "Long ago."), said("b", 2030, "All pass."), "{broken", *[said("c", 2030, "Mended.")] * 2]
     record.write_text("\n".join(lines))
-    visit = Mock(Visit, since=datetime(2025, 1, 1, tzinfo=UTC), **{"stopped.return_value": "Red."})
+    context = Mock(HookContext, since=datetime(2025, 1, 1, tzinfo=UTC), **{"stopped.return_value": "Red."})
     event = {"hook_event_name": "AfterAgent", "transcript_path": str(record), "prompt_response": "All pass.\nMended."}
 
-    response = adapter_of("gemini").respond(event, visit)
+    response = adapter_of("gemini").respond(event, context)
 
-    assert (visit.stopped.call_args.args[0], response.output) == ("Mended.", {"decision": "deny", "reason": "Red."})
-    visit.used.assert_called_once_with(tokens=220, model="gemini-x")
+    assert (context.stopped.call_args.args[0], response.output) == ("Mended.", {"decision": "deny", "reason": "Red."})
+    context.used.assert_called_once_with(tokens=220, model="gemini-x")
 
 
 def test_each_opens_with_our_hooks_and_connect_can_be_undone(project, repo, tmp_path):

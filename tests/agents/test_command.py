@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from agentdesk import prompts
-from agentdesk.agents.ending import stop
-from agentdesk.agents.start import start
+from agentdesk.agents.runtime.ending import stop
+from agentdesk.agents.worker.start import start
 from agentdesk.cards.card import find_card
 from agentdesk.cards.make import make_card
 from agentdesk.errors import Refused, WrongUsage
@@ -109,7 +109,7 @@ def test_a_dead_supervisor_is_noticed_and_its_agent_ended(repo, tmp_path):
 
 
 def test_a_late_result_from_an_earlier_attempt_is_ignored(repo, tmp_path, monkeypatch):
-    monkeypatch.setattr("agentdesk.agents.ending._STOP_SECONDS", 0)
+    monkeypatch.setattr("agentdesk.agents.runtime.ending._STOP_SECONDS", 0)
     script = f"echo $$ > {tmp_path}/pid; {until(f'{tmp_path}/go$AGENTDESK_ATTEMPT')}; echo All tests pass."
     project = with_agent(repo, script)
     card = make_card(project, "one")

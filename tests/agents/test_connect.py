@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentdesk.agents.connect import apply, plan_connection, plan_undoing
-from agentdesk.agents.settings import joined, lacking, without
+from agentdesk.agents.json_settings import joined, lacking, without
 from agentdesk.errors import Blocked
 from agentdesk.project import Project
 from tests.world import AGENT

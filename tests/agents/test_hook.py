@@ -6,11 +6,11 @@ import subprocess
 import pytest
 
 from agentdesk import prompts
-from agentdesk.agents.adapter import Request
-from agentdesk.agents.ending import withdraw_forsaken
+from agentdesk.agents.adapters.api import Request
 from agentdesk.agents.registry import wiring_of
-from agentdesk.agents.task import add_note
-from agentdesk.agents.visit import HookVisit
+from agentdesk.agents.runtime.ending import withdraw_abandoned
+from agentdesk.agents.runtime.instructions import add_note
+from agentdesk.agents.worker.hook_event import HookEvent
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import find_card
 from agentdesk.cards.make import make_card
@@ -80,8 +80,8 @@ def test_only_the_persons_yes_or_their_rule_allows(fire, project, card, repo, mo
         prompt = next_prompt(project)
         getattr(hook, end)()
         assert reply(hook) in (1, -9, -15)
-        monkeypatch.setattr("agentdesk.agents.ending._SETTLING_SECONDS", 0.1)
-        wait_for(lambda: withdraw_forsaken(project) or not project.journal.find(prompts.Prompt, "pending"))
+        monkeypatch.setattr("agentdesk.agents.runtime.ending._SETTLING_SECONDS", 0.1)
+        wait_for(lambda: withdraw_abandoned(project) or not project.journal.find(prompts.Prompt, "pending"))
         assert prompts.find_prompt(project, prompt.id).state == "withdrawn"
 
     hook = fire("PermissionRequest", transcript_path=str(tmp_path / "talk"), **bash("make"))
@@ -90,8 +90,8 @@ def test_only_the_persons_yes_or_their_rule_allows(fire, project, card, repo, mo
     (tmp_path / "talk").write_text(json.dumps({"type": "user", "message": {"content": blocks}}))
     assert reply(hook) == 0  # It was answered in Claude Code's own dialog.
 
-    visit = HookVisit(project, "claude", None, check_claim)
-    assert visit.permit(Request(tool="Bash", kind="command", text="ls"), seconds=0) is None
+    context = HookEvent(project, "claude", None, check_claim)
+    assert context.permit(Request(tool="Bash", kind="command", text="ls"), seconds=0) is None
     assert project.journal.find(prompts.Prompt, "pending") == []
 
 
@@ -100,13 +100,13 @@ def test_a_stop_is_a_claim_and_compaction_loses_no_task(fire, project, card, rep
     assert find_card(project, card.id).state == "open"
     Repo(card.path).commit(RED, "Half of it")
     repo.gate(f"{until(tmp_path / 'go')}; sh suite.sh", "report = 'tap'")
-    visit = HookVisit(Project.open(Repo(card.path).path), "claude", None, check_claim)
-    assert "still being checked" in visit.stopped("All tests pass.", seconds=0)
+    context = HookEvent(Project.open(Repo(card.path).path), "claude", None, check_claim)
+    assert "still being checked" in context.stopped("All tests pass.", seconds=0)
     (tmp_path / "go").touch()
 
     with fire("Stop", last_assistant_message="All tests pass.") as hook:
         assert ("not ok 2 - prices" in hook.stderr.read(), hook.wait()) == (True, 2)
-    assert [bool(visit.stopped("All tests pass.", 60)) for _ in range(3)] == [True, True, False]
+    assert [bool(context.stopped("All tests pass.", 60)) for _ in range(3)] == [True, True, False]
     assert find_card(project, card.id).state == "rework"
 
     add_note(project, card, "Rounding is next.")
@@ -135,5 +135,5 @@ def test_one_yes_allows_one_request_though_another_is_just_like_it(fire, project
         unheard = next_prompt(project)
         killed.kill()
     prompts.answer(project, unheard.id, approved=True)
-    visit = HookVisit(Project.open(Repo(find_card(project, "prices").path).path), "claude", None, check_claim)
-    assert visit.permit(Request(tool="Bash", kind="command", text="make deploy"), seconds=0) is None
+    context = HookEvent(Project.open(Repo(find_card(project, "prices").path).path), "claude", None, check_claim)
+    assert context.permit(Request(tool="Bash", kind="command", text="make deploy"), seconds=0) is None

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentdesk.agents.adapter import Request
-from agentdesk.agents.likeness import likeness
-from agentdesk.agents.trespass import ON_MAIN, SKIPS_HOOKS, offences
-from agentdesk.agents.trouble import trouble_in
+from agentdesk.agents.adapters.api import Request
+from agentdesk.agents.adapters.failures import failure_in
+from agentdesk.agents.allow_rules import rules_for
+from agentdesk.agents.deny_rules import ON_MAIN, SKIPS_HOOKS, violations
 
 
 @pytest.fixture(scope="module")
@@ -57,23 +57,23 @@ COMMANDS = {
 
 
 def test_commands_aimed_at_the_main_tree_or_past_the_hooks(yard):
-    found = {text: offences(text, (), str(yard / "card"), str(yard / "my shop")) for text in COMMANDS}
+    found = {text: violations(text, (), str(yard / "card"), str(yard / "my shop")) for text in COMMANDS}
     assert found == {text: {offence} - {None} for text, offence in COMMANDS.items()}
 
 
 def test_edits_aimed_at_the_main_tree(yard):
     denied = ["../my shop/new/a.py", "link/a.py", str(yard / "my shop/.git/config")]
     paths = [*denied, "a.py", "link/inner/a.py", "../my shop 2/a.py"]
-    assert [path for path in paths if offences("", [path], str(yard / "card"), str(yard / "my shop"))] == denied
+    assert [path for path in paths if violations("", [path], str(yard / "card"), str(yard / "my shop"))] == denied
 
 
 @given(st.lists(st.sampled_from(["git", "commit", "cd", "-C", "-c", "sh", "<<", "~", *" \n;()<>&'\"$\\-=\0"])))
 def test_no_command_is_too_odd_to_read(yard, parts):
-    assert offences("".join(parts), (), str(yard / "card"), str(yard / "elsewhere")) == set()
+    assert violations("".join(parts), (), str(yard / "card"), str(yard / "elsewhere")) == set()
 
 
 def covers(allowed, asked, worktree):
-    return bool(rules := likeness(asked, worktree)) and rules <= likeness(allowed, worktree)
+    return bool(rules := rules_for(asked, worktree)) and rules <= rules_for(allowed, worktree)
 
 
 def command(text, **more):
@@ -117,7 +117,7 @@ def test_the_like_of_an_edit_stays_inside_the_worktree_and_out_of_settings(yard)
 
     paths = ["src/b.py", "../b.py", "link/b.py", ".git", ".Claude/settings.json", ".mcp.json"]
     assert [path for path in paths if covers(edit("a.py"), edit(path), yard / "card")] == ["src/b.py"]
-    assert likeness(Request(tool="ExitPlanMode", kind="plan"), yard) == frozenset()
+    assert rules_for(Request(tool="ExitPlanMode", kind="plan"), yard) == frozenset()
 
 
 def test_the_providers_failures_are_told_from_the_agents():
@@ -128,4 +128,4 @@ def test_the_providers_failures_are_told_from_the_agents():
         "HTTP 503": "outage",
         "FAILED test_rate_limit at line 429": "failed",
     }
-    assert {error: trouble_in(error).ending for error in endings} == endings
+    assert {error: failure_in(error).ending for error in endings} == endings

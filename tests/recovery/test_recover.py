@@ -9,7 +9,7 @@ import psutil
 from msgspec.structs import replace
 
 from agentdesk import prompts
-from agentdesk.agents.ending import conclude
+from agentdesk.agents.runtime.ending import conclude
 from agentdesk.agents.session import Session
 from agentdesk.cards.card import Card, find_card
 from agentdesk.cards.make import make_card

@@ -2,7 +2,7 @@ import json
 import shutil
 import signal
 
-from agentdesk.agents.host import SessionHost
+from agentdesk.agents.runtime.host import SessionHost
 from agentdesk.cards.card import find_card
 from agentdesk.landing.reviewed import review_card
 from agentdesk.project import Project

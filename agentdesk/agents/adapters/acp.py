@@ -12,10 +12,10 @@ from typing import Any, cast
 import acp
 from acp import schema
 
-from agentdesk.agents.adapter import Host, Request, Trouble, Turn
-from agentdesk.agents.diffs import unified
-from agentdesk.agents.stream import SURPRISES, Stream
-from agentdesk.agents.trouble import trouble_in, trouble_of_status
+from agentdesk.agents.adapters.api import Host, Request, Turn, TurnFailed
+from agentdesk.agents.adapters.diffs import unified
+from agentdesk.agents.adapters.failures import failure_in, failure_of_status
+from agentdesk.agents.adapters.stream import SURPRISES, Stream
 from agentdesk.text import one_line
 
 _NOT_LOGGED_IN = -32000
@@ -33,22 +33,22 @@ def converse(child: subprocess.Popen[bytes], turn: Turn, host: Host, tested_vers
     except acp.RequestError as error:
         words = ": ".join(map(str, filter(None, [error, error.data])))
         if error.code == _NOT_LOGGED_IN:
-            raise Trouble("unavailable", one_line(f"it is not logged in: {words}", 500)) from None
-        raise trouble_of_status(error.code, words) or trouble_in(words) from None
+            raise TurnFailed("unavailable", one_line(f"it is not logged in: {words}", 500)) from None
+        raise failure_of_status(error.code, words) or failure_in(words) from None
     except ConnectionError:
-        raise transport.trouble or host.exited(child) from None
+        raise transport.failed or host.exited(child) from None
     except SURPRISES as error:
-        raise Trouble("failed", one_line(f"its answer was not understood: {error}", 500)) from None
+        raise TurnFailed("failed", one_line(f"its answer was not understood: {error}", 500)) from None
     finally:
         last_message = client.flush()
     # Gemini's total leaves out the model's thinking.
     tokens = usage.input_tokens + usage.output_tokens + (usage.thought_tokens or 0) if (usage := response.usage) else 0
     host.used(tokens=tokens or None, model=_busiest_model(response))
     if response.stop_reason != "end_turn":
-        raise Trouble("failed", f"its turn ended with {response.stop_reason}")
+        raise TurnFailed("failed", f"its turn ended with {response.stop_reason}")
     # Gemini also ends its turn in this way when the model's answer was empty or broken.
     if not last_message.strip():
-        raise Trouble("failed", "it ended its turn without a last message")
+        raise TurnFailed("failed", "it ended its turn without a last message")
     return last_message
 
 
@@ -80,7 +80,7 @@ class _Transport:
     def __init__(self, stream: Stream, host: Host) -> None:
         self._stream, self._host = stream, host
         self._messages: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
-        self.trouble: Trouble | None = None
+        self.failed: TurnFailed | None = None
 
     def listen(self) -> None:
         threading.Thread(target=self._read, args=(asyncio.get_running_loop(),), daemon=True).start()
@@ -100,8 +100,8 @@ class _Transport:
             try:
                 for message in self._stream:
                     loop.call_soon_threadsafe(self._messages.put_nowait, message)
-            except Trouble as trouble:
-                self.trouble = trouble
+            except TurnFailed as failed:
+                self.failed = failed
             loop.call_soon_threadsafe(self._messages.put_nowait, None)
 
 
@@ -119,7 +119,7 @@ class _Client:
         """What it has said since its last tool call. That comes in pieces."""
         text, self._words = "".join(self._words), []
         if text.strip():
-            self._host.said(text)
+            self._host.replied(text)
         return text
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
@@ -128,7 +128,7 @@ class _Client:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text), field_meta=meta):
                 self._words = [text] if meta and meta.get("reset") else [*self._words, text]
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)) if _RETRY.match(text):
-                (host.rate_limited if trouble_in(text).ending == "rate-limited" else host.noted)(text)
+                (host.rate_limited if failure_in(text).ending == "rate-limited" else host.noted)(text)
             case schema.ToolCallStart() as call:
                 self.flush()
                 host.called(self._request(call))

@@ -7,17 +7,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from agentdesk.agents.adapter import (
+from agentdesk.agents.adapters.api import (
     Adapter,
     Answer,
+    HookContext,
     Host,
     OverBudget,
     Request,
     Response,
     Setting,
-    Trouble,
     Turn,
-    Visit,
+    TurnFailed,
     Wiring,
 )
 from agentdesk.agents.adapters.claude_record import (
@@ -29,9 +29,9 @@ from agentdesk.agents.adapters.claude_record import (
     text_in,
     tokens_of,
 )
-from agentdesk.agents.diffs import text_of, unified
-from agentdesk.agents.stream import Stream
-from agentdesk.agents.trouble import trouble_in, trouble_of_status
+from agentdesk.agents.adapters.diffs import text_of, unified
+from agentdesk.agents.adapters.failures import failure_in, failure_of_status
+from agentdesk.agents.adapters.stream import Stream
 
 _TESTED_VERSION = "2.1.358"
 _UNATTENDED = "-p --verbose --input-format stream-json --output-format stream-json --permission-prompt-tool stdio"
@@ -59,11 +59,11 @@ def take_turn(turn: Turn, host: Host) -> str:
     if result.get("subtype") == "success" and result.get("is_error") is False and isinstance(said, str):
         # It also calls it a success when the model's answer was empty.
         if not said.strip():
-            raise Trouble("failed", "it ended its turn without a last message")
+            raise TurnFailed("failed", "it ended its turn without a last message")
         return said
     error = str(said or result.get("errors") or result.get("subtype"))
-    trouble = trouble_of_status(result.get("api_error_status"), error) or trouble_in(error)
-    raise Trouble(trouble.ending, trouble.reason, listener.retry_at)
+    failed = failure_of_status(result.get("api_error_status"), error) or failure_in(error)
+    raise TurnFailed(failed.ending, failed.reason, listener.retry_at)
 
 
 class _Listener:
@@ -130,7 +130,7 @@ class _Listener:
             self._host.used(tokens=sum(self._tokens.values()), model=None if is_subagent else message["model"])
         for block in message["content"]:
             if block["type"] == "text":
-                self._host.said(block["text"])
+                self._host.replied(block["text"])
             elif block["type"] == "tool_use":
                 self._host.called(_request(block["name"], block["input"], self._cwd, is_asked=False))
 
@@ -155,7 +155,7 @@ class _Listener:
             self._stream.send({"type": "control_response", "response": {"request_id": id_, **reply}})
 
 
-def respond(event: Json, visit: Visit) -> Response:
+def respond(event: Json, context: HookContext) -> Response:
     name, cwd, record = event["hook_event_name"], Path(event["cwd"]), Path(event.get("transcript_path", ""))
 
     def reply(**fields: Any) -> Response:
@@ -163,7 +163,7 @@ def respond(event: Json, visit: Visit) -> Response:
 
     if name == "PreToolUse":
         request = _request(event["tool_name"], event["tool_input"], cwd, is_asked=False, runs_in=str(cwd))
-        if reason := visit.objection(request):
+        if reason := context.objection(request):
             return reply(permissionDecision="deny", permissionDecisionReason=reason)
     elif name == "PermissionRequest":
         withdrawn = answered_there(record, event["tool_name"], event["tool_input"])
@@ -171,28 +171,28 @@ def respond(event: Json, visit: Visit) -> Response:
             event["tool_name"],
             event["tool_input"],
             cwd,
-            lambda request: visit.permit(request, _PATIENCE_SECONDS, withdrawn),
-            lambda question, options: visit.choose(question, options, _PATIENCE_SECONDS, withdrawn),
+            lambda request: context.permit(request, _PATIENCE_SECONDS, withdrawn),
+            lambda question, options: context.choose(question, options, _PATIENCE_SECONDS, withdrawn),
             runs_in=str(cwd),
         )
         if decision:
             return reply(decision=decision)
     elif name == "SessionStart":
-        visit.began(event["session_id"])
-        if event["source"] == "compact" and (reminder := visit.reminder()):
+        context.began(event["session_id"])
+        if event["source"] == "compact" and (reminder := context.reminder()):
             return reply(additionalContext=reminder)
     elif name == "UserPromptSubmit":
-        visit.prompted(event["prompt"])
+        context.prompted(event["prompt"])
     elif name == "PreCompact":
         said = [text_in(message["content"]) for message in model_messages(record)]
-        visit.compacting(next(filter(None, reversed(said)), ""))
+        context.compacting(next(filter(None, reversed(said)), ""))
     elif name == "StopFailure":
-        visit.waits(event.get("last_assistant_message") or event["error"])
+        context.waits(event.get("last_assistant_message") or event["error"])
     elif name == "Stop":
-        if visit.since and (messages := model_messages(record, visit.since)):
+        if context.since and (messages := model_messages(record, context.since)):
             tokens = {message["id"]: tokens_of(message) for message in messages}
-            visit.used(tokens=sum(tokens.values()), model=messages[-1]["model"])
-        if to_mend := visit.stopped(event.get("last_assistant_message", ""), _PATIENCE_SECONDS):
+            context.used(tokens=sum(tokens.values()), model=messages[-1]["model"])
+        if to_mend := context.stopped(event.get("last_assistant_message", ""), _PATIENCE_SECONDS):
             return Response(errors=to_mend, status=_WAKES_THE_MODEL)
     return Response()
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from agentdesk.agents.adapter import Withdrawn
+from agentdesk.agents.adapters.api import Withdrawn
 
 Json = Mapping[str, Any]
 

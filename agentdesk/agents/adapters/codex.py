@@ -14,10 +14,21 @@ from typing import Any
 
 import tomli_w
 
-from agentdesk.agents.adapter import Adapter, Answer, Host, Request, Response, Setting, Trouble, Turn, Visit, Wiring
-from agentdesk.agents.diffs import patched_paths, text_of, unified
-from agentdesk.agents.stream import SURPRISES, Json, Stream, entries_of
-from agentdesk.agents.trouble import trouble_in, trouble_of_status
+from agentdesk.agents.adapters.api import (
+    Adapter,
+    Answer,
+    HookContext,
+    Host,
+    Request,
+    Response,
+    Setting,
+    Turn,
+    TurnFailed,
+    Wiring,
+)
+from agentdesk.agents.adapters.diffs import patched_paths, text_of, unified
+from agentdesk.agents.adapters.failures import failure_in, failure_of_status
+from agentdesk.agents.adapters.stream import SURPRISES, Json, Stream, entries_of
 from agentdesk.git.run import try_git
 
 _TESTED_VERSION = "0.177.3"
@@ -44,7 +55,7 @@ def take_turn(turn: Turn, host: Host) -> str:
             host.noted(f"This Codex calls itself {name}. agentdesk was tested with {_TESTED_VERSION}.")
     match server.call("account/read"):
         case {"account": None, "requiresOpenaiAuth": True}:
-            raise Trouble("unavailable", "it is not logged in. Run: codex login")
+            raise TurnFailed("unavailable", "it is not logged in. Run: codex login")
     # No `cwd`: given one, Codex may mark the project as trusted in the person's own config.
     options: dict[str, Any] = {"model": turn.model}
     if turn.read_only:
@@ -59,7 +70,7 @@ def take_turn(turn: Turn, host: Host) -> str:
         case {"thread": {"id": str(thread)}, "model": str(model)}:
             host.began(thread)
             return server.work(thread, model, turn.message)
-    raise Trouble("failed", "its app server opened no thread")
+    raise TurnFailed("failed", "its app server opened no thread")
 
 
 class _Server:
@@ -85,7 +96,7 @@ class _Server:
                 case {"id": replied_to, "result": result} if replied_to == id_:
                     return result
                 case {"id": replied_to, "error": error} if replied_to == id_:
-                    raise _trouble(error)
+                    raise _failure(error)
 
     def work(self, thread: str, model: str, message: str) -> str:
         self._thread, self._model = thread, model
@@ -99,10 +110,10 @@ class _Server:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._child.wait(_EXIT_SECONDS)
         if (status := self._outcome.get("status")) != "completed":
-            trouble = _trouble(self._outcome.get("error") or {"message": f"its turn ended as {status}"})
-            raise Trouble(trouble.ending, trouble.reason, self._retry_at if trouble.ending == "rate-limited" else None)
+            failed = _failure(self._outcome.get("error") or {"message": f"its turn ended as {status}"})
+            raise TurnFailed(failed.ending, failed.reason, self._retry_at if failed.ending == "rate-limited" else None)
         if not self._is_last_word:
-            raise Trouble("failed", "it ended its turn without a last message")
+            raise TurnFailed("failed", "it ended its turn without a last message")
         return self._last_words
 
     def _next(self) -> Json:
@@ -133,7 +144,7 @@ class _Server:
                 self._is_last_word &= not is_ours
                 host.called(request)
             case "item/completed", {"item": {"type": "agentMessage" | "plan", "text": str(text)}}:
-                host.said(text)
+                host.replied(text)
                 if is_ours:
                     self._last_words, self._is_last_word = text, bool(text.strip())
             case "item/completed", {"item": item} if self._calls.pop(item["id"], None):
@@ -156,9 +167,9 @@ class _Server:
                 if resets := [window["resetsAt"] for window in windows if window["usedPercent"] >= 100]:
                     self._retry_at = datetime.fromtimestamp(max(resets), UTC)
             case "error", {"willRetry": True, "error": error}:
-                trouble = _trouble(error)
-                tell = host.rate_limited if trouble.ending == "rate-limited" else host.noted
-                tell(f"Codex will try again, after: {trouble.reason}")
+                failed = _failure(error)
+                tell = host.rate_limited if failed.ending == "rate-limited" else host.noted
+                tell(f"Codex will try again, after: {failed.reason}")
             case "warning", {"message": str(text)}:
                 host.noted(text)
             case "serverRequest/resolved", {"requestId": id_}:
@@ -262,9 +273,9 @@ def _output(item: Json) -> str:
     return str(item.get("status", ""))
 
 
-def _trouble(error: object) -> Trouble:
+def _failure(error: object) -> TurnFailed:
     if not isinstance(error, dict):
-        return trouble_in(str(error))
+        return failure_in(str(error))
     words, status = ": ".join(str(error[key]) for key in ("message", "additionalDetails") if error.get(key)), None
     match error.get("codexErrorInfo"):
         case str(name):
@@ -273,34 +284,34 @@ def _trouble(error: object) -> Trouble:
             # A connection that failed has no status, and is the provider's failure too.
             failures = [each for each in info.values() if isinstance(each, dict) and "httpStatusCode" in each]
             status = (failures[0]["httpStatusCode"] or 503) if failures else None
-    return trouble_of_status(status, words) or trouble_in(words)
+    return failure_of_status(status, words) or failure_in(words)
 
 
-def respond(event: Json, visit: Visit) -> Response:
+def respond(event: Json, context: HookContext) -> Response:
     name = event["hook_event_name"]
 
     def reply(**fields: Any) -> Response:
         return Response({"hookSpecificOutput": {"hookEventName": name, **fields}})
 
     if name == "PreToolUse":
-        if reason := visit.objection(_hooked_call(event)):
+        if reason := context.objection(_hooked_call(event)):
             return reply(permissionDecision="deny", permissionDecisionReason=reason)
     elif name == "PermissionRequest":
-        if answer := visit.permit(_hooked_call(event), _PATIENCE_SECONDS):
+        if answer := context.permit(_hooked_call(event), _PATIENCE_SECONDS):
             denial = {"behavior": "deny", "message": answer.text}
             return reply(decision={"behavior": "allow"} if answer.approved else denial)
     elif name == "SessionStart":
-        visit.began(event["session_id"])
-        if event["source"] == "compact" and (reminder := visit.reminder()):
+        context.began(event["session_id"])
+        if event["source"] == "compact" and (reminder := context.reminder()):
             return reply(additionalContext=reminder)
     elif name == "UserPromptSubmit":
-        visit.prompted(event["prompt"])
+        context.prompted(event["prompt"])
     elif name == "PreCompact":
-        visit.compacting(_last_words(event["transcript_path"]))
+        context.compacting(_last_words(event["transcript_path"]))
     elif name == "Stop":
-        if visit.since:
-            visit.used(tokens=_tokens_since(event["transcript_path"], visit.since), model=event["model"])
-        if to_mend := visit.stopped(event.get("last_assistant_message") or "", _PATIENCE_SECONDS):
+        if context.since:
+            context.used(tokens=_tokens_since(event["transcript_path"], context.since), model=event["model"])
+        if to_mend := context.stopped(event.get("last_assistant_message") or "", _PATIENCE_SECONDS):
             return Response({"decision": "block", "reason": to_mend})
     return Response()
 

@@ -4,7 +4,7 @@ import codecs
 import os
 import select
 
-from agentdesk.agents.adapter import Adapter, Host, Turn
+from agentdesk.agents.adapters.api import Adapter, Host, Turn
 
 _KEPT_CHARACTERS = 1 << 20
 _POLL_SECONDS = 0.1

@@ -6,8 +6,8 @@ import re
 from datetime import datetime
 from pathlib import Path
 
-from agentdesk.agents.adapter import Adapter, Host, Request, Response, Setting, Turn, Visit, Wiring
-from agentdesk.agents.stream import Json, entries_of
+from agentdesk.agents.adapters.api import Adapter, HookContext, Host, Request, Response, Setting, Turn, Wiring
+from agentdesk.agents.adapters.stream import Json, entries_of
 from agentdesk.git.run import git, try_git
 
 _TESTED_VERSION = "0.72.0"
@@ -49,23 +49,23 @@ def _quoted(word: str) -> str:
     return "'" + word.replace("'", r"'\''") + "'"
 
 
-def respond(event: Json, visit: Visit) -> Response:
+def respond(event: Json, context: HookContext) -> Response:
     """These hooks can deny a tool call but never approve one, and none tells that the context was compacted."""
     match event["hook_event_name"]:
-        case "BeforeTool" if reason := visit.objection(_call(event)):
+        case "BeforeTool" if reason := context.objection(_call(event)):
             return Response({"decision": "deny", "reason": reason})
         case "Notification":
-            visit.waits(event["message"])
+            context.waits(event["message"])
         case "AfterTool":
-            visit.goes_on()
+            context.goes_on()
         case "SessionStart":
-            visit.began(event["session_id"])
+            context.began(event["session_id"])
         case "BeforeAgent":
-            visit.prompted(event["prompt"])
+            context.prompted(event["prompt"])
         case "AfterAgent":
-            if visit.since:
-                _count(event["transcript_path"], visit.since, visit)
-            if to_mend := visit.stopped(_last_message(event), _PATIENCE_SECONDS):
+            if context.since:
+                _count(event["transcript_path"], context.since, context)
+            if to_mend := context.stopped(_last_message(event), _PATIENCE_SECONDS):
                 return Response({"decision": "deny", "reason": to_mend})
     return Response()
 
@@ -91,7 +91,7 @@ def _last_message(event: Json) -> str:
     return text
 
 
-def _count(record: str, since: datetime, visit: Visit) -> None:
+def _count(record: str, since: datetime, context: HookContext) -> None:
     """From Gemini's own record of the conversation, where a message is written again each time it changes."""
     tokens, model = {}, None
     for entry in entries_of(record):
@@ -99,7 +99,7 @@ def _count(record: str, since: datetime, visit: Visit) -> None:
             case {"id": str(id_), "timestamp": str(at), "model": str(name), "tokens": {"total": int(total)}}:
                 if datetime.fromisoformat(at) >= since:
                     tokens[id_], model = total, name
-    visit.used(tokens=sum(tokens.values()) or None, model=model)
+    context.used(tokens=sum(tokens.values()) or None, model=model)
 
 
 def interactive(turn: Turn) -> list[str]:

@@ -17,10 +17,21 @@ from typing import Any
 
 import msgspec
 
-from agentdesk.agents.adapter import Adapter, Answer, Host, Request, Response, Setting, Trouble, Turn, Visit, Wiring
-from agentdesk.agents.diffs import patched_paths, unified
-from agentdesk.agents.stream import MAX_LINE_BYTES, SURPRISES, Json, objects
-from agentdesk.agents.trouble import trouble_in, trouble_of_status
+from agentdesk.agents.adapters.api import (
+    Adapter,
+    Answer,
+    HookContext,
+    Host,
+    Request,
+    Response,
+    Setting,
+    Turn,
+    TurnFailed,
+    Wiring,
+)
+from agentdesk.agents.adapters.diffs import patched_paths, unified
+from agentdesk.agents.adapters.failures import failure_in, failure_of_status
+from agentdesk.agents.adapters.stream import MAX_LINE_BYTES, SURPRISES, Json, objects
 from agentdesk.text import one_line
 
 _TESTED_VERSION = "1.19.5"
@@ -49,7 +60,9 @@ def take_turn(turn: Turn, host: Host) -> str:
     try:
         events = server.events(host)
         if not turn.read_only and "bash*" not in server.call("/config").get("permission", {}):
-            raise Trouble("unavailable", "it did not load our plugin, and would act without asking. Is it run --pure?")
+            raise TurnFailed(
+                "unavailable", "it did not load our plugin, and would act without asking. Is it run --pure?"
+            )
         if not (session := turn.conversation):
             rules = {"permission": _READ_ONLY} if turn.read_only else {}
             # With a title, it spends no request on making one.
@@ -67,7 +80,7 @@ def take_turn(turn: Turn, host: Host) -> str:
     except (OSError, http.client.HTTPException):
         pass  # Its exit says more than the broken connection does.
     except SURPRISES as error:
-        raise Trouble("failed", f"its server's answer was not understood: {error!r}") from None
+        raise TurnFailed("failed", f"its server's answer was not understood: {error!r}") from None
     raise host.exited(child)
 
 
@@ -110,7 +123,7 @@ class _Server:
         if (response := connection.getresponse()).status >= 400:
             with response:
                 words = one_line(response.read(2000).decode(errors="replace"), 400)
-            raise Trouble("failed", f"its server answered {path} with {response.status}: {words}")
+            raise TurnFailed("failed", f"its server answered {path} with {response.status}: {words}")
         return response
 
 
@@ -126,7 +139,7 @@ class _Listener:
         self._shown: set[tuple[str, str]] = set()
         self._given_up: set[str] = set()
         self._last: Json = {}
-        self._error: Trouble | None = None
+        self._error: TurnFailed | None = None
 
     def listen(self, events: Iterator[Json]) -> str | None:
         for event in events:
@@ -147,7 +160,7 @@ class _Listener:
         if self._error:
             raise self._error
         if self._last.get("finish") != "stop" or not text.strip():
-            raise Trouble("failed", "it ended its turn without a last message")
+            raise TurnFailed("failed", "it ended its turn without a last message")
         return text
 
     def _hear(self, kind: str, about: Json) -> None:
@@ -162,17 +175,17 @@ class _Listener:
             case "permission.replied" | "question.replied" | "question.rejected", {"requestID": str(id_)}:
                 self._given_up.add(id_)
             case "session.status", {"status": {"type": "retry", "message": str(words)}}:
-                tell = host.rate_limited if trouble_in(words).ending == "rate-limited" else host.noted
+                tell = host.rate_limited if failure_in(words).ending == "rate-limited" else host.noted
                 tell(f"OpenCode will try again, after: {words}")
             case "session.compacted", _:
                 host.noted("Its context was compacted")
             case "session.error", {"sessionID": self._session, "error": error}:
-                self._error = self._error or _trouble(error)
+                self._error = self._error or _failure(error)
                 # A turn that fails before it has begun never becomes idle.
                 if not self._last:
                     raise self._error
             case "session.error", {"error": error}:
-                host.noted(_trouble(error).reason)
+                host.noted(_failure(error).reason)
 
     def _hear_message(self, message: Json) -> None:
         if message["sessionID"] == self._session and not message.get("summary"):
@@ -188,7 +201,7 @@ class _Listener:
         host, state = self._host, part.get("state", {})
         if part["type"] == "text" and "end" in part.get("time", ()) and self._is_new(part, "said"):
             self._texts.setdefault(part["messageID"], []).append(part["text"])
-            host.said(part["text"])
+            host.replied(part["text"])
         elif part["type"] == "tool" and state["status"] != "pending":
             if self._is_new(part, "called"):
                 with self._has_arguments:
@@ -218,7 +231,7 @@ class _Listener:
             host.noted(f"Not understood, and so denied: a {subject}")
         finally:
             # If the server has gone, that shows in its events.
-            with contextlib.suppress(OSError, http.client.HTTPException, Trouble):
+            with contextlib.suppress(OSError, http.client.HTTPException, TurnFailed):
                 if not is_given_up():
                     self._server.call(f"/{subject}/{id_}/reply", reply)
 
@@ -289,40 +302,40 @@ def _usage(messages: list[Json]) -> dict[str, Any]:
     return {"tokens": int(tokens), "cost_usd": float(cost) or None} if tokens else {}
 
 
-def _trouble(error: Json) -> Trouble:
+def _failure(error: Json) -> TurnFailed:
     details = error.get("data", {})
     words = str(details.get("message") or error["name"])
     status = 401 if error["name"] == "ProviderAuthError" else details.get("statusCode")
-    return trouble_of_status(status, words) or trouble_in(words)
+    return failure_of_status(status, words) or failure_in(words)
 
 
-def respond(event: Json, visit: Visit) -> Response:
+def respond(event: Json, context: HookContext) -> Response:
     """To our plugin, which names its events as the other CLIs do."""
     cwd = Path(event["cwd"])
     match event["hook_event_name"]:
         case "PreToolUse":
-            return Response({"denial": visit.objection(_call(event["tool_name"], event["tool_input"], cwd))})
+            return Response({"denial": context.objection(_call(event["tool_name"], event["tool_input"], cwd))})
         case "PermissionRequest":
             request = _asked(event["asked"], event.get("tool_input"), cwd)
-            return Response(_permission(visit.permit(request, _PATIENCE_SECONDS)))
+            return Response(_permission(context.permit(request, _PATIENCE_SECONDS)))
         case "Question":
-            choose = functools.partial(visit.choose, seconds=_PATIENCE_SECONDS)
+            choose = functools.partial(context.choose, seconds=_PATIENCE_SECONDS)
             return Response(_answers(event["asked"], choose))
         case "SessionStart":
-            visit.began(event["session_id"])
+            context.began(event["session_id"])
         case "UserPromptSubmit":
-            visit.began(event["session_id"])
-            visit.prompted(event["prompt"])
+            context.began(event["session_id"])
+            context.prompted(event["prompt"])
         case "PreCompact":
-            visit.compacting(event["last_message"])
-            return Response({"reminder": visit.reminder()})
+            context.compacting(event["last_message"])
+            return Response({"reminder": context.reminder()})
         case "StopFailure":
-            visit.waits(_trouble(event["error"]).reason)
+            context.waits(_failure(event["error"]).reason)
         case "Stop":
-            since = visit.since.timestamp() * 1000 if visit.since else math.inf
+            since = context.since.timestamp() * 1000 if context.since else math.inf
             if messages := [message for message in event["messages"] if message["time"]["created"] >= since]:
-                visit.used(**_usage(messages), model=messages[-1]["modelID"])
-            return Response({"to_mend": visit.stopped(event["last_message"], _PATIENCE_SECONDS)})
+                context.used(**_usage(messages), model=messages[-1]["modelID"])
+            return Response({"to_mend": context.stopped(event["last_message"], _PATIENCE_SECONDS)})
     return Response()
 
 
@@ -353,7 +366,7 @@ def _with_plugin(turn: Turn, resumed: Json | None = None) -> dict[str, str]:
         return {"OPENCODE_CONFIG": str(config)}
     if "OPENCODE_CONFIG_CONTENT" not in os.environ:
         return {"OPENCODE_CONFIG_CONTENT": config.read_text(encoding="utf-8")}
-    raise Trouble("unavailable", "our plugin needs OPENCODE_CONFIG or OPENCODE_CONFIG_CONTENT. Unset one of them")
+    raise TurnFailed("unavailable", "our plugin needs OPENCODE_CONFIG or OPENCODE_CONFIG_CONTENT. Unset one of them")
 
 
 ADAPTER = Adapter(

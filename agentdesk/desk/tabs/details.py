@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from textual.app import ComposeResult
 
-from agentdesk.agents.cap import describe
+from agentdesk.agents.runtime.budget import describe
 from agentdesk.agents.session import total
 from agentdesk.desk.keys import key_for
 from agentdesk.desk.lines import BLANK, VERDICT_TONES, Line, Tone, toned, wrap

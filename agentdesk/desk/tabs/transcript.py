@@ -2,7 +2,7 @@
 
 from textual.app import ComposeResult
 
-from agentdesk.agents.cap import describe
+from agentdesk.agents.runtime.budget import describe
 from agentdesk.desk.keys import key_for
 from agentdesk.desk.log_view import LogView
 from agentdesk.desk.scene import Entry

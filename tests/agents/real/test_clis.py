@@ -10,9 +10,9 @@ import pytest
 
 from agentdesk import prompts
 from agentdesk.agents.consult import consult
-from agentdesk.agents.ending import stop
+from agentdesk.agents.runtime.ending import stop
 from agentdesk.agents.session import last_worker
-from agentdesk.agents.start import start, tell
+from agentdesk.agents.worker.start import start, tell
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import find_card
 from agentdesk.cards.make import make_card

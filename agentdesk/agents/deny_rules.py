@@ -26,7 +26,7 @@ _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
 _COMMIT_OPTIONS_WITH_A_VALUE = "mFCct"
 
 
-def offences(command: str, paths: Iterable[str], cwd: str, main_tree: str) -> set[str]:
+def violations(command: str, paths: Iterable[str], cwd: str, main_tree: str) -> set[str]:
     found = {ON_MAIN for path in paths if is_in_main_tree(_located(path, cwd), main_tree)}
     return found | set(_in_script(command, cwd, main_tree))
 

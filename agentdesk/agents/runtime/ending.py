@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agentdesk import prompts
-from agentdesk.agents.adapter import Trouble
+from agentdesk.agents.adapters.api import TurnFailed
 from agentdesk.agents.session import ACTIVE, BLAMELESS, WORKER, Ending, Session, last_worker, refreshed
 from agentdesk.cards.card import Card
 from agentdesk.errors import Refused
@@ -51,15 +51,15 @@ def conclude(
 
 def must_go_on(project: Project, session: Session) -> None:
     if refreshed(project, session).state == "exited":
-        raise Trouble("stopped", "stopped from outside")
+        raise TurnFailed("stopped", "stopped from outside")
     card = project.journal.get(Card, session.card) if session.card else None
     if card and card.state == "dropped":
-        raise Trouble("stopped", "its card was dropped")
+        raise TurnFailed("stopped", "its card was dropped")
 
 
 def stop(project: Project, card: Card) -> Session:
     """End the card's agent, and all that it started. Its work and its conversation are kept."""
-    settle_dead_sessions(project)
+    reap_dead_sessions(project)
     session = last_worker(project, card.id)
     if not session or session.state == "exited":
         raise Refused(f"no agent of ours is at work on {card.id}", f"Start one with: agentdesk start {card.id}")
@@ -72,7 +72,7 @@ def stop(project: Project, card: Card) -> Session:
     return session
 
 
-def settle_dead_sessions(project: Project) -> None:
+def reap_dead_sessions(project: Project) -> None:
     """With its supervisor gone nobody would hear an agent, or answer it, so it is ended too."""
     for session in project.journal.find(Session, *ACTIVE):
         if not session.is_alive and refreshed(project, session).state in ACTIVE:
@@ -80,10 +80,10 @@ def settle_dead_sessions(project: Project) -> None:
             said = "".join(f": {line}" for line in last_lines(Path(session.folder, "supervisor.log"), 1))
             conclude(project, session, "crashed", f"its supervisor died{said}")
             shutil.rmtree(copy_of(project, session), ignore_errors=True)
-    withdraw_forsaken(project)
+    withdraw_abandoned(project)
 
 
-def withdraw_forsaken(project: Project) -> None:
+def withdraw_abandoned(project: Project) -> None:
     """A CLI that gives up on a request may kill the hook that was waiting for the answer."""
     for prompt in project.journal.find(prompts.Prompt, "pending"):
         is_settled = (now() - prompt.asked_at).total_seconds() > _SETTLING_SECONDS

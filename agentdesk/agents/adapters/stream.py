@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
-from agentdesk.agents.adapter import Host, Trouble
+from agentdesk.agents.adapters.api import Host, TurnFailed
 from agentdesk.text import one_line
 
 Json = Mapping[str, Any]
@@ -23,7 +23,7 @@ def objects(output: IO[bytes], host: Host, prefix: bytes = b"") -> Iterator[dict
     while line := output.readline(MAX_LINE_BYTES + 1):
         if len(line) > MAX_LINE_BYTES:
             # It may have been a request, which would wait for ever.
-            raise Trouble("failed", f"it printed a line of more than {MAX_LINE_BYTES >> 20} MB")
+            raise TurnFailed("failed", f"it printed a line of more than {MAX_LINE_BYTES >> 20} MB")
         if not line.startswith(prefix):
             continue
         if isinstance(message := _parsed(line.removeprefix(prefix)), dict):

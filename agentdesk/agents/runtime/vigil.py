@@ -2,7 +2,7 @@
 
 import time
 
-from agentdesk.agents.adapter import Trouble
+from agentdesk.agents.adapters.api import TurnFailed
 from agentdesk.processes.tree import ProcessTree
 from agentdesk.text import duration
 
@@ -37,8 +37,8 @@ class Vigil:
                 self._still = 0.0
             self._counted_at, self._cpu = now, cpu
         if self._worked > self._timeout_seconds:
-            raise Trouble("timed out", f"it was still at work after {duration(self._timeout_seconds)}")
+            raise TurnFailed("timed out", f"it was still at work after {duration(self._timeout_seconds)}")
         stalled_share = max(self._still, self._silent / _BUSY_PATIENCE) / self._stall_seconds
         if stalled_share > 1:
-            raise Trouble("stalled", f"it stalled, with no sign of life for {duration(self._stall_seconds)}")
+            raise TurnFailed("stalled", f"it stalled, with no sign of life for {duration(self._stall_seconds)}")
         return stalled_share > 0.5

@@ -9,7 +9,7 @@ import tempfile
 import pytest
 
 from agentdesk.agents.registry import wiring_of
-from agentdesk.agents.start import start, tell
+from agentdesk.agents.worker.start import start, tell
 from agentdesk.cards.make import make_card
 from agentdesk.errors import Blocked
 from agentdesk.project import Project

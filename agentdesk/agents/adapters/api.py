@@ -64,7 +64,7 @@ class Answer(Struct, frozen=True):
     """For the model: why not, or what was chosen."""
 
 
-class Trouble(Exception):
+class TurnFailed(Exception):
     """A turn ended without a last message."""
 
     def __init__(self, ending: Ending, reason: str, retry_at: datetime | None = None) -> None:
@@ -84,13 +84,13 @@ class Host(Protocol):
     def spawn(self, command: Sequence[str], env: Mapping[str, str | None] = ...) -> subprocess.Popen[bytes]:
         """Start the CLI with its input and output on pipes. None removes a variable. The host ends it."""
 
-    def exited(self, child: subprocess.Popen[bytes]) -> Trouble:
+    def exited(self, child: subprocess.Popen[bytes]) -> TurnFailed:
         """What to raise when the CLI is gone before its turn is over."""
 
     def heard(self) -> None:
         """A sign of life, where there is nothing to show."""
 
-    def said(self, text: str) -> None:
+    def replied(self, text: str) -> None:
         """The agent's words."""
 
     def printed(self, text: str) -> None:
@@ -130,7 +130,7 @@ class Host(Protocol):
         """The task, the notes and the last gate result, for the model once its context is compacted."""
 
 
-class Visit(Protocol):
+class HookContext(Protocol):
     """A hook's way to the desk, for one event."""
 
     since: datetime | None
@@ -195,13 +195,13 @@ class Adapter(Struct, frozen=True, kw_only=True):
     """Of the models that it runs unless told otherwise."""
     install: str
     take_turn: Callable[[Turn, Host], str]
-    """Blocks, in a thread of its own. Returns the last message or raises `Trouble`."""
+    """Blocks, in a thread of its own. Returns the last message or raises `TurnFailed`."""
     resumes: bool = True
     interactive: Callable[[Turn], Sequence[str]] | None = None
     """The command that opens the CLI's own interface, with our hooks. The message is empty on a bare resume."""
     opens_connected: bool = False
     """The CLI takes hooks only from its settings, so the card's worktree is connected before its interface opens."""
-    respond: Callable[[Mapping[str, Any], Visit], Response] | None = None
+    respond: Callable[[Mapping[str, Any], HookContext], Response] | None = None
     settings: Callable[[Wiring], Sequence[Setting]] | None = None
     to_trust: str = ""
     """What the person must still do in the CLI after `connect`."""

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from agentdesk.agents import cap
-from agentdesk.agents.adapter import OverBudget, Trouble, Turn
-from agentdesk.agents.ending import conclude, must_go_on
-from agentdesk.agents.host import SessionHost, agent_environment
-from agentdesk.agents.inbox import Inbox
+from agentdesk.agents.adapters.api import OverBudget, Turn, TurnFailed
+from agentdesk.agents.permissions import PermissionBroker
 from agentdesk.agents.registry import wiring_of
+from agentdesk.agents.runtime.budget import Budget, describe, extend, spent_on
+from agentdesk.agents.runtime.ending import conclude, must_go_on
+from agentdesk.agents.runtime.host import SessionHost, agent_environment
+from agentdesk.agents.runtime.instructions import GO_ON, SENT_BACK, task_text
 from agentdesk.agents.session import BLAMELESS, Session, add_follow_up, refreshed, take_follow_ups, update
-from agentdesk.agents.start import agent_of
-from agentdesk.agents.task import GO_ON, SENT_BACK, task_text
-from agentdesk.agents.terminal import Terminal
 from agentdesk.agents.transcript import Transcript
+from agentdesk.agents.worker.start import agent_of
+from agentdesk.agents.worker.tmux import TmuxSession
 from agentdesk.cards.card import IN_HAND, Card, find_card
 from agentdesk.cards.slots import slot_environment, slot_of
 from agentdesk.failure import as_desk_error
@@ -37,15 +37,15 @@ class CheckClaim(Protocol):
 def work(project: Project, session: Session, check_claim: CheckClaim) -> None:
     try:
         _Work(project, session, check_claim).run()
-    except Trouble as trouble:
-        conclude(project, session, trouble.ending, trouble.reason, trouble.retry_at)
+    except TurnFailed as failed:
+        conclude(project, session, failed.ending, failed.reason, failed.retry_at)
     except KeyboardInterrupt:
         conclude(project, session, "crashed", "its supervisor was ended from outside")
     except Exception as error:
         conclude(project, session, "crashed", as_desk_error(error).message)
     session = refreshed(project, session)
     ending = ": ".join(filter(None, [session.ending, session.reason]))
-    Transcript(session.transcript).noted(f"{ending} ({cap.describe(session.usage)})")
+    Transcript(session.transcript).noted(f"{ending} ({describe(session.usage)})")
 
 
 def set_running(project: Project, card_id: str) -> None:
@@ -60,8 +60,8 @@ class _Work:
         self._project, self._session, self._check_claim = project, session, check_claim
         self._card, self._agent = find_card(project, session.card), agent_of(session)
         self._env = agent_environment(project, session) | slot_environment(slot_of(project, self._card))
-        self._inbox = Inbox(project, self._card, session.agent, session.id, Transcript(session.transcript))
-        self._host = SessionHost(project, session, self._agent, self._env, self._inbox)
+        self._broker = PermissionBroker(project, self._card, session.agent, session.id, Transcript(session.transcript))
+        self._host = SessionHost(project, session, self._agent, self._env, self._broker)
         self._message: str | None = session.prompt_file.read_text(encoding="utf-8")
         self._send_backs = 0
         self._unheard = session.told
@@ -81,7 +81,7 @@ class _Work:
     def _take_turn(self, message: str) -> None:
         project, agent, host = self._project, self._agent, self._host
         session = refreshed(project, self._session)
-        budget = cap.Budget(project, self._card.id, session)
+        budget = Budget(project, self._card.id, session)
         budget.check(session.usage)
         turn = Turn(
             message=message,
@@ -96,16 +96,16 @@ class _Work:
         if agent.adapter.resumes:
             self._message = GO_ON
         if session.interactive:
-            Terminal(project, session, self._env).run(agent, turn, budget)
+            TmuxSession(project, session, self._env).run(agent, turn, budget)
             self._message = None
             return
         if agent.adapter.resumes:
-            host.told(message)
+            host.prompted(message)
         unheard, self._unheard = self._unheard, ""
         try:
             text = host.take_turn(turn, agent.table.timeout_seconds or math.inf, lambda: budget.check(host.usage))
-        except Trouble as trouble:
-            self._unheard = unheard if trouble.ending in BLAMELESS else ""
+        except TurnFailed as failed:
+            self._unheard = unheard if failed.ending in BLAMELESS else ""
             raise
         host.record(state="idle")
         if follow_ups := take_follow_ups(project, session):
@@ -145,12 +145,12 @@ class _Work:
 
     def _ask_for_more(self) -> None:
         project, card = self._project, self._card.id
-        spent = cap.describe(cap.spent_on(project, card))
+        spent = describe(spent_on(project, card))
         update(project, self._session, state="waiting")
         question = f"{card} has reached its cap ({spent}), and its agent is stopped. Let it spend as much again?"
-        if not self._inbox.confirm(question, lambda: refreshed(project, self._session).state == "exited"):
-            raise Trouble("stopped", f"it reached the card's cap ({spent})")
-        cap.extend(project, card)
+        if not self._broker.confirm(question, lambda: refreshed(project, self._session).state == "exited"):
+            raise TurnFailed("stopped", f"it reached the card's cap ({spent})")
+        extend(project, card)
         update(project, self._session, state="working")
 
     def _watch(self) -> None:

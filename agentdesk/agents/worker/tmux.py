@@ -12,13 +12,13 @@ from pathlib import Path
 import psutil
 from msgspec.structs import replace
 
-from agentdesk.agents.adapter import Trouble, Turn
-from agentdesk.agents.cap import Budget
+from agentdesk.agents.adapters.api import Turn, TurnFailed
+from agentdesk.agents.adapters.failures import failure_of_exit
 from agentdesk.agents.connect import apply, plan_connection
-from agentdesk.agents.ending import conclude, must_go_on, withdraw_forsaken
 from agentdesk.agents.registry import Agent
+from agentdesk.agents.runtime.budget import Budget
+from agentdesk.agents.runtime.ending import conclude, must_go_on, withdraw_abandoned
 from agentdesk.agents.session import Session, last_worker, refreshed, take_follow_ups, update
-from agentdesk.agents.trouble import trouble_of_exit
 from agentdesk.cards.card import Card, find_card
 from agentdesk.errors import Blocked, Refused
 from agentdesk.processes.tree import ProcessTree
@@ -44,7 +44,7 @@ set -g window-status-current-format ""
 """
 
 
-def must_have_a_terminal(agent: Agent) -> None:
+def must_have_tmux(agent: Agent) -> None:
     if not agent.adapter.interactive:
         raise Refused(f"{agent.name} has no interface that agentdesk can open", "Start it without --interactive.")
     if not shutil.which("tmux"):
@@ -66,7 +66,7 @@ def attach_command(project: Project, card: Card) -> list[str]:
     return ["env", "-u", "TMUX", "tmux", "-u", "-S", session.socket, "attach-session"]
 
 
-class Terminal:
+class TmuxSession:
     """The CLI's hooks keep the session's state and check its claims. This only keeps it running."""
 
     def __init__(self, project: Project, session: Session, env: Mapping[str, str]) -> None:
@@ -89,9 +89,9 @@ class Terminal:
         status = self._status_file.read_text().strip() if self._status_file.exists() else ""
         if status not in ("", "0"):
             # What it printed went with its window.
-            raise trouble_of_exit(int(status), f"to see why, run {agent.adapter.program} yourself")
+            raise failure_of_exit(int(status), f"to see why, run {agent.adapter.program} yourself")
         if find_card(self._project, self._card).state == "running":
-            raise Trouble("stopped", "it was closed before it claimed anything")
+            raise TurnFailed("stopped", "it was closed before it claimed anything")
         conclude(self._project, self._session, "finished")
 
     def _open(self, agent: Agent, turn: Turn) -> psutil.Process | None:
@@ -100,7 +100,9 @@ class Terminal:
             changes = plan_connection(Project.open(turn.cwd, self._project.caller), agent.cli)
             # The person must see a change to a file of theirs first.
             if any(change.before for change in changes):
-                raise Trouble("unavailable", f"it needs our hooks. In {turn.cwd}, run: agentdesk connect {agent.cli}")
+                raise TurnFailed(
+                    "unavailable", f"it needs our hooks. In {turn.cwd}, run: agentdesk connect {agent.cli}"
+                )
             apply(self._project, changes)
         if len(turn.message.encode()) > _MAX_MESSAGE_BYTES:
             turn = replace(turn, message=f"Your task is in {self._session.prompt_file}. Read it, and do it.")
@@ -114,7 +116,7 @@ class Terminal:
         new = ["new-session", "-d", "-x", "120", "-y", "40", "-s", self._card, "-P", "-F", "#{pid}"]
         done = self._tmux("-f", str(config), *new, "/bin/sh", str(script))
         if done.returncode != 0:
-            raise Trouble("unavailable", f"tmux failed: {done.stderr.strip()}")
+            raise TurnFailed("unavailable", f"tmux failed: {done.stderr.strip()}")
         update(self._project, self._session, socket=self._socket)
         try:
             self._tree.add(int(done.stdout))
@@ -127,7 +129,7 @@ class Terminal:
         while server in self._tree.follow():
             session = refreshed(project, self._session)
             must_go_on(project, session)
-            withdraw_forsaken(project)
+            withdraw_abandoned(project)
             is_over = find_card(project, self._card).state == "done"
             if (is_over or session.follow_ups) and session.state == "idle" and not self._tmux("list-clients").stdout:
                 if is_over:

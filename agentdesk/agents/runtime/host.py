@@ -10,15 +10,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from agentdesk.agents.adapter import Answer, Request, Trouble, Turn, Withdrawn
-from agentdesk.agents.ending import must_go_on
-from agentdesk.agents.inbox import Inbox
+from agentdesk.agents.adapters.api import Answer, Request, Turn, TurnFailed, Withdrawn
+from agentdesk.agents.adapters.failures import failure_of_exit
+from agentdesk.agents.permissions import PermissionBroker
 from agentdesk.agents.registry import Agent
+from agentdesk.agents.runtime.ending import must_go_on
+from agentdesk.agents.runtime.instructions import reminder, save_progress
+from agentdesk.agents.runtime.vigil import Vigil
 from agentdesk.agents.session import WORKER, Session, State, Usage, add_follow_up, refreshed, total
-from agentdesk.agents.task import reminder, save_progress
 from agentdesk.agents.transcript import Transcript
-from agentdesk.agents.trouble import trouble_of_exit
-from agentdesk.agents.vigil import Vigil
 from agentdesk.cards.card import Card, find_card
 from agentdesk.cards.furnish import command_environment
 from agentdesk.journal.events import Event
@@ -49,10 +49,10 @@ class SessionHost(Transcript):
     """Implements `adapter.Host`. The adapter runs in a thread, and the caller's thread keeps watch."""
 
     def __init__(
-        self, project: Project, session: Session, agent: Agent, env: Mapping[str, str], inbox: Inbox | None
+        self, project: Project, session: Session, agent: Agent, env: Mapping[str, str], broker: PermissionBroker | None
     ) -> None:
         super().__init__(session.transcript)
-        self._project, self._agent, self._env, self._inbox = project, agent, env, inbox
+        self._project, self._agent, self._env, self._broker = project, agent, env, broker
         self.session = session
         self._tree = ProcessTree(session.mark)
         self._children: list[subprocess.Popen[bytes]] = []
@@ -79,7 +79,7 @@ class SessionHost(Transcript):
                 # What the CLI left behind may hold its output open, and the adapter would wait for the end of that.
                 if self._children and all(child.poll() is not None for child in self._children):
                     self._tree.end()
-                is_waiting = bool(self._inbox and self._inbox.is_waiting())
+                is_waiting = bool(self._broker and self._broker.is_waiting())
                 is_quiet = vigil.look((self._heard_at, self.path.stat().st_size), is_waiting)
                 busy: State = "rate-limited" if self._is_limited else "stalled" if is_quiet else "working"
                 state = "waiting" if is_waiting else busy
@@ -88,9 +88,9 @@ class SessionHost(Transcript):
                     self.record(state=state)
                 check()
             return result.result()
-        except Trouble as trouble:
-            if self._is_limited and trouble.ending in ("stalled", "timed out"):
-                raise Trouble("rate-limited", "the rate limit did not lift in time") from None
+        except TurnFailed as failed:
+            if self._is_limited and failed.ending in ("stalled", "timed out"):
+                raise TurnFailed("rate-limited", "the rate limit did not lift in time") from None
             raise
         finally:
             self._end_processes()
@@ -110,7 +110,7 @@ class SessionHost(Transcript):
     def spawn(self, command: Sequence[str], env: Mapping[str, str | None] = {}) -> subprocess.Popen[bytes]:
         with self._spawning, self.path.open("ab") as errors:
             if not self._turn:
-                raise Trouble("stopped", "its turn is over")
+                raise TurnFailed("stopped", "its turn is over")
             merged = {**self._env, **env, "PWD": str(self._turn.cwd)}
             try:
                 child = subprocess.Popen(
@@ -123,26 +123,26 @@ class SessionHost(Transcript):
                     start_new_session=True,
                 )
             except OSError as error:
-                raise Trouble("unavailable", f"{Path(command[0]).name} could not be run: {error}") from None
+                raise TurnFailed("unavailable", f"{Path(command[0]).name} could not be run: {error}") from None
             self._tree.add(child.pid)
             self._children.append(child)
         return child
 
-    def exited(self, child: subprocess.Popen[bytes]) -> Trouble:
+    def exited(self, child: subprocess.Popen[bytes]) -> TurnFailed:
         try:
             status = child.wait(_EXIT_SECONDS)
         except subprocess.TimeoutExpired:
-            return Trouble("failed", "it closed its output before its turn was over")
+            return TurnFailed("failed", "it closed its output before its turn was over")
         if status == 0:
-            return Trouble("failed", "it exited before its turn was over")
-        return trouble_of_exit(status, "".join(last_lines(self.path, 1)))
+            return TurnFailed("failed", "it exited before its turn was over")
+        return failure_of_exit(status, "".join(last_lines(self.path, 1)))
 
     def heard(self) -> None:
         self._heard_at = time.monotonic()
 
-    def said(self, text: str) -> None:
+    def replied(self, text: str) -> None:
         self._is_limited = False
-        super().said(text)
+        super().replied(text)
 
     def called(self, request: Request) -> None:
         self._is_limited = False
@@ -164,17 +164,17 @@ class SessionHost(Transcript):
         self.noted(reason)
 
     def permit(self, request: Request, withdrawn: Withdrawn) -> Answer:
-        if not self._inbox:
+        if not self._broker:
             return Answer(False, f"A {self.session.role} only reads. Report what you found.")
-        answer = self._inbox.permit(request, self._or_over(withdrawn)) or _UNANSWERED
+        answer = self._broker.permit(request, self._or_over(withdrawn)) or _UNANSWERED
         if answer.approved and answer.text:
             self.follow_up(f"The person allowed {request.tool}, and added: {answer.text}")
         return answer
 
     def choose(self, question: str, options: Mapping[str, str], withdrawn: Withdrawn) -> Answer:
-        if not self._inbox:
+        if not self._broker:
             return Answer(False, "Nobody is here to ask. Say in your report what you could not decide.")
-        return self._inbox.choose(question, options, self._or_over(withdrawn)) or _UNANSWERED
+        return self._broker.choose(question, options, self._or_over(withdrawn)) or _UNANSWERED
 
     def follow_up(self, text: str) -> None:
         add_follow_up(self._project, self.session, text)

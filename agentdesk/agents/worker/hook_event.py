@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agentdesk.agents import task
-from agentdesk.agents.adapter import Answer, Request, Withdrawn
-from agentdesk.agents.inbox import Inbox, objection
+from agentdesk.agents.adapters.api import Answer, Request, Withdrawn
+from agentdesk.agents.permissions import PermissionBroker, objection
 from agentdesk.agents.registry import family_of
+from agentdesk.agents.runtime import instructions
 from agentdesk.agents.session import ACTIVE, Session, Usage, refreshed, update
 from agentdesk.agents.transcript import Transcript
-from agentdesk.agents.work import MAX_SEND_BACKS, CheckClaim, set_running
+from agentdesk.agents.worker.loop import MAX_SEND_BACKS, CheckClaim, set_running
 from agentdesk.cards.card import IN_HAND, Card, callers_card
 from agentdesk.git.repository import is_ancestor
 from agentdesk.project import Project
@@ -25,8 +25,8 @@ class _TooSlow(Exception):
     pass
 
 
-class HookVisit:
-    """Implements `adapter.Visit`. An unattended session's questions and claims are left to its host."""
+class HookEvent:
+    """Implements `adapter.HookContext`. An unattended session's questions and claims are left to its host."""
 
     def __init__(self, project: Project, cli: str, session_id: str | None, check_claim: CheckClaim) -> None:
         self._project, self._check_claim = project, check_claim
@@ -37,19 +37,21 @@ class HookVisit:
         self._is_hosted = bool(session and not session.interactive)
         self._session = session if session and session.interactive and session.state in ACTIVE else None
         self._transcript = Transcript(session.transcript) if session else None
-        self._inbox = Inbox(project, self._card, session.agent if session else cli, session_id or cli, self._transcript)
+        self._broker = PermissionBroker(
+            project, self._card, session.agent if session else cli, session_id or cli, self._transcript
+        )
         self.since = self._session.started_at if self._session else None
 
     def objection(self, request: Request) -> str | None:
         return objection(self._project, request, self._project.repository.here)
 
     def permit(self, request: Request, seconds: float, withdrawn: Withdrawn = lambda: False) -> Answer | None:
-        return self._ask(partial(self._inbox.permit, request), seconds, withdrawn)
+        return self._ask(partial(self._broker.permit, request), seconds, withdrawn)
 
     def choose(
         self, question: str, options: Mapping[str, str], seconds: float, withdrawn: Withdrawn = lambda: False
     ) -> Answer | None:
-        return self._ask(partial(self._inbox.choose, question, options), seconds, withdrawn)
+        return self._ask(partial(self._broker.choose, question, options), seconds, withdrawn)
 
     def began(self, conversation: str) -> None:
         self._update(conversation=conversation)
@@ -58,7 +60,7 @@ class HookVisit:
 
     def prompted(self, message: str) -> None:
         if self._session and self._card:
-            Transcript(self._session.transcript).told(message)
+            Transcript(self._session.transcript).prompted(message)
             set_running(self._project, self._card.id)
         self._update(state="working")
 
@@ -77,7 +79,7 @@ class HookVisit:
 
     def stopped(self, last_message: str, seconds: float) -> str | None:
         if self._session:
-            Transcript(self._session.transcript).said(last_message)
+            Transcript(self._session.transcript).replied(last_message)
         self._update(state="idle")
         card, project = self._card, self._project
         # With nothing committed it has only stopped to talk.
@@ -97,10 +99,10 @@ class HookVisit:
 
     def compacting(self, last_words: str) -> None:
         if self._card:
-            task.save_progress(self._project, self._card, last_words)
+            instructions.save_progress(self._project, self._card, last_words)
 
     def reminder(self) -> str | None:
-        return task.reminder(self._project, self._card) if self._card else None
+        return instructions.reminder(self._project, self._card) if self._card else None
 
     def _send_back(self, card: Card, to_mend: str | None) -> str | None:
         journal, memo = self._project.journal, f"send-backs {card.id} {card.attempts}"
@@ -111,7 +113,7 @@ class HookVisit:
         if self._session:
             set_running(self._project, card.id)
         self._update(state="working")
-        return f"{task.SENT_BACK}\n\n{to_mend}"
+        return f"{instructions.SENT_BACK}\n\n{to_mend}"
 
     def _ask(self, put: Callable[[Withdrawn], Answer | None], seconds: float, withdrawn: Withdrawn) -> Answer | None:
         if self._is_hosted:

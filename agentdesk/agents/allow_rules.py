@@ -8,7 +8,7 @@ import re
 import shlex
 from pathlib import Path
 
-from agentdesk.agents.adapter import Request
+from agentdesk.agents.adapters.api import Request
 
 # A word that the shell takes as it stands: nothing is expanded, redirected or run.
 _WORD = r"""(?:[\w./:=@%+,-]|'[^']*'|"[^"$`\\!]*")++"""
@@ -26,7 +26,7 @@ _RUNS_OR_WRITES = ("--output", "--ext-diff", "--config", "--basetemp", "--script
 _SETTINGS = {".git", ".agentdesk.toml", ".mcp.json", ".claude", ".codex", ".gemini", ".opencode", "opencode.json"}
 
 
-def likeness(request: Request, worktree: Path) -> frozenset[str]:
+def rules_for(request: Request, worktree: Path) -> frozenset[str]:
     """The rules that together cover a request, each in words. None for what is asked every time."""
     if request.kind == "command":
         place = f" in {request.cwd}" if request.cwd and Path(request.cwd) != worktree else ""

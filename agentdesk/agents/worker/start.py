@@ -6,11 +6,11 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from agentdesk.agents.ending import settle_dead_sessions
 from agentdesk.agents.registry import Agent, available_agents, find_agent
+from agentdesk.agents.runtime.ending import reap_dead_sessions
+from agentdesk.agents.runtime.instructions import GO_ON, task_text
 from agentdesk.agents.session import Session, add_follow_up, last_worker
-from agentdesk.agents.task import GO_ON, task_text
-from agentdesk.agents.terminal import must_have_a_terminal
+from agentdesk.agents.worker.tmux import must_have_tmux
 from agentdesk.cards.card import IN_HAND, Card, find_card
 from agentdesk.cards.slots import slot_of
 from agentdesk.errors import Blocked, Refused, WrongUsage
@@ -36,8 +36,8 @@ def start(
     chosen = find_agent(project, agent or card.agent or _only_agent(project, card))
     chosen.must_be_installed()
     if interactive:
-        must_have_a_terminal(chosen)
-    settle_dead_sessions(project)
+        must_have_tmux(chosen)
+    reap_dead_sessions(project)
     with project.journal.transaction():
         card = find_card(project, card.id)
         last = last_worker(project, card.id)
@@ -76,7 +76,7 @@ def tell(project: Project, card: Card, message: str) -> Session:
     """A follow-up: at the end of the agent's turn if it is at work, and otherwise by starting it again."""
     if not message.strip():
         raise WrongUsage("the message is empty", "Say what you want the agent to do.")
-    settle_dead_sessions(project)
+    reap_dead_sessions(project)
     with project.journal.transaction():
         last = last_worker(project, card.id)
         if last and last.state != "exited":

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from agentdesk.agents.adapter import OverBudget
+from agentdesk.agents.adapters.api import OverBudget
 from agentdesk.agents.session import Session, Usage, sessions_of, total
 from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project

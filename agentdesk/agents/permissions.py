@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from agentdesk import prompts
-from agentdesk.agents import trespass
-from agentdesk.agents.adapter import Answer, Request, Withdrawn
-from agentdesk.agents.likeness import likeness
+from agentdesk.agents import deny_rules
+from agentdesk.agents.adapters.api import Answer, Request, Withdrawn
+from agentdesk.agents.allow_rules import rules_for
 from agentdesk.agents.transcript import Transcript
 from agentdesk.cards.card import Card
 from agentdesk.errors import Refused, WrongUsage
@@ -33,9 +33,9 @@ class Allowance(Record, frozen=True, kw_only=True):
 
 def objection(project: Project, request: Request, cwd: Path) -> str | None:
     command = request.text if request.kind == "command" else ""
-    found = trespass.offences(command, request.paths, request.cwd or str(cwd), str(project.main_tree))
+    found = deny_rules.violations(command, request.paths, request.cwd or str(cwd), str(project.main_tree))
     if project.lenient_config.guard.agents_on_main != "refuse":
-        found.discard(trespass.ON_MAIN)
+        found.discard(deny_rules.ON_MAIN)
     return " ".join(sorted(found)) or None
 
 
@@ -49,7 +49,7 @@ def allow_the_like(project: Project, id_: str, feedback: str | None = None) -> p
     return prompts.answer(project, id_, approved=True, feedback=feedback, data={LIKE: True})
 
 
-class Inbox:
+class PermissionBroker:
     """An answer of None means that there was none. An agent that the person started may have no card."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Inbox:
         if reason := objection(self._project, request, self._worktree):
             self._note(f"Denied: {reason}")
             return Answer(False, reason)
-        rules = likeness(request, self._worktree) if self._card else frozenset()
+        rules = rules_for(request, self._worktree) if self._card else frozenset()
         if rules and rules <= self._allowed():
             self._note("Allowed by a rule of this card's")
             return Answer(True)

@@ -46,7 +46,7 @@ Empty().run()
 # The desk reads progress too seldom for twenty gates to change a hundred cells a second, so here it is hurried.
 HURRIED_DESK = """
 from agentdesk.cli import main
-from agentdesk.desk import feed
+from agentdesk.desk.model import feed
 
 feed._PROGRESS_SECONDS = 0.15
 main()

@@ -26,7 +26,7 @@ PANE = """
 import sys
 from pathlib import Path
 from textual.app import App
-from agentdesk.desk.log_view import LogView
+from agentdesk.desk.widgets.log_view import LogView
 
 class Pane(App):
     def compose(self):

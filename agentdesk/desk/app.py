@@ -14,16 +14,16 @@ from textual.app import App
 from textual.filter import LineFilter
 from textual.reactive import var
 
-from agentdesk.desk.ascii import AsciiOnly, is_ascii_terminal, to_ascii
-from agentdesk.desk.bookmark import Bookmark
-from agentdesk.desk.errands import Errands, Report
-from agentdesk.desk.feed import Feed
-from agentdesk.desk.herald import Herald
+from agentdesk.desk.jobs import JobRunner, JobStatus
 from agentdesk.desk.keys import put_in_force
-from agentdesk.desk.preferences import PreferenceWatch
-from agentdesk.desk.scene import Scene
-from agentdesk.desk.screen import KEYS, DeskScreen
-from agentdesk.desk.themes import log_colours, textual_theme
+from agentdesk.desk.model.feed import Feed
+from agentdesk.desk.model.last_seen import LastSeen
+from agentdesk.desk.model.state import DeskState
+from agentdesk.desk.notify import Notifier
+from agentdesk.desk.render.ascii import AsciiOnly, is_ascii_terminal, to_ascii
+from agentdesk.desk.screens.main import KEYS, DeskScreen
+from agentdesk.desk.settings.themes import log_colours, textual_theme
+from agentdesk.desk.settings.watch import PreferenceWatch
 from agentdesk.errors import Blocked
 from agentdesk.project import Project
 from agentdesk.status.overview import Problem
@@ -38,7 +38,7 @@ class Desk(App[None]):
     CSS_PATH = "desk.tcss"
     ENABLE_COMMAND_PALETTE = False
 
-    scene: var[Scene | None] = var(None, always_update=True)
+    desk_state: var[DeskState | None] = var(None, always_update=True)
 
     def __init__(self, project: Project, *, note: str | None = None) -> None:
         # With this Textual drops colours, where it would otherwise paint in greys.
@@ -46,39 +46,39 @@ class Desk(App[None]):
         self.animation_level = "none"
         self.title = project.main_tree.name
         self._ascii_only = AsciiOnly()
-        self._latest: deque[Scene] = deque(maxlen=1)
+        self._latest: deque[DeskState] = deque(maxlen=1)
         self._troubles: Sequence[Problem] = ()
         self._is_away = False
-        self._worn: object = None
+        self._applied: object = None
         warn = self._posting(self._warn)
         self.preferences = PreferenceWatch(self._posting(self._take_preferences))
-        self.errands = Errands(project, self._posting(self._report))
-        self.herald = Herald(project, lambda: self.preferences.current.settings.notify, self._write, warn)
-        self.bookmark = Bookmark(project.journal, self.errands.say, warn)
+        self.jobs = JobRunner(project, self._posting(self._report))
+        self.notifier = Notifier(project, lambda: self.preferences.current.settings.notify, self._write, warn)
+        self.last_seen = LastSeen(project.journal, self.jobs.say, warn)
         self.feed = Feed(project, self._hear, warn)
-        self.main = DeskScreen(note, self.errands, self.bookmark)
-        self._wear()
+        self.main = DeskScreen(note, self.jobs, self.last_seen)
+        self._apply_settings()
 
     def get_default_screen(self) -> DeskScreen:
         return self.main
 
     async def on_ready(self) -> None:
-        await self.main.furnish()
+        await self.main.mount_tabs()
         # What has been made so far lives for ever, and each full collection would walk it while a key waits.
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
-        for helper in (self.feed, self.preferences, self.herald, self.bookmark):
+        for helper in (self.feed, self.preferences, self.notifier, self.last_seen):
             helper.start()
         self._warn()
 
     async def on_unmount(self) -> None:
-        for helper in (self.feed, self.preferences, self.herald, self.bookmark):
+        for helper in (self.feed, self.preferences, self.notifier, self.last_seen):
             await asyncio.to_thread(helper.stop)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown):
-            self.bookmark.touch()
+            self.last_seen.touch()
         await super().on_event(event)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
@@ -103,8 +103,8 @@ class Desk(App[None]):
 
     def action_use_theme(self, name: str) -> None:
         self.preferences.pick(name)
-        self.errands.say(f"Theme: {name}{', once NO_COLOR is unset' if self.no_color else ''}")
-        self._wear()
+        self.jobs.say(f"Theme: {name}{', once NO_COLOR is unset' if self.no_color else ''}")
+        self._apply_settings()
 
     @property
     def _theme_name(self) -> str:
@@ -112,13 +112,13 @@ class Desk(App[None]):
         return picked if picked in current.themes and picked else current.theme
 
     def _take_preferences(self) -> None:
-        self._wear()
+        self._apply_settings()
         self._warn()
-        self.herald.retitle()
-        if self.scene:
-            self.main.show(self.scene)
+        self.notifier.retitle()
+        if self.desk_state:
+            self.main.show(self.desk_state)
 
-    def _wear(self) -> None:
+    def _apply_settings(self) -> None:
         current = self.preferences.current
         put_in_force(KEYS, current.keys)
         self.set_keymap(current.keys)
@@ -128,8 +128,8 @@ class Desk(App[None]):
             self.unregister_theme(stale)
         for each, colours in current.themes.items():
             self.register_theme(textual_theme(each, colours))
-        if self._worn != (worn := (name, colours := current.themes[name], is_ascii)):
-            self._worn, self._ascii_only.enabled = worn, is_ascii
+        if self._applied != (applied := (name, colours := current.themes[name], is_ascii)):
+            self._applied, self._ascii_only.enabled = applied, is_ascii
             self.ansi_theme_dark = self.ansi_theme_light = log_colours(colours)
             # Plain assignment would miss an edit that keeps the name, and restyle everything as the desk opens.
             self.set_reactive(App.theme, name)
@@ -138,25 +138,25 @@ class Desk(App[None]):
             else:
                 self.stylesheet.set_variables(self.get_css_variables())
 
-    def _hear(self, scene: Scene) -> None:
+    def _hear(self, desk_state: DeskState) -> None:
         """On the feed's thread. Only the latest scene is kept, so none pile up while the person is in a shell."""
-        self.herald.hear(scene.overview)
+        self.notifier.hear(desk_state.overview)
         is_posted = bool(self._latest)
-        self._latest.append(scene)
+        self._latest.append(desk_state)
         if not (is_posted and self._is_away):
             self._posting(self._show_latest)()
 
     def _show_latest(self) -> None:
         if self._latest:
-            self.scene = self._latest.pop()
-            self.main.show(self.scene)
+            self.desk_state = self._latest.pop()
+            self.main.show(self.desk_state)
 
     def _warn(self, troubles: Sequence[Problem] | None = None) -> None:
         self._troubles = self._troubles if troubles is None else troubles
-        others = [*self.preferences.problems, *self.herald.problems, self.bookmark.chore.problem]
+        others = [*self.preferences.problems, *self.notifier.problems, self.last_seen.job.problem]
         self.main.warn([*self._troubles, *filter(None, others)])
 
-    def _report(self, report: Report) -> None:
+    def _report(self, report: JobStatus) -> None:
         self.main.report(report)
         # Not all that an errand changes rings the journal's bell.
         self.feed.refresh()
@@ -190,7 +190,7 @@ def run_desk(project: Project, *, note: str | None = None) -> None:
     try:
         desk.run()
     finally:
-        desk.herald.retitle(give_back=True)
-        desk.errands.finish()
+        desk.notifier.retitle(give_back=True)
+        desk.jobs.finish()
     if desk.return_code:
         raise Blocked("the desk stopped on a bug in agentdesk", "Please report what it printed. Nothing was lost.")

@@ -212,7 +212,7 @@ def test_a_hook_approves_only_on_a_yes(answer, codex, opencode):
 
 
 def test_geminis_claim_is_its_last_message_alone_and_each_message_counts_once(tmp_path):
-    def replied(id_, year, content):
+    def said(id_, year, content):
         fields = {"id": id_, "timestamp": f"{year}-01-01T00:00:00.000Z", "content": content}
         return json.dumps({"type": "gemini", "model": "gemini-x", "tokens": {"total": 110}, **fields})
 

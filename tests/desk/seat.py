@@ -6,9 +6,9 @@ import re
 import time
 
 from agentdesk.desk.app import Desk
-from agentdesk.desk.inbox import Inbox
-from agentdesk.desk.settings import settings_folder
-from agentdesk.desk.table import Table
+from agentdesk.desk.panes.prompts import PromptsPane
+from agentdesk.desk.panes.worktrees import WorktreeTable
+from agentdesk.desk.settings.schema import settings_folder
 from agentdesk.project import Project
 
 
@@ -20,16 +20,16 @@ class Seat:
         """Like a person, who lets the rows come to rest before going to one, or landing or dropping it."""
         for key in keys:
             if key in ("j", "k", "up", "down", "home", "end", "l", "d") and self.app.screen is self.app.main:
-                await self.until(lambda: self.app.main.query_one(Table).is_steady)
+                await self.until(lambda: self.app.main.query_one(WorktreeTable).is_steady)
             await self.pilot.press(key)
 
     async def selects(self, name):
         await self.press("home")
         while f"▸ {name} " not in self.text():
-            before = self.app.main.query_one(Table).selected.path
+            before = self.app.main.query_one(WorktreeTable).selected.path
             await self.press("j")
-            assert self.app.main.query_one(Table).selected.path != before, self.text()
-        await self.until(lambda: self.app.main.query_one(Table).is_steady)
+            assert self.app.main.query_one(WorktreeTable).selected.path != before, self.text()
+        await self.until(lambda: self.app.main.query_one(WorktreeTable).is_steady)
 
     def lines(self):
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
@@ -62,10 +62,10 @@ class Seat:
 
         await self.until(is_shown)
 
-    async def reads(self, text, pane=Inbox):
+    async def reads(self, text, pane=PromptsPane):
         """Looks for long enough that keys count."""
         await self.sees(text)
-        await self.until(lambda: self.app.main.query_one(pane).glance.is_over)
+        await self.until(lambda: self.app.main.query_one(pane).delay.is_over)
 
     async def types(self, text):
         await self.press(*text)
@@ -84,4 +84,4 @@ async def sit_at(repo, size=(140, 40), **options):
         seat = Seat(pilot)
         await seat.sees("Worktrees", "1 of", without="reading…")
         yield seat
-    desk.errands.finish()
+    desk.jobs.finish()

@@ -4,8 +4,8 @@ import shutil
 from rich.cells import cell_len
 
 from agentdesk.cards.card import find_card
-from agentdesk.desk import feed
-from agentdesk.desk.banner import Banner
+from agentdesk.desk.model import feed
+from agentdesk.desk.panes.banner import Banner
 from agentdesk.desk.tabs.diff import DiffTab
 from agentdesk.project import Project
 from agentdesk.watch.watcher import Watcher
@@ -65,7 +65,7 @@ async def test_only_what_changed_is_read_and_the_selection_stays(repo):
     repo.configure("gate = []")
     wide, busy, doomed = (repo.worktree(name) for name in ("m日本語", "n-busy", "z-doomed"))
     async with sit_at(repo) as seat:
-        readings = seat.app.feed._surveyor.readings
+        readings = seat.app.feed._cache.readings
         await seat.press("j", "j")
         busy.write({"new.txt": "a\nb\n"})
         await seat.sees("▸ n-busy … +2 −0 ●")

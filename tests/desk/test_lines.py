@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentdesk.desk.columns import COLUMNS, GAP, measure, share_out
-from agentdesk.desk.lines import fit, printable, toned, width_of, words_of, wrap
-from agentdesk.desk.question import question_lines
+from agentdesk.desk.model.columns import COLUMNS, GAP, measure, share_out
+from agentdesk.desk.panes.question import question_lines
+from agentdesk.desk.render.lines import fit, printable, toned, width_of, words_of, wrap
 from agentdesk.prompts import Prompt
 
 TEXT = st.text("ab 日\t\n\x1b", max_size=60)

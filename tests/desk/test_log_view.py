@@ -7,7 +7,7 @@ from textual import events
 from textual.app import App
 from textual.widgets import Button
 
-from agentdesk.desk.log_view import LogView
+from agentdesk.desk.widgets.log_view import LogView
 
 LINES = "".join(f"line {number:03}\n" for number in range(200))
 

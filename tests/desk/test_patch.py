@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentdesk.desk import patch
-from agentdesk.desk.away import editor_command
+from agentdesk.desk.external import editor_command
 from agentdesk.desk.keys import put_in_force
-from agentdesk.desk.lines import words_of
-from agentdesk.desk.patch import Patch
-from agentdesk.desk.screen import KEYS
-from agentdesk.desk.spots import Spot, find_failure, places_in
-from agentdesk.desk.syntax import lexer_for, paint
+from agentdesk.desk.render.lines import words_of
+from agentdesk.desk.render.syntax import lexer_for, paint
+from agentdesk.desk.screens.main import KEYS
+from agentdesk.desk.tabs import patch
+from agentdesk.desk.tabs.failure_location import Location, find_failure, places_in
+from agentdesk.desk.tabs.patch import Patch
 from agentdesk.errors import Blocked, Refused
 from agentdesk.gates.reports.cases import Case, Outcome
 from agentdesk.git.diff import FileDiff
@@ -54,8 +54,8 @@ def test_a_long_diff_is_coloured_only_where_it_is_looked_at(tmp_path, monkeypatc
     assert [words_of(document.lines[at]).strip() for at in (0, 1)] == ["long.py  +50000 −1", "0.png  deleted"]
     assert words_of(document.lines[12]) == "and 2 more: press b for all"
     last = list(document.stops)[1] - 2
-    assert (words_of(document.lines[last]), document.ground_at(last)) == ("50010 +n = 49999", "added")
-    assert document.find(last) == Spot(tmp_path / "long.py", 50_010)
+    assert (words_of(document.lines[last]), document.background_at(last)) == ("50010 +n = 49999", "added")
+    assert document.find(last) == Location(tmp_path / "long.py", 50_010)
     assert len(painted) < 300
     with pytest.raises(Refused):
         document.find(last + 2)
@@ -81,9 +81,9 @@ def test_a_failure_leads_to_the_chosen_line_the_test_or_its_definition(plain):
     traced = Case("x", Outcome.FAILED, "shop/cart.py:1: in total\ntests/test_cart.py:9: AssertionError")
     code, test = plain.path / "shop/cart.py", plain.path / "tests/test_cart.py"
 
-    assert find_failure(plain.path, traced) == Spot(test, 9)
-    assert find_failure(plain.path, traced, "shop/cart.py:1: in total") == Spot(code, 1)
-    assert find_failure(plain.path, Case("tests.test_cart::test_adds[2]", Outcome.FAILED)) == Spot(test, 3)
+    assert find_failure(plain.path, traced) == Location(test, 9)
+    assert find_failure(plain.path, traced, "shop/cart.py:1: in total") == Location(code, 1)
+    assert find_failure(plain.path, Case("tests.test_cart::test_adds[2]", Outcome.FAILED)) == Location(test, 3)
     with pytest.raises(Refused, match="says where --gone is"):
         find_failure(plain.path, Case("--gone", Outcome.FAILED))
 
@@ -99,7 +99,7 @@ def test_a_failure_leads_to_the_chosen_line_the_test_or_its_definition(plain):
 )
 def test_each_editor_is_given_the_line_in_its_own_way(monkeypatch, editor, command):
     monkeypatch.setenv("EDITOR", editor)
-    assert editor_command(Spot(Path("/a b.py"), 7)) == command
+    assert editor_command(Location(Path("/a b.py"), 7)) == command
     monkeypatch.setenv("VISUAL", "'vim")
     with pytest.raises(Blocked, match="not a command"):
-        editor_command(Spot(Path("/a b.py")))
+        editor_command(Location(Path("/a b.py")))

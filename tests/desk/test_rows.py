@@ -1,8 +1,9 @@
 import shutil
 
 from agentdesk import prompts
-from agentdesk.desk import glance, rows
-from agentdesk.desk.table import Table
+from agentdesk.desk.panes import rows
+from agentdesk.desk.panes.worktrees import WorktreeTable
+from agentdesk.desk.widgets import key_delay
 from agentdesk.project import Project
 from tests.desk.seat import sit_at
 
@@ -20,7 +21,7 @@ async def test_rows_sort_and_filter_and_never_slide_under_a_key(repo, monkeypatc
     monkeypatch.setattr(rows, "HOLD_SECONDS", 3600)
 
     async with sit_at(repo) as seat:
-        table = seat.app.main.query_one(Table)
+        table = seat.app.main.query_one(WorktreeTable)
         await seat.sees("+3 −0", "+2 −0", "+1 −0")
         listed = order(seat)
         await seat.selects("small")
@@ -44,8 +45,8 @@ async def test_rows_sort_and_filter_and_never_slide_under_a_key(repo, monkeypatc
         await seat.clicks("big")
         await seat.sees("▸ big")
         await seat.until(lambda: table.is_steady)
-        # From here on no glance is ever over, as if each key came the instant after.
-        monkeypatch.setattr(glance, "GLANCE_SECONDS", 1e9)
+        # From here on no delay is ever over, as if each key came the instant after.
+        monkeypatch.setattr(key_delay, "DELAY_SECONDS", 1e9)
         shutil.rmtree(trees[1].path)
         repo.git("worktree", "prune")
         await seat.sees("of 3", without="big")

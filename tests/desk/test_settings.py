@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from agentdesk.desk.keymap import keys_by_screen
 from agentdesk.desk.keys import spell
-from agentdesk.desk.preferences import read_preferences
-from agentdesk.desk.settings import BadSettings, read_settings, remember_theme, settings_file
+from agentdesk.desk.settings.keymap import keys_by_screen
+from agentdesk.desk.settings.schema import BadSettings, read_settings, remember_theme, settings_file
+from agentdesk.desk.settings.watch import read_preferences
 from agentdesk.shipped import shipped
 from tests.desk.seat import sit_at, write_settings
 
@@ -91,7 +91,7 @@ def test_the_samples_in_the_docs_are_valid():
 
 
 async def test_themes_and_keys_follow_the_files_and_no_mistake_stops_the_desk(repo):
-    def ground():
+    def background():
         return seat.segments()[-1].style.bgcolor.triplet.hex
 
     write_settings("[keys]\ngate = 'c'\nnew-card = 'g'\nhelp = 'f1'\ntimeline-latest = ','")
@@ -103,27 +103,27 @@ async def test_themes_and_keys_follow_the_files_and_no_mistake_stops_the_desk(re
         await seat.press("escape", "h")
         await seat.sees(", latest")
         await seat.press("q", ":", *"light", "enter")
-        await seat.until(lambda: read_settings().theme == "light" and ground() == "#fbfaf7")
+        await seat.until(lambda: read_settings().theme == "light" and background() == "#fbfaf7")
         assert read_settings().keys["gate"] == "c"
 
         dark = (shipped("themes") / "dark.toml").read_text()
         write_settings(dark.replace("#14161c", "#100020"), "themes/mine.toml")
         write_settings("theme = 'mine'")
         await seat.sees("g gate", "Press c for a card", without="mine.toml")
-        await seat.until(lambda: ground() == "#100020")
+        await seat.until(lambda: background() == "#100020")
         write_settings(dark.replace("#14161c", "#002010"), "themes/mine.toml")
-        await seat.until(lambda: ground() == "#002010")
+        await seat.until(lambda: background() == "#002010")
         write_settings(dark.replace("#14161c", "#002010").replace("#86d993", "#00ffff"), "themes/mine.toml")
         await seat.until(
             lambda: any(s.text == "pushed" and s.style.color.triplet.hex == "#00ffff" for s in seat.segments())
         )
         write_settings(dark.replace("#14161c", "greenish"), "themes/mine.toml")
         await seat.sees("`background`: a colour is #rrggbb")
-        assert ground() == "#002010"
+        assert background() == "#002010"
 
         write_settings("ascii = true")
         await seat.until(lambda: seat.text().isascii())
         os.truncate(settings_file(), 3)
         await seat.press("ctrl+t")
         await seat.sees("the theme is not remembered")
-        assert ground() == "#000000"
+        assert background() == "#000000"

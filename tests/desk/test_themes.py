@@ -8,10 +8,10 @@ from rich.style import Style
 from textual.color import Color
 
 from agentdesk import desk
-from agentdesk.desk.ascii import to_ascii
-from agentdesk.desk.lines import Tone
-from agentdesk.desk.pens import pen
-from agentdesk.desk.themes import read_themes, textual_theme
+from agentdesk.desk.render.ascii import to_ascii
+from agentdesk.desk.render.lines import Tone
+from agentdesk.desk.render.styles import pen
+from agentdesk.desk.settings.themes import read_themes, textual_theme
 from agentdesk.shipped import shipped
 
 # Each ground, and the tones that are drawn on it. Any may be drawn on the rest.
@@ -46,12 +46,12 @@ def test_every_tone_can_be_read_on_its_grounds(name):
     theme = textual_theme(name, read_themes()[0][name])
     colours = theme.to_color_system().generate() | theme.variables
     too_faint = {}
-    for ground, tone in ((ground, tone) for ground, tones in GROUNDS.items() for tone in tones):
-        style = pen(colours, Style(color=colours["foreground"], bgcolor=colours[ground]), None, tone)
+    for background, tone in ((background, tone) for background, tones in GROUNDS.items() for tone in tones):
+        style = pen(colours, Style(color=colours["foreground"], bgcolor=colours[background]), None, tone)
         ratio = contrast(style.color.triplet, style.bgcolor.triplet)
         # Faint is for rules, bars and dashes, never for words.
         if ratio < (3 if tone == "faint" else 7 if name == "high-contrast" else 4.5):
-            too_faint[tone, ground] = round(ratio, 2)
+            too_faint[tone, background] = round(ratio, 2)
     assert too_faint == {}
 
 

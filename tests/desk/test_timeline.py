@@ -4,8 +4,8 @@ import sqlite3
 from contextlib import closing
 
 from agentdesk import prompts
-from agentdesk.desk import bookmark
-from agentdesk.desk.happenings import read_happenings
+from agentdesk.desk.model import last_seen as last_seen
+from agentdesk.desk.model.event_text import read_events
 from agentdesk.journal import layout
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
@@ -28,7 +28,7 @@ def test_a_long_journal_is_read_a_page_at_a_time(plain, monkeypatch):
     fill(project, 100_000)
     monkeypatch.setattr(json, "loads", lambda text: parsed.append(text) or loads(text))
 
-    page = read_happenings(project.journal, 0, 50_000)
+    page = read_events(project.journal, 0, 50_000)
 
     assert (page[0].detail, page[-1].detail, len(parsed)) == ("old-48001", "old-50000", 2000)
 
@@ -38,7 +38,7 @@ def test_every_kind_of_event_can_be_told_whatever_it_holds(plain):
     for kind in Event:
         journal.note(kind, actor=None, data=[1], message={"a": "\x1b"})
 
-    told = read_happenings(journal, 0, journal.last_seq())
+    told = read_events(journal, 0, journal.last_seq())
 
     assert 40 < len(told) < len(Event)
     assert all(each.detail.isprintable() for each in told)
@@ -47,7 +47,7 @@ def test_every_kind_of_event_can_be_told_whatever_it_holds(plain):
 async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeypatch):
     repo.configure("gate = []")
     project = Project.open(repo.path)
-    monkeypatch.setattr(bookmark, "_KEEP_SECONDS", 3600)
+    monkeypatch.setattr(last_seen, "_KEEP_SECONDS", 3600)
     fill(project, 3000)
     project.journal.remember("last looked", project.journal.last_seq())
     project.journal.note(Event.CARD_DONE, actor=None, card="recipes")
@@ -60,7 +60,7 @@ async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeyp
         await seat.press("]")
         await seat.sees("events 1 to", "[ newer", without="older")
 
-        monkeypatch.setattr(bookmark, "AWAY_SECONDS", 0)
+        monkeypatch.setattr(last_seen, "AWAY_SECONDS", 0)
         prompts.post(project, "May I?")
         await seat.sees("1 waiting")
         await seat.press("q")

@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from agentdesk.agents.runtime.budget import describe
 from agentdesk.agents.session import total
 from agentdesk.desk.keys import key_for
-from agentdesk.desk.lines import BLANK, VERDICT_TONES, Line, Tone, toned, wrap
-from agentdesk.desk.scene import Entry
-from agentdesk.desk.sheet import Sheet
+from agentdesk.desk.model.state import WorktreeEntry
+from agentdesk.desk.render.lines import BLANK, VERDICT_TONES, Line, Tone, toned, wrap
 from agentdesk.desk.tabs.tab import Tab
+from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.gates.describe import summary
 from agentdesk.gates.run import Run
 from agentdesk.status import words
@@ -24,10 +24,10 @@ class DetailsTab(Tab):
     LABEL = "Details"
 
     def compose(self) -> ComposeResult:
-        yield Sheet(can_focus=True)
+        yield LineView(can_focus=True)
 
-    def show(self, entry: Entry) -> None:
-        self.query_one(Sheet).draw(lambda width: _lay_out(entry.row, width))
+    def show(self, entry: WorktreeEntry) -> None:
+        self.query_one(LineView).draw(lambda width: _lay_out(entry.row, width))
 
 
 def _lay_out(row: Row, width: int) -> list[Line]:

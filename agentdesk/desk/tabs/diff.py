@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable
 
-from agentdesk.desk.lines import BLANK, toned
-from agentdesk.desk.scene import Entry
+from agentdesk.desk.model.state import WorktreeEntry
+from agentdesk.desk.render.lines import BLANK, toned
 from agentdesk.desk.tabs.tab import Reading, ReadTab
 from agentdesk.text import count
 
@@ -11,12 +11,12 @@ from agentdesk.text import count
 class DiffTab(ReadTab):
     LABEL = "Diff"
 
-    def version(self, entry: Entry) -> Hashable:
+    def version(self, entry: WorktreeEntry) -> Hashable:
         return entry.reading
 
-    def read(self, entry: Entry) -> Reading:
+    def read(self, entry: WorktreeEntry) -> Reading:
         # These bring the lexers, which the first paint should not wait for.
-        from agentdesk.desk.patch import Patch
+        from agentdesk.desk.tabs.patch import Patch
         from agentdesk.git.diff import read_diff
 
         state = entry.row.worktree

@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 
 from agentdesk.desk.keys import key_for
-from agentdesk.desk.lines import BLANK, Line, Tone, toned, wrap
-from agentdesk.desk.scene import Entry
+from agentdesk.desk.model.state import WorktreeEntry
+from agentdesk.desk.render.lines import BLANK, Line, Tone, toned, wrap
 from agentdesk.desk.tabs.tab import Reading, ReadTab
 
 _TONES: dict[str, Tone] = {"✓": "good", "✗": "bad", "?": "warning"}
@@ -13,11 +13,11 @@ _TONES: dict[str, Tone] = {"✓": "good", "✗": "bad", "?": "warning"}
 class EvidenceTab(ReadTab):
     LABEL = "Evidence"
 
-    def version(self, entry: Entry) -> Hashable:
+    def version(self, entry: WorktreeEntry) -> Hashable:
         row = entry.row
         return repr((entry.seq, row.card, row.claim, row.outlook, row.worktree.head, row.worktree.behind))
 
-    def read(self, entry: Entry) -> Reading:
+    def read(self, entry: WorktreeEntry) -> Reading:
         from agentdesk.landing.dossier import Section, dossier
         from agentdesk.landing.facts import Fact
 

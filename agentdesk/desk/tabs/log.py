@@ -9,11 +9,11 @@ from msgspec import Struct
 from textual.app import ComposeResult
 from textual.message import Message
 
-from agentdesk.desk.chore import Chore
+from agentdesk.desk.jobs import RepeatingJob
 from agentdesk.desk.keys import key_for
-from agentdesk.desk.log_view import LogView
-from agentdesk.desk.scene import Entry
+from agentdesk.desk.model.state import WorktreeEntry
 from agentdesk.desk.tabs.tab import Tab
+from agentdesk.desk.widgets.log_view import LogView
 from agentdesk.gates.run import Run
 from agentdesk.status.words import telling_run
 
@@ -45,11 +45,11 @@ class LogTab(Tab):
         self.view = LogView()
         self.logs: list[Log] = []
         self._place = 0
-        self._entry: Entry | None = None
+        self._entry: WorktreeEntry | None = None
         self._files: list[Path] = []
         self._picked: dict[Path, str] = {}
         # Logs mostly lie in ignored folders, which have no watches.
-        self._search = Chore("find the [logs] files", self._find_files, lambda: self.call_later(self._choose))
+        self._search = RepeatingJob("find the [logs] files", self._find_files, lambda: self.call_later(self._choose))
 
     def compose(self) -> ComposeResult:
         yield self.view
@@ -60,7 +60,7 @@ class LogTab(Tab):
     async def on_unmount(self) -> None:
         await asyncio.to_thread(self._search.stop)
 
-    def show(self, entry: Entry) -> None:
+    def show(self, entry: WorktreeEntry) -> None:
         before, self._entry = self._entry, entry
         if not before or (before.path, before.log_globs) != (entry.path, entry.log_globs):
             self._files = []
@@ -108,7 +108,7 @@ class LogTab(Tab):
         self._search.wake(max(_SEARCH_SECONDS, (time.thread_time() - began) * _REST_PER_SECOND_SEARCHED))
 
 
-def _logs(entry: Entry, files: list[Path]) -> list[Log]:
+def _logs(entry: WorktreeEntry, files: list[Path]) -> list[Log]:
     row = entry.row
     runs = {f"{name} (uncommitted)": run for name, run in row.uncommitted_runs.items()} | row.runs
     logs = [Log(name, Path(run.log), _why_empty(run), run) for name, run in runs.items() if run]

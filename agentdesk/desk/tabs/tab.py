@@ -9,11 +9,11 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
 
-from agentdesk.desk.chore import Chore
-from agentdesk.desk.lines import Line, toned, wrap
-from agentdesk.desk.listing import WIDEST_CELLS, Document, Listing
-from agentdesk.desk.scene import Entry
-from agentdesk.desk.sheet import Drawing
+from agentdesk.desk.jobs import RepeatingJob
+from agentdesk.desk.model.state import WorktreeEntry
+from agentdesk.desk.render.lines import Line, toned, wrap
+from agentdesk.desk.widgets.document_view import WIDEST_CELLS, Document, DocumentView
+from agentdesk.desk.widgets.line_view import Drawing
 
 
 class Tab(Vertical):
@@ -25,7 +25,7 @@ class Tab(Vertical):
     subject = ""
     """What it shows, in a few words for the pane's border."""
 
-    def show(self, entry: Entry) -> None:
+    def show(self, entry: WorktreeEntry) -> None:
         """Called while it is the open tab, whenever the worktree may have changed."""
         raise NotImplementedError
 
@@ -49,27 +49,27 @@ class ReadTab(Tab):
 
     def __init__(self) -> None:
         super().__init__()
-        self._entry: Entry | None = None
-        self.listing = Listing()
-        self._chore = Chore(f"read the {self.LABEL.lower()}", self._read_latest, self._tell_problem)
+        self._entry: WorktreeEntry | None = None
+        self.listing = DocumentView()
+        self._job = RepeatingJob(f"read the {self.LABEL.lower()}", self._read_latest, self._tell_problem)
 
-    def version(self, entry: Entry) -> Hashable:
+    def version(self, entry: WorktreeEntry) -> Hashable:
         """It is read again when this changes."""
         raise NotImplementedError
 
-    def read(self, entry: Entry) -> Reading:
+    def read(self, entry: WorktreeEntry) -> Reading:
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
         yield self.listing
 
     def on_mount(self) -> None:
-        self._chore.start()
+        self._job.start()
 
     async def on_unmount(self) -> None:
-        await asyncio.to_thread(self._chore.stop)
+        await asyncio.to_thread(self._job.stop)
 
-    def show(self, entry: Entry) -> None:
+    def show(self, entry: WorktreeEntry) -> None:
         before, self._entry = self._entry, entry
         if not before or before.path != entry.path:
             self.retitle("")
@@ -79,7 +79,7 @@ class ReadTab(Tab):
             self._tell_problem()
         elif self.version(before) == self.version(entry):
             return
-        self._chore.wake()
+        self._job.wake()
 
     def on_read_tab_read(self, message: Read) -> None:
         if not self._entry or message.worktree != self._entry.path:
@@ -100,5 +100,5 @@ class ReadTab(Tab):
             self.post_message(self.Read(entry.path, self.read(entry)))
 
     def _tell_problem(self) -> None:
-        if self._entry and (problem := self._chore.problem):
+        if self._entry and (problem := self._job.problem):
             self.post_message(self.Read(self._entry.path, ("", f"✗ {problem.message}\n{problem.hint}")))

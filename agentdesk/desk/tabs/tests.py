@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable
 
+from agentdesk.desk.external import Location
 from agentdesk.desk.keys import key_for
-from agentdesk.desk.lines import BLANK, VERDICT_TONES, Line, Span, toned, words_of
-from agentdesk.desk.listing import Document
-from agentdesk.desk.scene import Entry
-from agentdesk.desk.spots import Spot, find_failure
+from agentdesk.desk.model.state import WorktreeEntry
+from agentdesk.desk.render.lines import BLANK, VERDICT_TONES, Line, Span, toned, words_of
+from agentdesk.desk.tabs.failure_location import find_failure
 from agentdesk.desk.tabs.tab import Reading, ReadTab
+from agentdesk.desk.widgets.document_view import Document
 from agentdesk.gates.describe import summary
 from agentdesk.gates.reports.cases import Case, Outcome
 from agentdesk.gates.run import Run
@@ -24,10 +25,10 @@ _MARKS: dict[Outcome, Span] = {
 class TestsTab(ReadTab):
     LABEL = "Tests"
 
-    def version(self, entry: Entry) -> Hashable:
+    def version(self, entry: WorktreeEntry) -> Hashable:
         return tuple((run.folder, run.verdict) for run in _runs(entry.row))
 
-    def read(self, entry: Entry) -> Reading:
+    def read(self, entry: WorktreeEntry) -> Reading:
         if not (runs := _runs(entry.row)):
             return "", f"No gate has run on this commit. Press {key_for('gate')} to run them."
         lines = [_heading(run) for run in runs]
@@ -43,7 +44,7 @@ class TestsTab(ReadTab):
             lines.append(toned("No tests were reported. See the Log tab, or set the gate's `report`.", "quiet"))
         subject = "uncommitted work" if entry.row.uncommitted_runs else f"commit {runs[0].commit[:8]}"
 
-        def find(line: int) -> Spot:
+        def find(line: int) -> Location:
             # From a gate's heading, the first failure.
             start = max((start for start in starts if start <= line), default=min(starts))
             return find_failure(entry.path, starts[start], words_of(lines[line]) if line > start else "")

@@ -4,9 +4,9 @@ from textual.app import ComposeResult
 
 from agentdesk.agents.runtime.budget import describe
 from agentdesk.desk.keys import key_for
-from agentdesk.desk.log_view import LogView
-from agentdesk.desk.scene import Entry
+from agentdesk.desk.model.state import WorktreeEntry
 from agentdesk.desk.tabs.tab import Tab
+from agentdesk.desk.widgets.log_view import LogView
 
 
 class TranscriptTab(Tab):
@@ -19,15 +19,15 @@ class TranscriptTab(Tab):
     def compose(self) -> ComposeResult:
         yield self.view
 
-    def show(self, entry: Entry) -> None:
+    def show(self, entry: WorktreeEntry) -> None:
         if session := entry.row.session:
             self.view.show(session.transcript, f"{session.agent} has said nothing yet.")
             self.retitle(
                 " · ".join([session.model or session.agent, session.ending or session.state, describe(session.usage)])
             )
         else:
-            way_on = f"Press {key_for('new-card')} for a card, and choose one there."
+            next_key = f"Press {key_for('new-card')} for a card, and choose one there."
             if entry.row.card:
-                way_on = f"Press {key_for('start')} to start one."
-            self.view.show(None, f"No agent was started here from the desk. {way_on}")
+                next_key = f"Press {key_for('start')} to start one."
+            self.view.show(None, f"No agent was started here from the desk. {next_key}")
             self.retitle("")

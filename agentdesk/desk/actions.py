@@ -1,0 +1,150 @@
+"""The errands behind the keys. Each calls what the command of the same name calls.
+
+What only an errand needs is imported by it, so that the first paint does not wait.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+
+from agentdesk import prompts
+from agentdesk.agents import permissions as inbox
+from agentdesk.cards.card import find_card
+from agentdesk.cards.make import make_card
+from agentdesk.config import FILE_NAME
+from agentdesk.desk.keys import key_for
+from agentdesk.errors import Blocked
+from agentdesk.gates.request import request, snapshot
+from agentdesk.git.repository import commit_of
+from agentdesk.guard import alarm as alarms
+from agentdesk.guard.lookout import catch_up
+from agentdesk.processes.detach import PYTHON
+from agentdesk.project import Project
+from agentdesk.status.overview import Row
+from agentdesk.text import count, one_line
+from agentdesk.verdict import overall
+
+
+def gate(project: Project, row: Row, *, rerun: bool) -> str:
+    if not (gates := project.config.gate):
+        raise Blocked("there are no gates", f"Add a [[gate]] to {FILE_NAME}.")
+    path, dirty = row.worktree.path, row.worktree.dirty
+    commit = snapshot(project, path) if dirty else commit_of(path, "HEAD")
+    results = request(project, commit, gates, worktree=path, rerun=rerun)
+    if all(result.cached for result in results):
+        verdict = overall([result.verdict for result in results])
+        return f"These files were already judged: {verdict}. Press {key_for('rerun')} to run the gates again."
+    return f"Gating {row.name}{', with its uncommitted work' if dirty else ''}."
+
+
+def new(project: Project, title: str, agent: str | None) -> str:
+    from agentdesk.agents.worker.start import start
+
+    card = make_card(project, title, agent=agent)
+    if card.state == "blocked":
+        raise Blocked(
+            card.reason or "its setup failed", f"Card {card.id} is there; its Log tab has the setup's output."
+        )
+    if agent:
+        return f"{start(project, card).agent} is at work on {card.id}."
+    return f"Card {card.id} is ready in {card.path}"
+
+
+def drop(project: Project, id_: str) -> str:
+    from agentdesk.cards.drop import drop_card
+
+    card = drop_card(project, find_card(project, id_))
+    prompts.withdraw_questions(project, card.id)
+    kept = [place for place in (card.kept_ref, card.kept_folder) if place]
+    return f"Dropped {card.id}." + (f" Its work is kept in {' and '.join(kept)}" if kept else "")
+
+
+def answer(project: Project, id_: str, *, approved: bool, choice: str | None, feedback: str | None) -> str:
+    prompt = prompts.answer(project, id_, approved=approved, choice=choice, feedback=feedback)
+    if prompt.step == "bug":
+        from agentdesk.vetting.offers import take_up_offers
+
+        take_up_offers(project)
+    did = f"Chose {one_line(choice, 30)}" if choice else "Approved" if approved else "Rejected"
+    return f"{did}{' with feedback' if feedback else ''}: {one_line(prompt.message, 50)}"
+
+
+def allow_the_like(project: Project, id_: str) -> str:
+    prompt = inbox.allow_the_like(project, id_)
+    return f"Allowed for {prompt.card}: {one_line(prompt.payload[inbox.LIKE], 80)}"
+
+
+def restore(project: Project) -> str:
+    from agentdesk.guard import restore as restoring
+
+    catch_up(project)
+    restored = restoring.restore(project)
+    said = [f"The main tree is back on {project.trunk}."]
+    if restored.card:
+        said.append(f"Its stray work is now card {restored.card.id}.")
+    if restored.restore and restored.restore.kept_ref:
+        said.append(f"Commits that were taken off {project.trunk} are kept at {restored.restore.kept_ref}")
+    if restored.restore and restored.restore.kept_folder:
+        said.append(f"Ignored files that were in the way are in {restored.restore.kept_folder}")
+    return " ".join(said)
+
+
+def accept(project: Project, id_: str) -> str:
+    return f"Accepted: {one_line(alarms.accept(project, id_).message, 60)}"
+
+
+def land(project: Project, name: str) -> str:
+    return _command(project, "land", "--wait", "--", name)
+
+
+def review(project: Project, id_: str) -> str:
+    return _command(project, "review", "--", id_)
+
+
+def push(project: Project) -> str:
+    return _command(project, "push")
+
+
+def update(project: Project, id_: str) -> str:
+    from agentdesk.landing import update as updating
+
+    changed = updating.update(project, find_card(project, id_))
+    return f"{id_} {'is now' if changed else 'was already'} up to date with {project.trunk}."
+
+
+def tidy(project: Project, paths: Sequence[str]) -> str:
+    from agentdesk.landing import sweep
+
+    spent = sweep.clear(project, [each for each in sweep.find_spent(project) if str(each.worktree.path) in paths])
+    freed = [each.size_bytes for each in spent if not each.obstacle]
+    stayed = "".join(f" {each.worktree.path.name} stays: {each.obstacle}." for each in spent if each.obstacle)
+    return f"Cleared {count(len(freed), 'worktree')}, {sum(freed) / 1e6:.1f} MB.{stayed}"
+
+
+def _command(project: Project, *args: str) -> str:
+    """In a process of its own: it can take as long as the gates, and closing the desk must not end it."""
+    with tempfile.TemporaryFile() as output:
+        subprocess.run(
+            [*PYTHON, "-m", "agentdesk", "--json", *args],
+            cwd=project.main_tree,
+            env=os.environ | {"AGENTDESK_ACTOR": project.caller.actor},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        output.seek(0)
+        reply = json.loads(output.read() or b"null")
+    if not reply:
+        raise Blocked("it was ended from outside", "Try again: it picks up where it stopped.")
+    if error := reply.get("error"):
+        raise Blocked(error["message"], error["hint"])
+    if reply["verdict"] != "PASS":
+        why = next((finding["message"] for finding in reply["findings"] if finding["severity"] == "refuse"), None)
+        next_key = f"Press {key_for('evidence')} for the evidence." if reply["card"] else reply["next_step"]
+        raise Blocked(one_line(why or reply["summary"], 300), next_key)
+    return " ".join(
+        [f"{reply['summary']}.", *(f"Note: {f['message']}." for f in reply["findings"] if f["severity"] == "note")]
+    )

@@ -1,0 +1,172 @@
+"""The worktree table's columns: what each says, and how they share a width."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from agentdesk.desk.render.lines import VERDICT_TONES, Line, Tone, join, toned, width_of
+from agentdesk.gates.describe import progress_of
+from agentdesk.journal.events import now
+from agentdesk.status import words
+from agentdesk.status.overview import Overview, Row
+
+GAP = 2
+_BAR_CELLS = 8
+_NOTHING = toned("–", "faint")
+_STATE_TONES: dict[str, Tone] = {
+    "main tree": "quiet",
+    "waiting": "warning",
+    "running": "busy",
+    "working": "busy",
+    "stalled": "warning",
+    "rate-limited": "warning",
+    "claimed": "accent",
+    "merged": "warning",
+    "in trunk": "good",
+    "rework": "bad",
+    "blocked": "warning",
+}
+_SIGN_TONES: dict[str, Tone] = {
+    "+": "good",
+    "−": "bad",
+    "●": "warning",
+    "↑": "busy",
+    "↓": "quiet",
+    "✓": "good",
+    "✗": "bad",
+}
+
+
+class Column(Struct, frozen=True):
+    title: str
+    cell: Callable[[Row, Overview], Line]
+    step: int = 1
+    """It widens by so many cells at a time, where its words change often and would push the others about."""
+
+
+class Demand(Struct, frozen=True):
+    """What a column's cells ask for."""
+
+    cells: int
+    """0 where all of them are empty."""
+    urgent: int
+    """For those that tell of something wrong."""
+
+
+def _word(text: str | None, tone: Tone) -> Line:
+    return toned(text, tone) if text and text != "–" else _NOTHING
+
+
+def _signed(figures: str) -> Line:
+    return join((_word(figure, _SIGN_TONES.get(figure[0], "plain")) for figure in figures.split()), " ")
+
+
+def _state(row: Row, overview: Overview) -> Line:
+    state = words.state(row, overview)
+    return _word(state, "warning" if row.worktree.conditions else _STATE_TONES.get(state, "plain"))
+
+
+def _trunk(row: Row, _: Overview) -> Line:
+    distance = _signed(words.distance(row.worktree))
+    return join([toned("conflict", "bad"), distance], " ") if row.outlook.conflicts else distance
+
+
+def _claim(row: Row, _: Overview) -> Line:
+    said = words.claim(row)
+    return _word(said, _SIGN_TONES.get(said[0], "quiet"))
+
+
+def _activity(row: Row, _: Overview) -> Line:
+    # Counting seconds would repaint an idle desk.
+    if row.worktree.last_activity and (now() - row.worktree.last_activity).total_seconds() < 60:
+        return toned("now")
+    return _word(words.activity(row.worktree), "quiet")
+
+
+def _gates(row: Row, overview: Overview) -> Line:
+    if row.worktree.head and not row.worktree.tree:
+        return toned("reading…", "quiet")
+    run = words.telling_run(row)
+    if run and not run.verdict:
+        progress = progress_of(run)
+        bar = toned("…", "busy") if progress.fraction is None else _bar(progress.fraction)
+        about = f" · {run.gate}" + (" (uncommitted)" if row.uncommitted_runs else "")
+        return (*bar, (f" {progress.step}", "busy"), (about, "quiet"))
+    said = words.gates(row, overview)
+    if not (run and run.verdict and said.startswith(run.verdict.symbol)):
+        return toned(said, "quiet")
+    verdict, dot, gate = said.partition(" · ")
+    return ((verdict, "warning" if run.flaky else VERDICT_TONES[run.verdict]), (dot + gate, "quiet"))
+
+
+def _bar(fraction: float) -> Line:
+    whole, half = divmod(int(min(fraction, 1) * _BAR_CELLS * 2), 2)
+    return (("━" * whole + "╸" * half, "busy"), ("─" * (_BAR_CELLS - whole - half), "faint"))
+
+
+COLUMNS = (
+    Column("worktree", lambda row, _: toned(row.name, "strong")),
+    Column("branch", lambda row, _: _word(row.worktree.branch, "quiet")),
+    Column("agent", lambda row, _: _word(row.agent, "accent")),
+    Column("state", _state),
+    Column("changes", lambda row, _: _signed(words.changes(row.worktree))),
+    Column("trunk", _trunk),
+    Column("active", _activity),
+    Column("processes", lambda row, _: _word(words.load(row), "quiet"), step=7),
+    Column("claim", _claim),
+    Column("gates", _gates, step=11),
+)
+_PLACES = {column.title: place for place, column in enumerate(COLUMNS)}
+
+# Room is given out in this order: a column, the most that it gets in this turn, and whether only for bad news.
+_TURNS = (
+    ("worktree", 12, False),
+    ("gates", 16, False),
+    ("state", 12, False),
+    ("trunk", 15, True),
+    ("claim", 20, True),
+    ("gates", 22, False),
+    ("claim", 28, True),
+    ("changes", 14, False),
+    ("trunk", 18, False),
+    ("worktree", 24, False),
+    ("gates", 33, True),
+    ("agent", 8, False),
+    ("claim", 20, False),
+    ("active", 6, False),
+    ("processes", 14, False),
+    ("gates", 33, False),
+    ("branch", 12, False),
+    *((title, most, False) for most in (28, 40) for title in ("state", "worktree", "claim", "changes", "branch")),
+    ("agent", 16, False),
+    ("processes", 21, False),
+)
+
+
+def measure(rows: Sequence[Sequence[Line]]) -> list[Demand]:
+    demands = []
+    for place, column in enumerate(COLUMNS):
+        cells = {row[place] for row in rows} - {_NOTHING}
+        urgent = [cell for cell in cells if cell[0][1] in ("bad", "warning")]
+        widest, widest_urgent = (max(map(width_of, some), default=0) for some in (cells, urgent))
+        rounded = math.ceil(widest / column.step) * column.step
+        demands.append(Demand(widest and max(rounded, len(column.title)), widest_urgent))
+    return demands
+
+
+def share_out(width: int, demands: Sequence[Demand]) -> list[int]:
+    """Each column's width, and 0 for those left out. The last one takes what remains."""
+    widths, spare = [0] * len(COLUMNS), width + GAP
+    for title, most, is_urgent in _TURNS:
+        place = _PLACES[title]
+        wanted = min(most, demands[place].urgent if is_urgent else demands[place].cells)
+        if widths[place]:
+            more = min(max(wanted - widths[place], 0), spare)
+            widths[place], spare = widths[place] + more, spare - more
+        # Bad news is better cut short than left out.
+        elif wanted and (least := len(title) if is_urgent else wanted) + GAP <= spare:
+            widths[place] = max(min(wanted, spare - GAP), least, len(title))
+            spare -= widths[place] + GAP
+    widths[-1] += spare
+    return widths

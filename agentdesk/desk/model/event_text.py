@@ -1,0 +1,92 @@
+"""The journal's events as a person would tell them. Every read is of a bounded stretch, however long the journal."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from msgspec import Struct
+
+from agentdesk.desk.render.lines import VERDICT_TONES, Tone
+from agentdesk.gates.run import Run
+from agentdesk.journal.events import Event
+from agentdesk.journal.store import Journal
+from agentdesk.text import count, one_line
+from agentdesk.verdict import Verdict
+
+PAGE_EVENTS = 2000
+
+# Steps on the way to something that is told. A kind that is in neither table is told in its own name.
+_BOOKKEEPING = {
+    *(Event.CARD_MADE, Event.CARD_READY, Event.SLOT_TAKEN, Event.AGENT_UPDATED, Event.ANSWER_DELIVERED),
+    *(Event.GATE_REQUESTED, Event.GATE_QUEUED, Event.GATE_HURRIED, Event.GATE_PLACED, Event.GATE_GAVE_WAY),
+    *(Event.GATE_SUPERSEDED, Event.GATE_WITHDRAWN, Event.SETUP_STARTED, Event.GATE_STARTED, Event.RUN_PRUNED),
+    *(Event.ADVANCE_STARTED, Event.ADVANCE_FINISHED, Event.PUSH_STARTED, Event.EVIDENCE_GATHERED, Event.CARD_STARTED),
+    *(Event.ALARM_UPDATED, Event.RESTORE_STARTED, Event.RESTORE_SAVED, Event.RESTORE_PUT_BACK, Event.PANEL_SEATED),
+}
+_TOLD: dict[str, tuple[str, Tone]] = {
+    Event.ALARM_RAISED: ("✗ ALARM", "bad"),
+    Event.PUSH_REFUSED: ("✗ push refused", "bad"),
+    Event.PUSH_BYPASSED: ("✗ push bypassed", "bad"),
+    Event.AGENT_REFUSED: ("✗ agent refused", "bad"),
+    Event.CARD_SENT_BACK: ("✗ sent back", "bad"),
+    Event.CARD_BLOCKED: ("? blocked", "warning"),
+    Event.PROMPT_ASKED: ("? asked", "warning"),
+    Event.CARD_BEGUN: ("· card made", "plain"),
+    Event.CARD_DONE: ("✓ landed", "good"),
+}
+_DETAILS = ("title", "agent", "message", "reason", "feedback", "ending", "ref", "command")
+# What is worth a word to someone who comes back, and what one of it is called.
+_NEWS = {
+    "✗ ALARM": ("alarm", ""),
+    "? blocked": ("card", " blocked"),
+    "✗ sent back": ("card", " sent back"),
+    "✗ gate FAIL": ("gate", " failed"),
+    "? asked": ("question", ""),
+    "· card claimed": ("card", " claimed"),
+    "✓ landed": ("card", " landed"),
+}
+
+
+class EventText(Struct, frozen=True):
+    seq: int
+    at: datetime
+    who: str
+    what: str
+    tone: Tone
+    detail: str
+
+
+def read_events(journal: Journal, after: int, last: int) -> list[EventText]:
+    """Oldest first, from the latest `PAGE_EVENTS` events of that stretch."""
+    after = max(after, last - PAGE_EVENTS, 0)
+    events = islice(journal.events(after=after), max(last - after, 0))
+    return [_tell(journal, event) for event in events if event["seq"] <= last and event["kind"] not in _BOOKKEEPING]
+
+
+def digest(events: Sequence[EventText]) -> str:
+    """Such as "2 gates failed, 1 card landed"."""
+    tally = Counter(event.what for event in events)
+    return ", ".join(count(tally[what], noun) + verb for what, (noun, verb) in _NEWS.items() if tally[what])
+
+
+def _tell(journal: Journal, event: dict[str, Any]) -> EventText:
+    kind, data = event["kind"], event["data"]
+    what, tone = _TOLD.get(kind, (f"· {kind.replace('_', ' ')}", "plain"))
+    details = [data.get(name) for name in _DETAILS]
+    if kind == Event.GATE_FINISHED and data.get("verdict"):
+        verdict, run = Verdict(data["verdict"]), journal.get(Run, event["id"])
+        what, tone = f"{verdict.symbol} gate {verdict}", VERDICT_TONES[verdict]
+        details.insert(0, run and run.gate)
+    elif kind == Event.CARD_BEGUN:
+        details = [data.get("title")]
+    elif kind == Event.PROMPT_ANSWERED:
+        what = "· approved" if data.get("approved") else "· rejected"
+        details.insert(0, data["data"].get("choice") if isinstance(data.get("data"), dict) else None)
+    elif kind == Event.HEAD_MOVED:
+        ends = (f"{data.get(f'{end}_branch') or 'detached'} {(data.get(end) or '')[:8]}" for end in ("from", "to"))
+        details.insert(0, " → ".join(ends))
+    detail = " · ".join(one_line(str(each)[:1000], 300) for each in details if each)
+    at = datetime.fromisoformat(event["at"]).astimezone()
+    return EventText(event["seq"], at, event["card"] or "", what, tone, detail)

@@ -1,0 +1,203 @@
+"""Everything that keeps the desk up to date. Each chore has a thread, so that none waits behind another."""
+
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentdesk.agents.runtime.ending import reap_dead_sessions
+from agentdesk.agents.session import live_workers
+from agentdesk.config import FILE_NAME
+from agentdesk.desk.jobs import RepeatingJob
+from agentdesk.desk.model.state import DeskState, build_state
+from agentdesk.desk.model.worktree_cache import WorktreeCache
+from agentdesk.gates.turns import Head, dormant, take_turns
+from agentdesk.guard.lookout import catch_up
+from agentdesk.journal.events import now
+from agentdesk.processes.usage import Meter, Usage
+from agentdesk.project import Project
+from agentdesk.status.outlook import Outlook, read_outlooks
+from agentdesk.status.overview import Overview, Problem, Standing, assemble, read_standing
+
+if TYPE_CHECKING:
+    from agentdesk.watch.watcher import Changes, Watcher
+
+# Time for a hook to leave its note, which says who moved HEAD.
+_HOOK_SECONDS = 0.3
+_PROGRESS_SECONDS = 0.4
+_BATCH_SECONDS = 0.1
+_AGENT_SECONDS = 1.0
+
+
+class Feed:
+    """`show` and `warn` are called on its threads: they should post a message and return."""
+
+    def __init__(
+        self, project: Project, show: Callable[[DeskState], object], warn: Callable[[Sequence[Problem]], object]
+    ) -> None:
+        self._project, self._show, self._warn = project, show, warn
+        self._standing: tuple[Project, Standing] | None = None
+        self._desk_state: DeskState | None = None
+        self._usage: Mapping[Path, Sequence[Usage]] = {}
+        self._outlooks: Mapping[Path, Outlook] = {}
+        self._watcher: Watcher | None = None
+        self._dormant: frozenset[Head] | None = None
+        self._last_seen: dict[str, object] = {}
+        self._meter = Meter()
+        self._cache = WorktreeCache(lambda: self._assembling.wake(_BATCH_SECONDS))
+
+        tell = self._tell_troubles
+        self._assembling = RepeatingJob("read the journal", self._assemble, tell)
+        self._surveying = RepeatingJob("read the worktrees", self._survey, tell, every=60)
+        self._checking = RepeatingJob("check the set-up", self._check_standing, tell, every=60)
+        self._looking = RepeatingJob("guard the main tree", self._look_out, tell)
+        self._gating = RepeatingJob("gate new commits", self._take_turns, tell)
+        self._metering = RepeatingJob("list the processes", self._read_usage, tell, every=5)
+        self._foreseeing = RepeatingJob("look for conflicts", self._foresee, tell)
+        self._settling = RepeatingJob("look after the agents", self._settle_sessions, tell)
+        self._polling = RepeatingJob("watch for changes", self._poll, tell, every=1)
+        self._jobs = (
+            *(self._polling, self._gating, self._looking, self._checking, self._settling),
+            *(self._surveying, self._metering, self._foreseeing, self._assembling),
+        )
+
+    def start(self) -> None:
+        for job in self._jobs:
+            job.start()
+        self._surveying.wake()
+
+    def stop(self) -> None:
+        for job in self._jobs:
+            job.stop()
+        if self._watcher:
+            self._watcher.stop()
+
+    def refresh(self) -> None:
+        self._assembling.wake()
+
+    def _hear(self, changes: "Changes") -> None:
+        about_main = changes.refs or self._project.main_tree in changes.worktrees
+        if changes.journal:
+            self._assembling.wake()
+        if changes.worktrees or changes.refs or changes.listing:
+            self._cache.invalidate(changes.worktrees)
+            self._surveying.wake()
+        if changes.refs:
+            self._foreseeing.put_off(_HOOK_SECONDS)
+        if about_main or changes.hooks:
+            self._checking.wake()
+        if about_main or changes.witness:
+            self._looking.put_off(_HOOK_SECONDS)
+
+    def _survey(self) -> None:
+        if not self._watcher:
+            from agentdesk.watch.watcher import Watcher  # Slow to import, and the first paint needs none.
+
+            # Nothing is read before it is watched, so that no change falls between the two.
+            self._watcher = Watcher(self._project.repository.common_dir, self._hear)
+            for job in (self._checking, self._looking, self._polling):
+                job.wake()
+        self._cache.survey(self._project, self._watcher)
+        if self._dormant is None:
+            self._dormant = dormant(self._heads(), self._project.main_tree, now())
+            self._metering.wake()
+        self._assembling.wake()
+        self._gating.wake()
+
+    def _check_standing(self) -> None:
+        before, project = self._project, self._project.fresh()
+        # This also reads the config, after which `assemble` starts no process.
+        self._standing = project, read_standing(project)
+        self._project = project
+        self._assembling.wake()
+        if (project.lenient_config, project.setup) != (before.lenient_config, before.setup):
+            self._surveying.wake()
+
+    def _assemble(self) -> None:
+        # Counted first, so that a count never runs ahead of its state.
+        readings = dict(self._cache.readings)
+        if not self._standing or not (states := list(self._cache.states.values())):
+            return
+        project, standing = self._standing
+        overview = assemble(project, standing, states, self._usage, self._outlooks)
+        if (desk_state := build_state(project, overview, readings)) != self._desk_state:
+            self._desk_state = desk_state
+            self._show(desk_state)
+        self._follow_up(overview)
+
+    def _follow_up(self, overview: Overview) -> None:
+        """Wake whatever the journal's news bears on."""
+        if overview.active or overview.prompts:
+            # No bell rings as a log grows, or when an asker or a supervisor dies.
+            self._assembling.wake(_PROGRESS_SECONDS)
+        if self._changed("runs", {run.folder for run in overview.active}):
+            self._gating.wake()
+            self._looking.put_off(_HOOK_SECONDS)
+        if not all(run.is_alive for run in overview.active):
+            self._looking.wake(_HOOK_SECONDS)
+        if any(row.session and row.session.state != "exited" for row in overview.rows) or overview.prompts:
+            self._settling.wake(_AGENT_SECONDS)
+        # Git lists a card's worktree before the journal says where its changes are counted from.
+        based = {row.worktree.path for row in overview.rows if row.card and row.card.base}
+        if self._changed("based", based):
+            self._cache.invalidate(based)
+            self._surveying.wake()
+        heads = [(row.name, row.worktree.head, row.card and row.card.state) for row in overview.rows]
+        if self._changed("heads", heads):
+            self._foreseeing.put_off(_HOOK_SECONDS)
+        # A change to a copied file voids results, and git does not see it.
+        if self._changed("unrun", [row.worktree.tree for row in overview.rows if None in row.runs.values()]):
+            self._gating.wake()
+        if self._project.fresh().setup != self._project.setup:
+            self._checking.wake()
+
+    def _look_out(self) -> None:
+        if not catch_up(self._project.fresh()):
+            self._looking.wake(_HOOK_SECONDS)
+
+    def _settle_sessions(self) -> None:
+        reap_dead_sessions(self._project)
+        if live_workers(self._project):
+            self._settling.wake(_AGENT_SECONDS)
+
+    def _take_turns(self) -> None:
+        if self._dormant is not None and (heads := [head for head in self._heads() if head not in self._dormant]):
+            take_turns(self._project.fresh(), heads)
+
+    def _heads(self) -> list[Head]:
+        """Not those in the middle of a rebase or the like, whose commits are passing."""
+        return [
+            Head(state.path, state.head, state.tree, state.committed_at)
+            for state in self._cache.states.values()
+            if state.head and state.tree and state.committed_at and not (state.operation or state.missing)
+        ]
+
+    def _foresee(self) -> None:
+        rows = self._desk_state.overview.rows[1:] if self._desk_state else ()
+        heads = {row.worktree.path: (row.name, row.worktree.head) for row in rows if row.worktree.head}
+        self._outlooks = read_outlooks(self._project, heads) if heads else {}
+        self._assembling.wake()
+
+    def _read_usage(self) -> None:
+        self._usage = self._meter.read(self._cache.states)
+        self._assembling.wake()
+
+    def _poll(self) -> None:
+        """For what no event tells of: a writer killed before it rang the bell, and a config that git ignores."""
+        if self._watcher and self._changed("watcher", self._watcher.trouble):
+            self._tell_troubles()
+        if self._changed("journal", self._project.journal.version()):
+            self._assembling.wake()
+        saved_at = None
+        with contextlib.suppress(OSError):
+            saved_at = (self._project.main_tree / FILE_NAME).stat().st_mtime_ns
+        if self._changed("config", saved_at):
+            self._checking.wake()
+
+    def _changed(self, name: str, value: object) -> bool:
+        before, self._last_seen[name] = self._last_seen.get(name), value
+        return value != before
+
+    def _tell_troubles(self) -> None:
+        slow = self._watcher.trouble if self._watcher else None
+        self._warn([*(job.problem for job in self._jobs if job.problem), *([Problem(slow, "")] if slow else [])])

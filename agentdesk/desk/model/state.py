@@ -1,0 +1,90 @@
+"""All that the panes draw from. It is made off the interface thread, since progress is read from logs."""
+
+from collections.abc import Mapping, Sequence
+from enum import IntEnum, auto
+from pathlib import Path
+
+from msgspec import Struct
+
+from agentdesk.agents.registry import available_agents
+from agentdesk.cards.make import setup_log
+from agentdesk.desk.model.columns import COLUMNS, Demand, measure
+from agentdesk.desk.render.lines import Line
+from agentdesk.project import Project
+from agentdesk.status import words
+from agentdesk.status.overview import Overview, Row
+from agentdesk.verdict import Verdict
+
+
+class Need(IntEnum):
+    """What a worktree needs of the person, the most pressing first."""
+
+    ANSWER = auto()
+    UNBLOCKING = auto()
+    MENDING = auto()
+    LANDING = auto()
+    NOTHING = auto()
+
+
+def need_of(row: Row, overview: Overview) -> Need:
+    state, tree = words.state(row, overview), row.worktree
+    if state == "waiting":
+        return Need.ANSWER
+    if state in ("blocked", "stalled", "merged") or tree.missing or tree.error:
+        return Need.UNBLOCKING
+    # A red gate is an agent's own business for as long as it works.
+    if row.outlook.has_arrived or (row.card and row.card.state == "running"):
+        return Need.NOTHING
+    # A worktree with no commit of its own only repeats the trunk's verdict.
+    is_red = row.verdict in (Verdict.FAIL, Verdict.BLOCKED) and (row.is_main or tree.ahead)
+    if state == "rework" or is_red or row.outlook.conflicts:
+        return Need.MENDING
+    return Need.LANDING if state == "claimed" else Need.NOTHING
+
+
+class WorktreeEntry(Struct, frozen=True):
+    """One worktree on the desk."""
+
+    row: Row
+    cells: Sequence[Line]
+    """One for each of the table's columns."""
+    reading: int
+    """Goes up whenever its files may have changed."""
+    setup_log: Path | None
+    log_globs: tuple[str, ...]
+    project: Project
+    """For a tab that reads more, on its own thread."""
+    need: Need
+    agents: Sequence[str] = ()
+    """Those that could be started."""
+    seq: int = 0
+    """The journal's latest event."""
+
+    @property
+    def path(self) -> Path:
+        return self.row.worktree.path
+
+
+class DeskState(Struct, frozen=True):
+    overview: Overview
+    entries: Sequence[WorktreeEntry]
+    demands: Sequence[Demand]
+
+
+def build_state(project: Project, overview: Overview, readings: Mapping[Path, int]) -> DeskState:
+    config, agents, seq = project.lenient_config, available_agents(project), project.journal.last_seq()
+    entries = [
+        WorktreeEntry(
+            row,
+            [column.cell(row, overview) for column in COLUMNS],
+            readings.get(row.worktree.path, 0),
+            setup_log(project, row.card) if row.card and config.worktree.setup else None,
+            config.logs.files,
+            project,
+            need_of(row, overview),
+            agents=agents,
+            seq=seq,
+        )
+        for row in overview.rows
+    ]
+    return DeskState(overview, entries, measure([entry.cells for entry in entries]))

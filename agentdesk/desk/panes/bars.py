@@ -1,0 +1,127 @@
+"""The lines above and below the panes: the header, reports on errands, and the footer."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from textual.binding import Binding
+
+from agentdesk.desk.jobs import JobStatus
+from agentdesk.desk.keys import key, shown_key
+from agentdesk.desk.model.state import DeskState
+from agentdesk.desk.render.lines import Line, Tone, fit, hint, join, spread, toned, width_of, wrap
+from agentdesk.desk.widgets.line_view import LineView
+from agentdesk.status import words
+from agentdesk.status.overview import Overview
+
+_ALWAYS_HINTED = 3
+_DONE_SECONDS = 8
+_MOST_NAME_CELLS = 24
+_TRUNK_TONES: dict[str, Tone] = {
+    "✓": "good",
+    "✗": "bad",
+    "…": "warning",
+    "green": "good",
+    "red": "bad",
+    "blocked": "warning",
+    "gating": "busy",
+    "pushed": "good",
+}
+
+
+class Header(LineView):
+    """Is main safe, and does anything need me?"""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._overview: Overview | None = None
+
+    def on_mount(self) -> None:
+        self.draw(self._lay_out)
+        # Every screen has one, so that nobody in a room misses a prompt or an alarm.
+        self.watch(self.app, "desk_state", self._show)
+
+    def _show(self, desk_state: DeskState | None) -> None:
+        self._overview = desk_state.overview if desk_state else None
+        self.redraw()
+
+    def _lay_out(self, width: int) -> list[Line]:
+        name = toned(self.app.title, "strong")
+        parts = [toned(" agentdesk ", "brand"), fit(name, min(width_of(name), _MOST_NAME_CELLS))]
+        if not (overview := self._overview):
+            return [join(parts)]
+        trunk = [toned(word, _TRUNK_TONES.get(word.split()[0], "quiet")) for word in words.trunk(overview)]
+        parts.append(join(trunk, " · "))
+        waiting, running = len(overview.prompts), len(overview.active)
+        counts = [
+            toned(" ALARM ", "urgent") if overview.alarms and self.screen is not self.app.screen_stack[0] else (),
+            toned(f"{waiting} waiting", "warning" if waiting else "quiet"),
+            toned(f"{running} running", "busy" if running else "quiet"),
+        ]
+        right = join(counts, " · ") + toned(" ")
+        # The names give way to the facts.
+        while len(parts) > 1 and width_of(join(parts)) + width_of(right) >= width:
+            del parts[0]
+            parts[0] = toned(" ") + parts[0]
+        return [spread(join(parts), right, width)]
+
+
+class JobBar(LineView):
+    """How the errands go. A success fades; a failure stays until it is dismissed, or the next errand starts."""
+
+    KEYS: ClassVar[list[Binding]] = [key("escape", "dismiss", "dismiss", "dismiss the report of a failure")]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._reports: dict[int, JobStatus] = {}
+
+    def add(self, report: JobStatus) -> None:
+        self._forget("done", *(["failed"] if report.state == "working" else []))
+        self._reports[report.errand] = report
+        if report.state == "done":
+            self.set_timer(_DONE_SECONDS, lambda: self._fade(report))
+        self.draw(self._lay_out)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return any(report.state == "failed" for report in self._reports.values())
+
+    def action_dismiss(self) -> None:
+        self._forget("failed")
+        self.redraw()
+
+    def _forget(self, *states: str) -> None:
+        self._reports = {number: report for number, report in self._reports.items() if report.state not in states}
+
+    def _fade(self, report: JobStatus) -> None:
+        self._reports.pop(report.errand, None)
+        self.redraw()
+
+    def _lay_out(self, width: int) -> list[Line]:
+        lines = []
+        for report in self._reports.values():
+            if report.state == "working":
+                lines.append(fit(toned(f"… {report.text}", "busy"), width))
+            elif report.state == "done":
+                # No tick: that the errand is done says nothing of a verdict.
+                lines += wrap(report.text, width, after=toned("› ", "key"))
+            else:
+                lines += wrap(report.text, width, "bad", after=toned("✗ ", "bad"))
+        return lines
+
+
+class Footer(LineView):
+    """The keys that apply now, as many as fit. The last three, commands, help and quit, always do."""
+
+    def __init__(self, keys: Sequence[Binding], applies: Callable[[Binding], bool]) -> None:
+        super().__init__()
+        self._keys, self._applies = [binding for binding in keys if binding.show], applies
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.redraw())
+        self.draw(self._lay_out)
+
+    def _lay_out(self, width: int) -> list[Line]:
+        hints = [hint(shown_key(binding), binding.description) for binding in self._keys if self._applies(binding)]
+        spare = width - width_of(join(hints))
+        while len(hints) > _ALWAYS_HINTED and spare < 0:
+            spare += width_of(hints.pop(-_ALWAYS_HINTED - 1)) + 2
+        return [join(hints)]

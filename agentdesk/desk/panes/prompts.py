@@ -1,0 +1,231 @@
+"""The prompts pane: one question at a time, and the keys that answer it."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Input
+
+from agentdesk.agents.permissions import offers_the_like
+from agentdesk.desk import actions
+from agentdesk.desk.jobs import JobRunner
+from agentdesk.desk.keys import key, key_for
+from agentdesk.desk.model.state import DeskState
+from agentdesk.desk.panes.question import QuestionView
+from agentdesk.desk.render.lines import Line, fit, flow, hint, wrap
+from agentdesk.desk.widgets.key_delay import KeyDelay
+from agentdesk.desk.widgets.line_view import LineView
+from agentdesk.journal.events import now
+from agentdesk.project import Project
+from agentdesk.prompts import MAX_CHOICES, Prompt
+from agentdesk.status.overview import Waiting
+from agentdesk.text import count, duration, one_line
+
+
+class PromptsPane(Vertical):
+    KEYS: ClassVar[list[Binding]] = [
+        key("y", "answer(True)", "approve", "approve the prompt on show"),
+        key(
+            "Y",
+            "allow_the_like",
+            "allow the like",
+            "approve it, and the like of it for the rest of this card",
+            show=False,
+        ),
+        key("n", "answer(False)", "reject", "reject the prompt on show"),
+        key("1", "choose(1)", "choose", "approve with that choice", show=False, shown_as="1-9"),
+        *(key(str(number), f"choose({number})", "", "", show=False) for number in range(2, MAX_CHOICES + 1)),
+        key("f", "write", "feedback", "type feedback, to go with a rejection, an approval or a choice", show=False),
+        key("p", "step(1)", "next prompt", "the next prompt", show=False),
+        key("P", "step(-1)", "previous prompt", "the one before", show=False),
+    ]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+y", "send(True)", show=False),
+        Binding("escape", "stop_writing", show=False),
+        Binding("down", "pick(1)", show=False),
+        Binding("up", "pick(-1)", show=False),
+    ]
+
+    class Sent(Message, bubble=False):
+        """The feedback is in the journal, so its draft can go."""
+
+    def __init__(self, jobs: JobRunner) -> None:
+        super().__init__(classes="-empty")
+        self.delay = KeyDelay(self)
+        self._jobs = jobs
+        self._pending: Sequence[Waiting] = ()
+        self._prompt: Prompt | None = None
+        self._place = 0
+        self._choice: str | None = None
+        self._focus_before: Widget | None = None
+        self._body, self._foot = QuestionView(self._begin_showing), LineView(id="answers")
+        self._box = Input(placeholder="your feedback", compact=True)
+        self._box.display = False
+
+    @property
+    def _waiting(self) -> Waiting | None:
+        """None where the prompt on show has been answered elsewhere."""
+        shown = self._prompt.id if self._prompt else None
+        return next((waiting for waiting in self._pending if waiting.prompt.id == shown), None)
+
+    @property
+    def _is_seen(self) -> bool:
+        return self._body.is_laid_out and self.delay.is_over
+
+    def compose(self) -> ComposeResult:
+        yield self._body
+        yield self._box
+        yield self._foot
+
+    def on_mount(self) -> None:
+        self._body.show(None)
+        self._foot.draw(self._draw_foot)
+        self._label()
+        self.set_interval(1, self._label)
+        self.watch(self._body, "scroll_y", self._label)
+
+    def show(self, desk_state: DeskState) -> None:
+        self._pending = desk_state.overview.prompts
+        self._settle()
+
+    def _settle(self) -> None:
+        if waiting := self._waiting:
+            self._place = self._pending.index(waiting)
+        elif not self._box.display:  # Feedback stays with the question that it was begun for.
+            self._turn_to(min(self._place, len(self._pending) - 1))
+        self._foot.redraw()
+        self._label()
+
+    def _turn_to(self, place: int) -> None:
+        prompt = self._pending[place].prompt if self._pending else None
+        self._place = max(place, 0)
+        if prompt is self._prompt:
+            return
+        self._prompt = prompt
+        self.set_class(prompt is None, "-empty")
+        self._body.can_focus = prompt is not None
+        if not prompt and self.screen.focused is self._body:
+            self.screen.focus_next()
+        self._body.show(prompt)
+        self._begin_showing()
+
+    def _begin_showing(self) -> None:
+        self.call_after_refresh(self._label)
+        self.delay.restart()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("send", "stop_writing", "pick"):
+            return self._box.display
+        if not (waiting := self._waiting):
+            return False
+        if action == "allow_the_like":
+            return offers_the_like(waiting.prompt)
+        if action == "choose":
+            return parameters[0] in range(1, len(waiting.prompt.choices) + 1)
+        return action != "step" or len(self._pending) > 1
+
+    def action_answer(self, approved: bool) -> None:
+        if self._is_seen:
+            self._answer(approved)
+
+    def action_allow_the_like(self) -> None:
+        if (prompt := self._prompt) and self._is_seen:
+            self.delay.restart()
+            self._jobs.start(f"answer {prompt.id}", lambda project: actions.allow_the_like(project, prompt.id))
+
+    def action_choose(self, number: int) -> None:
+        if self._prompt and self._is_seen:
+            self._answer(True, choice=self._prompt.choices[number - 1])
+
+    def action_step(self, places: int) -> None:
+        self._turn_to((self._place + places) % len(self._pending))
+        self._settle()
+
+    def action_write(self) -> None:
+        # Even within the first moments: were the box to stay shut, the words meant for it would act as keys.
+        self._focus_before = self.screen.focused
+        self._box.display, self._choice = True, None
+        self.screen.set_focus(self._box)
+        self._foot.redraw()
+
+    def action_pick(self, places: int) -> None:
+        """Which choice the feedback goes with, if any."""
+        choices = [None, *(self._prompt.choices if self._prompt else ())]
+        self._choice = choices[(choices.index(self._choice) + places) % len(choices)]
+        self._foot.redraw()
+
+    def action_send(self, approved: bool) -> None:
+        if not self._waiting:
+            self.action_stop_writing()
+        elif self._is_seen:
+            self._answer(approved, choice=self._choice, feedback=self._box.value.strip() or None)
+            self.action_stop_writing()
+
+    def action_stop_writing(self) -> None:
+        if self.screen.focused is self._box:
+            self.screen.set_focus(self._focus_before)
+        self._box.display = False
+        self._settle()
+
+    def on_input_submitted(self) -> None:
+        if self._box.display:
+            self.action_send(self._choice is not None)
+
+    def on_input_blurred(self) -> None:
+        # The box stays open while it is the terminal's window that has lost the focus.
+        if self.app.app_focus and self.screen.focused is not self._box:
+            self.action_stop_writing()
+
+    def on_prompts_pane_sent(self) -> None:
+        if not self._box.display:
+            self._box.clear()
+
+    def _answer(self, approved: bool, *, choice: str | None = None, feedback: str | None = None) -> None:
+        if not (prompt := self._prompt):
+            return
+
+        def send(project: Project) -> str:
+            said = actions.answer(project, prompt.id, approved=approved, choice=choice, feedback=feedback)
+            if feedback:
+                self.post_message(self.Sent())
+            return said
+
+        self.delay.restart()
+        self._jobs.start(f"answer {prompt.id}", send)
+
+    def _label(self) -> None:
+        title = "Prompts"
+        if (prompt := self._prompt) and self._waiting:
+            about = [prompt.card, duration((now() - prompt.asked_at).total_seconds())]
+            title = f"Prompts {self._place + 1}/{len(self._pending)} ── {' · '.join(filter(None, about))}"
+        if (label := Content(one_line(title))).markup != self.border_title:
+            self.border_title = label
+        below = self._body.max_scroll_y - self._body.scroll_offset.y if self._body.size else 0
+        way = "↓" if self.screen.focused is self._body else "shift+tab, ↓"
+        if (more := f"{count(below, 'more line')}: {way}" if below > 0 else None) != (self.border_subtitle or None):
+            self.border_subtitle = more
+
+    def _draw_foot(self, width: int) -> list[Line]:
+        if not self._prompt:
+            return []
+        if not (waiting := self._waiting):
+            gone = f"This was answered elsewhere. Your text is kept for the next {key_for('feedback')}."
+            return [*wrap(gone, width, "warning"), hint("esc", "go on")]
+        if self._box.display:
+            sending = [hint("enter", "reject"), hint("ctrl+y", "approve")]
+            if self._choice:
+                sending = [fit(hint("enter", f"choose {self._choice}"), width)]
+            choosing = [hint("↑ ↓", "with a choice")] if self._prompt.choices else []
+            return flow([*sending, *choosing, hint("esc", "back")], width)
+        keys = [hint(key_for(name), name) for name in ("approve", "reject", "feedback")]
+        if choices := len(self._prompt.choices):
+            keys[0] = hint(f"1-{choices}" if choices > 1 else "1", "choose")
+        keys += [hint(key_for("allow-the-like"), "allow the like")] if offers_the_like(waiting.prompt) else []
+        keys += [hint(key_for("next-prompt"), "next")] if len(self._pending) > 1 else []
+        absent = [] if waiting.awaited else wrap("nobody is waiting; the answer is kept", width, "warning")
+        return [*absent, *flow(keys, width)]

@@ -1,0 +1,214 @@
+"""The rows of the table, and the selection, which only the person moves."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Input
+
+from agentdesk.desk.keys import key_for
+from agentdesk.desk.model.columns import COLUMNS, GAP, Demand, share_out
+from agentdesk.desk.model.order import ORDERS, arrange, matches
+from agentdesk.desk.model.state import DeskState, Need, WorktreeEntry
+from agentdesk.desk.render.lines import Lazy, Line, fit, join, toned
+from agentdesk.desk.render.styles import Background
+from agentdesk.desk.widgets.key_delay import KeyDelay
+from agentdesk.desk.widgets.line_view import LineView
+from agentdesk.text import one_line
+
+HOLD_SECONDS = 1.5
+_ALL_THE_WAY = 1 << 30
+
+
+class Rows(LineView, can_focus=True):
+    PINNED_LINES = 1
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "step(-1)", show=False, priority=True),
+        Binding("down,j", "step(1)", show=False, priority=True),
+        Binding("pageup", "turn(-1)", show=False, priority=True),
+        Binding("pagedown", "turn(1)", show=False, priority=True),
+        Binding("home", f"step(-{_ALL_THE_WAY})", show=False, priority=True),
+        Binding("end", f"step({_ALL_THE_WAY})", show=False, priority=True),
+        Binding("left", "screen.in_pane('DetailPane', 'turn(-1)')", show=False, priority=True),
+        Binding("right", "screen.in_pane('DetailPane', 'turn(1)')", show=False, priority=True),
+        Binding("escape", "unfilter", show=False),
+    ]
+
+    class Selected(Message):
+        """The selection is on another worktree."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: Sequence[WorktreeEntry] = ()
+        self.filter_box = FilterBox(self)
+        self.delay = KeyDelay(self, is_over=True)
+        """Over once the person has had time to see which worktree is selected."""
+        self._shuffle = KeyDelay(self, is_over=True)
+        self._shown: Sequence[WorktreeEntry] = ()
+        self._demands: Sequence[Demand] = ()
+        self._index = 0
+        self._order, self._wanted = next(iter(ORDERS)), ""
+        self._held_until = 0.0
+
+    @property
+    def selected(self) -> WorktreeEntry | None:
+        return self._shown[self._index] if self._shown else None
+
+    @property
+    def is_steady(self) -> bool:
+        return self.delay.is_over and self._shuffle.is_over
+
+    def on_mount(self) -> None:
+        self.draw(self._lay_out)
+        self._hold = self.set_interval(HOLD_SECONDS, self._let_go, pause=True)
+
+    def on_resize(self) -> None:
+        self._reveal()
+
+    def look_again(self) -> None:
+        self.delay.resume()
+        self._shuffle.resume()
+
+    def show(self, desk_state: DeskState) -> None:
+        self.entries, self._demands = desk_state.entries, desk_state.demands
+        self._rearrange()
+
+    def narrow(self, wanted: str) -> None:
+        self._wanted, self._held_until = wanted, 0
+        found = [entry for entry in arrange(self.entries, ORDERS[self._order]) if matches(entry, wanted)]
+        stays = self.selected if self.selected and matches(self.selected, wanted) else None
+        if chosen := stays or next(iter(found or self.entries), None):
+            self._place(chosen.path)
+            self.post_message(self.Selected())
+
+    def action_filter(self) -> None:
+        self.filter_box.open()
+
+    def action_unfilter(self) -> None:
+        self.filter_box.value = ""
+
+    def action_sort(self) -> None:
+        names = list(ORDERS)
+        self._order, self._held_until = names[(names.index(self._order) + 1) % len(names)], 0
+        self._rearrange()
+
+    def action_step(self, rows: int) -> None:
+        # The row that the person was making for may just have moved.
+        if not self._shuffle.is_over:
+            self.delay.restart()
+        self._held_until = time.monotonic() + HOLD_SECONDS
+        self._hold.reset()
+        self._index = max(min(self._index + rows, len(self._shown) - 1), 0)
+        self.redraw()
+        self._reveal()
+        self.post_message(self.Selected())
+
+    def action_turn(self, pages: int) -> None:
+        self.action_step(pages * max(self.size.height - 2, 1))
+
+    def on_click(self, event: events.Click) -> None:
+        if (at := event.get_content_offset(self)) and at.y >= self.PINNED_LINES:
+            self.action_step(at.y - self.PINNED_LINES + self.scroll_offset.y - self._index)
+
+    def background_of(self, line: int) -> Background | None:
+        return "selected" if self._shown and line == self._index + self.PINNED_LINES else None
+
+    def _let_go(self) -> None:
+        self._hold.pause()
+        self._held_until = 0
+        self._rearrange()
+
+    def _rearrange(self) -> None:
+        before, paths = self.selected, [entry.path for entry in self._shown]
+        self._place(before.path if before else None)
+        if before and self.selected and self.selected.path != before.path:
+            self.delay.restart()
+            self.post_message(self.Selected())
+        if paths != [entry.path for entry in self._shown[: len(paths)]]:
+            self._shuffle.restart()
+
+    def _place(self, selected: Path | None) -> None:
+        order = ORDERS[self._order]
+        if time.monotonic() < self._held_until:
+            # While the person moves among the rows, the rows keep still.
+            places = {entry.path: at for at, entry in enumerate(self._shown)}
+            order = lambda entry: places.get(entry.path, len(places))  # noqa: E731
+        kept = self.entries
+        if self._wanted:
+            kept = [each for each in kept if each.row.is_main or each.path == selected or matches(each, self._wanted)]
+        self._shown = arrange(kept, order)
+        paths = [entry.path for entry in self._shown]
+        # Only a worktree that is gone loses the selection, to the one that takes its place.
+        index = paths.index(selected) if selected in paths else max(min(self._index, len(paths) - 1), 0)
+        if index != self._index:
+            self._index = index
+            self.call_after_refresh(self._reveal)
+        self.redraw()
+
+    def _reveal(self) -> None:
+        room = max(self.size.height - self.PINNED_LINES, 1)
+        top = min(max(self.scroll_offset.y, self._index - room + 1), self._index)
+        self.scroll_to(y=top, animate=False, immediate=True)
+
+    def _lay_out(self, width: int) -> Sequence[Line]:
+        self._label()
+        if not (shown := self._shown):
+            return [toned("  Reading the worktrees…", "quiet")]
+        index, widths, advice = self._index, share_out(width - 2, self._demands), self._advice()
+
+        def line(number: int) -> Line:
+            if number > len(shown):
+                return fit(toned(f"  {advice}", "quiet"), width)
+            cells = shown[number - 1].cells if number else [toned(column.title, "quiet") for column in COLUMNS]
+            fitted = (fit(cell, room) for cell, room in zip(cells, widths, strict=True) if room)
+            return (("▸ " if number - 1 == index else "  ", "key"), *join(fitted, " " * GAP))
+
+        return Lazy(1 + len(shown) + bool(advice), line)
+
+    def _advice(self) -> str | None:
+        if len(self._shown) > 1:
+            return None
+        if self._wanted:
+            return "No other worktree matches. Press esc to see them all."
+        return f"Press {key_for('new-card')} for a card with a worktree of its own. Other tools' show up too."
+
+    def _label(self) -> None:
+        matching = f"“{one_line(self._wanted, 24)}”: esc shows all {len(self.entries)}" if self._wanted else None
+        title = Content("Worktrees") + Content.styled(f" ── {matching or self._order}", "not bold $quiet")
+        if title.markup != self.border_title:
+            self.border_title = title
+        needy = sum(entry.need < Need.NOTHING for entry in self.entries)
+        told = [f"{needy} need{'s' * (needy == 1)} you"] * bool(needy) + [f"{self._index + 1} of {len(self._shown)}"]
+        if self._shown and (place := " · ".join(told)) != self.border_subtitle:
+            self.border_subtitle = place
+
+
+class FilterBox(Input):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", show=False)]
+
+    def __init__(self, rows: Rows) -> None:
+        super().__init__(placeholder="filter by any words in a row, or: needs me", compact=True, max_length=200)
+        self._rows = rows
+        self.display = False
+
+    def open(self) -> None:
+        self.display = True
+        self.screen.set_focus(self)
+
+    def on_input_changed(self) -> None:
+        self._rows.narrow(self.value.strip())
+
+    def on_input_submitted(self) -> None:
+        self.screen.set_focus(self._rows)
+
+    def on_input_blurred(self) -> None:
+        self.display = self.screen.focused is self or not self.app.app_focus
+
+    def action_cancel(self) -> None:
+        self.value = ""
+        self.screen.set_focus(self._rows)

@@ -1,0 +1,149 @@
+"""The table of worktrees: the keys that act on the selected one."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from textual.binding import Binding
+from textual.message import Message
+
+from agentdesk.cards.card import IN_HAND
+from agentdesk.desk import actions
+from agentdesk.desk.external import run_in_terminal, shell_command
+from agentdesk.desk.jobs import JobRunner
+from agentdesk.desk.keys import key
+from agentdesk.desk.model.order import ORDERS
+from agentdesk.desk.model.state import DeskState
+from agentdesk.desk.panes.agent_keys import AgentDialog
+from agentdesk.desk.panes.rows import Rows
+from agentdesk.desk.widgets.dialogs import Confirm
+
+_MOVED = "The rows moved just as you pressed the key. Is this the one that you meant?"
+
+
+class WorktreeTable(Rows):
+    KEYS: ClassVar[list[Binding]] = [
+        key("g", "gate(False)", "gate", "run its gates, on the uncommitted work if there is any"),
+        key("G", "gate(True)", "rerun", "run them again, even where the verdict is known", show=False),
+        key("l", "land", "land", "merge it aside, prove it, push it and read it back"),
+        key("v", "screen.review", "review", "have the panel review its card, and rule on the findings"),
+        key("V", "screen.tribunal", "tribunal", "play at finding the reviewer who misleads", show=False),
+        key("L", "push", "push", "push the trunk through the checks; asks first"),
+        key("u", "update", "update", "bring its card up to date with the trunk"),
+        key("D", "tidy", "tidy", "clear away every worktree whose work is in the trunk; asks first"),
+        key("c", "new", "new card", "make a card, with its own branch, worktree and agent"),
+        key("d", "drop", "drop", "give its card up; asks first, and keeps the work"),
+        key("exclamation_mark", "shell", "shell", "open your shell in it; exit comes back here", show=False),
+        key("C", "copy", "copy path", "put its path on the clipboard", show=False),
+        key("F", "filter", "filter", "show only the worktrees that match some words", show=False),
+        key("equals_sign", "sort", "sort", f"the next order: {', '.join(ORDERS)}", show=False),
+    ]
+
+    class Gated(Message):
+        def __init__(self, worktree: Path) -> None:
+            super().__init__()
+            self.worktree = worktree
+
+    def __init__(self, jobs: JobRunner) -> None:
+        super().__init__()
+        self._jobs = jobs
+        self._has_gates = self._has_unpushed = False
+
+    def show(self, desk_state: DeskState) -> None:
+        standing = desk_state.overview.standing
+        self._has_gates, self._has_unpushed = standing.has_gates, bool(standing.remote) and standing.unpushed != 0
+        super().show(desk_state)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        row = self.selected.row if self.selected else None
+        if action == "gate":
+            return bool(row and self._has_gates and row.worktree.tree and not row.worktree.missing)
+        if action == "land":
+            is_under_way = row and row.card and row.card.state not in IN_HAND
+            return bool(row and not row.is_main and (row.worktree.ahead or is_under_way))
+        if action == "shell":
+            return bool(row and not row.worktree.missing)
+        if action == "push":
+            return self._has_unpushed
+        if action == "update":
+            return bool(row and row.card and row.card.state in IN_HAND and row.worktree.behind)
+        if action == "tidy":
+            return any(entry.row.outlook.has_arrived for entry in self.entries)
+        if action == "review":
+            return bool(row and row.card and self.entries[0].project.lenient_config.review)
+        if action == "drop":
+            return bool(row and row.card and row.card.state in IN_HAND)
+        return True
+
+    def action_gate(self, rerun: bool) -> None:
+        if entry := self.selected:
+            self._jobs.start(f"gate {entry.row.name}", lambda project: actions.gate(project, entry.row, rerun=rerun))
+            self.post_message(self.Gated(entry.path))
+
+    async def action_land(self) -> None:
+        if not (entry := self.selected):
+            return
+        row = entry.row
+
+        def land() -> None:
+            name = row.card.id if row.card else str(entry.path)
+            self._jobs.start(f"land {row.name}", lambda project: actions.land(project, name), outlives_desk=True)
+
+        if self.delay.is_over:
+            land()
+        else:
+            await self.app.push_screen(Confirm(f"Land {row.name}?", _MOVED, "land", land, is_wary=True))
+
+    async def action_push(self) -> None:
+        def push() -> None:
+            self._jobs.start("push the trunk", actions.push, outlives_desk=True)
+
+        await self.app.push_screen(
+            Confirm("Push the trunk?", "It goes only if the scan and the gates pass.", "push", push)
+        )
+
+    def action_update(self) -> None:
+        if self.selected and (card := self.selected.row.card):
+            self._jobs.start(f"update {card.id}", lambda project: actions.update(project, card.id))
+
+    async def action_tidy(self) -> None:
+        rows = [entry.row for entry in self.entries if entry.row.outlook.has_arrived]
+        listed = "\n".join(f"{row.name}: {row.outlook.size_bytes / 1e6:.1f} MB" for row in rows)
+        text = f"{listed}\n\nTheir work is in the trunk. Commits and ignored files are kept, and one in use stays."
+
+        def tidy() -> None:
+            self._jobs.start("tidy", lambda project: actions.tidy(project, [str(row.worktree.path) for row in rows]))
+
+        await self.app.push_screen(Confirm("Clear these worktrees away?", text, "tidy", tidy))
+
+    async def action_new(self) -> None:
+        def make(title: str, agent: str | None) -> None:
+            self._jobs.start(f"set up a card for “{title}”", lambda project: actions.new(project, title, agent))
+
+        text = "What is the work? The title names the card and its branch."
+        agents = [None, *(self.selected.agents if self.selected else ())]
+        await self.app.push_screen(AgentDialog("New card", text, agents, make, needs_text=True))
+
+    async def action_drop(self) -> None:
+        if not self.selected or not (card := self.selected.row.card):
+            return
+        text = f"{card.title}\n\nIts worktree and branch are removed. Its work is kept, committed or not."
+        if self.selected.row.processes:
+            text += f"\n\nProcesses are at work in it. If they may not be stopped: agentdesk drop {card.id} --force"
+
+        def drop() -> None:
+            self._jobs.start(f"drop {card.id}", lambda project: actions.drop(project, card.id))
+
+        is_wary = not self.delay.is_over
+        text = f"{_MOVED}\n\n{text}" if is_wary else text
+        await self.app.push_screen(Confirm(f"Drop {card.id}?", text, "drop", drop, is_wary=is_wary))
+
+    def action_shell(self) -> None:
+        if entry := self.selected:
+            with self._jobs.at_once("open a shell"):
+                run_in_terminal(self.app, shell_command(), entry.path)
+
+    def action_copy(self) -> None:
+        if entry := self.selected:
+            with self._jobs.at_once("copy the path"):
+                self.app.copy_to_clipboard(str(entry.path))
+                self._jobs.say(f"Sent to the terminal's clipboard: {entry.path}")

@@ -1,0 +1,146 @@
+"""A screen whose keys make its help and its command palette."""
+
+import threading
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from typing import ClassVar, TypeVar
+
+from textual import actions
+from textual._styles_cache import StylesCache
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.screen import Screen
+from textual.theme import BUILTIN_THEMES
+
+from agentdesk.desk.keys import key, shown_key
+from agentdesk.desk.panes.bars import Header
+from agentdesk.desk.render.lines import Line, Tone, flow, hint, printable, wrap
+from agentdesk.desk.widgets.dialogs import Help
+from agentdesk.desk.widgets.line_view import LineView
+from agentdesk.desk.widgets.picker import Option, Picker
+from agentdesk.failure import as_desk_error
+
+ANYWHERE = [
+    key("ctrl+t", "app.next_theme", "theme", "the next theme; it is remembered", show=False),
+    key("colon,ctrl+p", "palette", "commands", "every action by name, also those that do not apply now"),
+    key("question_mark", "help", "help", "the keys that apply here"),
+]
+_NAME_CELLS = 21
+
+
+class BaseScreen(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [*ANYWHERE]
+    MORE_HELP: ClassVar[Mapping[str, Sequence[tuple[str, str]]]] = {
+        "Moving": [("↑ ↓ j k", "a line; also the page keys, home, end and the wheel")]
+    }
+
+    _from_palette: Callable[[], Awaitable[object]] | None = None
+
+    @classmethod
+    def key_groups(cls) -> Mapping[str, Sequence[Binding]]:
+        """By heading in the help."""
+        raise NotImplementedError
+
+    def applies(self, binding: Binding) -> bool:
+        namespace, name, parameters = actions.parse(binding.action)
+        return bool(namespace or self.check_action(name, parameters))
+
+    def action_look_again(self) -> None:
+        """The person is back from a dialog or another program, and a key meant for that may come twice."""
+
+    async def on_screen_resume(self) -> None:
+        # Textual keys this cache by instance, which keeps every closed dialog's drawing alive.
+        StylesCache.get_inner_outer.cache_clear()
+        # First what was picked, which answers only what had been seen before the palette hid it.
+        picked, self._from_palette = self._from_palette, None
+        if picked:
+            await picked()
+        self.action_look_again()
+
+    async def action_help(self) -> None:
+        sections = {
+            heading: [(shown_key(key), _told(key)) for key in keys if key.tooltip and self.applies(key)]
+            for heading, keys in self.key_groups().items()
+        }
+        applying = {heading: entries for heading, entries in sections.items() if entries}
+        await self.app.push_screen(Help(applying | dict(self.MORE_HELP)))
+
+    async def action_palette(self) -> None:
+        keys = [key for keys in self.key_groups().values() for key in keys if key.id and key.action != "palette"]
+        options = [
+            self._option(key.description, shown_key(key), key.tooltip, key.action, self.applies(key)) for key in keys
+        ]
+        for theme in sorted(set(self.app.available_themes) - set(BUILTIN_THEMES)):
+            options.append(self._option(f"theme {theme}", "", "use this theme", f"app.use_theme({theme!r})", True))
+        await self.app.push_screen(Picker("Commands", options))
+
+    def _option(self, name: str, key: str, told: str, action: str, applies: bool) -> Option:
+        def pick() -> None:
+            self._from_palette = partial(self.app.run_action, action, self)
+
+        tones: tuple[Tone, Tone, Tone] = ("strong", "key", "plain") if applies else ("quiet", "quiet", "quiet")
+        line: Line = tuple(zip((f"{name:{_NAME_CELLS - 1}} ", f"{key:7}", told), tones, strict=True))
+        return Option(line, pick if applies else None)
+
+
+def _told(key: Binding) -> str:
+    """With its name, unless the words hold that already."""
+    return key.tooltip if key.description in key.tooltip else f"{key.description}: {key.tooltip}"
+
+
+T = TypeVar("T")
+_BACK = key("escape,q", "dismiss", "back", "back to the desk")
+
+
+class SubScreen(BaseScreen):
+    AUTO_FOCUS = "#body"
+    BINDINGS: ClassVar[list[BindingType]] = [_BACK]
+
+    def __init__(self, heading: str, body: LineView) -> None:
+        super().__init__()
+        self.body, self.is_busy = body, False
+        self._news, self._keys = LineView(id="news"), LineView(id="keys")
+        body.border_title = Content(printable(heading))
+
+    @classmethod
+    def key_groups(cls) -> Mapping[str, Sequence[Binding]]:
+        return {"Here": [each for each in cls.BINDINGS if isinstance(each, Binding)], "Anywhere": [*ANYWHERE, _BACK]}
+
+    def compose(self) -> ComposeResult:
+        yield from (Header(), self.body, self._news, self._keys)
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.show_keys())
+        self.show_keys()
+
+    def tell(self, news: str, tone: Tone = "plain") -> None:
+        self._news.draw(lambda width: wrap(news, width, tone) if news else [])
+
+    def show_keys(self) -> None:
+        usable = [each for keys in self.key_groups().values() for each in keys if each.show and self.applies(each)]
+        hints = [hint(shown_key(each), each.description) for each in usable if each.description]
+        self._keys.draw(lambda width: flow(hints, width))
+
+    def run_job(self, news: str, work: Callable[[], T], then: Callable[[T], None]) -> None:
+        """Does `work` off the interface thread. It is no Textual worker, since quitting would wait for one."""
+
+        def run() -> None:
+            try:
+                result = work()
+            except Exception as error:
+                cause = as_desk_error(error)
+                self.call_later(self._finish, lambda: self.tell(f"✗ {cause.message}. {cause.hint}", "bad"))
+            else:
+                self.call_later(self._finish, lambda: then(result))
+
+        self.is_busy = True
+        self.tell(f"… {news}", "busy")
+        self.show_keys()
+        threading.Thread(target=run, name=news, daemon=True).start()
+
+    def _finish(self, show: Callable[[], None]) -> None:
+        self.is_busy = False
+        self.tell("")
+        show()
+        self.show_keys()

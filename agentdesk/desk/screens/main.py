@@ -1,0 +1,177 @@
+"""The main screen. It lays the panes out, hands them each scene, and passes their keys on."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from textual import actions
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.widgets import Input
+
+from agentdesk.desk.jobs import JobRunner, JobStatus
+from agentdesk.desk.keys import key, routed
+from agentdesk.desk.model.last_seen import LastSeen
+from agentdesk.desk.model.state import DeskState
+from agentdesk.desk.panes.agent_keys import AgentKeys
+from agentdesk.desk.panes.banner import Banner
+from agentdesk.desk.panes.bars import Footer, Header, JobBar
+from agentdesk.desk.panes.detail import DetailPane
+from agentdesk.desk.panes.prompts import PromptsPane
+from agentdesk.desk.panes.worktrees import WorktreeTable
+from agentdesk.desk.render.lines import wrap
+from agentdesk.desk.screens.base import ANYWHERE, BaseScreen
+from agentdesk.desk.widgets.line_view import LineView
+from agentdesk.status.overview import Problem
+
+# By heading in the help.
+_PANES: dict[str, type[Banner | PromptsPane | JobBar | AgentKeys | WorktreeTable | DetailPane]] = {
+    "An alarm": Banner,
+    "The prompt on show": PromptsPane,
+    "A report": JobBar,
+    "The selected card's agent": AgentKeys,
+    "The selected worktree": WorktreeTable,
+    "Its tabs": DetailPane,
+}
+_OWN_KEYS = [
+    key("h", "timeline", "timeline", "what happened, and what is new since you last looked", show=False),
+    key("Q", "queue", "queue", "the queue: pause it, reorder it, cap its cost", show=False),
+    key("M", "morning", "report", "the morning's report, and where you were needed", show=False),
+    key("z", "zoom", "zoom", "shrink the table to the selected row, or bring it back", show=False),
+    *ANYWHERE,
+    key("q", "quit", "quit", "close the desk; agents and gates go on, and prompts stay"),
+]
+_GROUPS = {heading: [routed(pane, binding) for binding in pane.KEYS] for heading, pane in _PANES.items()}
+_GROUPS["The desk"] = _OWN_KEYS
+KEYS = [binding for group in _GROUPS.values() for binding in group]
+# The footer drops keys from its end, so these come first. The banner and the prompts pane name their own.
+_FOREMOST = ("dismiss", "approve", "reject", "edit", "next", "browse", "land", "agent", "gate", "new-card", "next-tab")
+_HINTED = sorted(KEYS, key=lambda binding: _FOREMOST.index(binding.id) if binding.id in _FOREMOST else len(_FOREMOST))
+_MOVING = [
+    ("↑ ↓ j k", "a line; also the page keys, home, end and the wheel"),
+    ("← →", "sideways, where lines end in …"),
+    ("tab", "the next pane, and shift+tab the one before"),
+]
+_SIGNS = [
+    ("✓ ✗ ?", "passed, failed, could not be checked"),
+    ("●", "has uncommitted changes"),
+    ("↑ ↓", "commits ahead of the trunk, and behind it"),
+    ("2× 9%", "processes at work there, their CPU and memory"),
+]
+
+
+class DeskScreen(BaseScreen):
+    AUTO_FOCUS = "WorktreeTable"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *KEYS,
+        Binding("tab", "turn_focus(1)", priority=True),
+        Binding("shift+tab", "turn_focus(-1)", priority=True),
+    ]
+    MORE_HELP: ClassVar[Mapping[str, Sequence[tuple[str, str]]]] = {"Moving": _MOVING, "Signs": _SIGNS}
+
+    def __init__(self, note: str | None, jobs: JobRunner, last_seen: LastSeen) -> None:
+        super().__init__()
+        self._note, self._jobs, self._last_seen = note, jobs, last_seen
+        self._banner, self._table = Banner(jobs), WorktreeTable(jobs)
+        self._detail, self._inbox, self._reports = DetailPane(jobs), PromptsPane(jobs), JobBar()
+        self._agent_keys = AgentKeys(jobs)
+        panes = (self._banner, self._inbox, self._reports, self._agent_keys, self._table, self._detail)
+        self._panes = {type(pane).__name__: pane for pane in panes}
+
+    @classmethod
+    def key_groups(cls) -> Mapping[str, Sequence[Binding]]:
+        return _GROUPS
+
+    def compose(self) -> ComposeResult:
+        yield Header()
+        yield LineView(id="note")
+        yield self._banner
+        yield self._table
+        yield self._table.filter_box
+        yield Container(self._detail, self._inbox, id="below")
+        yield self._reports
+        yield self._agent_keys
+        yield Footer(_HINTED, self.applies)
+
+    def on_mount(self) -> None:
+        if note := self._note:
+            self.query_one("#note", LineView).draw(lambda width: wrap(note, width, "accent"))
+
+    async def mount_tabs(self) -> None:
+        await self._detail.mount_tabs()
+
+    def action_look_again(self) -> None:
+        self._inbox.delay.restart()
+        self._banner.delay.restart()
+        self._table.look_again()
+        self.refresh_bindings()
+
+    def show(self, desk_state: DeskState) -> None:
+        for pane in (self._inbox, self._banner, self._table):
+            pane.show(desk_state)
+        self.on_rows_selected()
+
+    def warn(self, troubles: Sequence[Problem]) -> None:
+        self._banner.warn(troubles)
+
+    def report(self, report: JobStatus) -> None:
+        self._reports.add(report)
+        self.refresh_bindings()
+
+    def on_rows_selected(self) -> None:
+        self._detail.show(self._table.selected)
+        self._agent_keys.entry = self._table.selected
+        self.refresh_bindings()
+
+    def on_worktree_table_gated(self, message: WorktreeTable.Gated) -> None:
+        self._detail.log_tab.follow_gates(message.worktree)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        # While the person types, every key is text.
+        if isinstance(self.focused, Input):
+            return False
+        if action == "in_pane":
+            _, name, arguments = actions.parse(str(parameters[1]))
+            return self._panes[str(parameters[0])].check_action(name, arguments)
+        return True
+
+    async def action_in_pane(self, pane: str, action: str) -> None:
+        await self.app.run_action(action, self._panes[pane])
+        self.refresh_bindings()
+
+    def action_turn_focus(self, direction: int) -> None:
+        (self.focus_next if direction > 0 else self.focus_previous)()
+
+    def action_zoom(self) -> None:
+        self._table.toggle_class("-shrunk")
+
+    async def action_timeline(self) -> None:
+        from agentdesk.desk.screens.timeline import TimelineScreen
+
+        await self.app.push_screen(TimelineScreen(self._jobs.project, self._last_seen))
+
+    async def action_queue(self) -> None:
+        from agentdesk.desk.screens.queue import QueueScreen
+
+        await self.app.push_screen(QueueScreen(self._jobs.project))
+
+    async def action_morning(self) -> None:
+        from agentdesk.desk.screens.report import ReportScreen
+
+        await self.app.push_screen(ReportScreen(self._jobs.project))
+
+    async def action_review(self) -> None:
+        from agentdesk.desk.screens.review import ReviewScreen
+
+        if (entry := self._table.selected) and entry.row.card:
+            await self.app.push_screen(ReviewScreen(entry.project, entry.row.card))
+
+    async def action_tribunal(self) -> None:
+        from agentdesk.desk.screens.tribunal import TribunalScreen
+
+        if entry := self._table.selected:
+            await self.app.push_screen(TribunalScreen(entry.project))
+
+    def action_quit(self) -> None:
+        self.app.exit()

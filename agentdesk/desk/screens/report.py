@@ -1,0 +1,54 @@
+"""The morning's report on the desk. One key corrects why the person stepped in."""
+
+from typing import ClassVar
+
+from textual.binding import BindingType
+
+from agentdesk.desk.keys import key
+from agentdesk.desk.render.lines import Tone, toned
+from agentdesk.desk.screens.list_screen import ListItem, ListScreen
+from agentdesk.project import Project
+from agentdesk.queue.interventions import KINDS, mark
+from agentdesk.queue.report import HOURS, Entry, money, rate, read_report
+from agentdesk.text import count
+
+
+class ReportScreen(ListScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key(str(number), f"mark({number - 1})", kind, f"mark the selected step-in as: {kind}", shown_as=str(number))
+        for number, kind in enumerate(KINDS, 1)
+    ]
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project, f"The last {HOURS} hours")
+
+    def read(self, project: Project) -> list[ListItem]:
+        report = read_report(project)
+        items = [ListItem(report.headline), ListItem()]
+        width = max((len(entry.id) for entry in (*report.blocked, *report.waiting, *report.landed)), default=0) + 2
+        items += [_card("✗", "bad", entry, width) for entry in report.blocked]
+        items += [_card("?", "warning", entry, width) for entry in report.waiting]
+        items += [_card("✓", "good", entry, width) for entry in report.landed]
+        items += [ListItem()] if report.agents else []
+        for score in report.agents:
+            first_try, false = rate(score.first_try, score.cards), rate(score.false_claims, score.claims)
+            told = f"landed at first try {first_try} · false claims {false} · cost {money(score.cost_usd)}"
+            items.append(ListItem(told, toned(f"{score.agent}  ", "strong")))
+        items += [ListItem(), ListItem(report.needed)]
+        for each in report.interventions:
+            label = toned(each.kind.ljust(13), "quiet" if each.inferred else "accent")
+            items.append(ListItem(": ".join(filter(None, [each.card, each.what])), label, each.id))
+        return items
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "mark" or self.selected is not None
+
+    def action_mark(self, number: int) -> None:
+        if id_ := self.selected:
+            self.act(lambda project: mark(project, id_, KINDS[number]))
+
+
+def _card(sign: str, tone: Tone, entry: Entry, width: int) -> ListItem:
+    facts = [entry.state, count(entry.attempts, "attempt"), *([money(entry.cost_usd)] if entry.cost_usd else [])]
+    text = "\n".join(filter(None, [" · ".join(facts), entry.reason]))
+    return ListItem(text, toned(f"{sign} ", tone) + toned(entry.id.ljust(width), "strong"))

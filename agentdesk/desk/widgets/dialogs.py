@@ -1,0 +1,107 @@
+"""What opens over the desk: a question to type an answer to, a confirmation, and the help."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input
+
+from agentdesk.cards.make import MAX_TITLE_CHARACTERS
+from agentdesk.desk.render.lines import BLANK, Line, fit, flow, hint, join, printable, toned, wrap
+from agentdesk.desk.widgets.key_delay import KeyDelay
+from agentdesk.desk.widgets.line_view import Drawing, LineView
+
+_LEAST_HELP_CELLS = 54
+
+
+class Dialog(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", priority=True)]
+
+    def __init__(self, title: str, drawing: Drawing, hints: Sequence[Line]) -> None:
+        super().__init__()
+        self._heading, self._drawing, self._hints = title, drawing, hints
+
+    def compose(self) -> ComposeResult:
+        with Vertical() as frame:
+            frame.border_title = Content(printable(self._heading))
+            yield LineView(id="text", can_focus=True)
+            yield from self.fields()
+            yield LineView(id="hints")
+
+    def fields(self) -> ComposeResult:
+        return ()
+
+    def on_mount(self) -> None:
+        self.query_one("#text", LineView).draw(self._drawing)
+        self.query_one("#hints", LineView).draw(lambda width: flow(self._hints, width))
+        # At once, so that what is typed straight after the key that opened it is not lost.
+        self.set_focus(self.query("#text, Input").last())
+
+
+class Question(Dialog):
+    AUTO_FOCUS = "Input"
+
+    def __init__(self, title: str, text: str, then: Callable[[str], None]) -> None:
+        super().__init__(title, lambda width: wrap(text, width), [hint("enter", "go"), hint("esc", "cancel")])
+        self._then = then
+
+    def fields(self) -> ComposeResult:
+        yield Input(compact=True, max_length=MAX_TITLE_CHARACTERS, select_on_focus=False)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if self.is_active and (typed := event.value.strip()):
+            self._then(typed)
+            self.dismiss()
+
+
+class Confirm(Dialog):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "confirm", priority=True),
+        Binding("n,q", "dismiss", priority=True),
+    ]
+
+    def __init__(self, title: str, text: str, verb: str, then: Callable[[], None], *, is_wary: bool = False) -> None:
+        """A wary one may not be what the person expects, so it ignores a `y` that was already on its way."""
+        super().__init__(title, lambda width: wrap(text, width), [hint("y", verb), hint("n", "cancel")])
+        self._then = then
+        self.delay = KeyDelay(self, is_over=not is_wary)
+
+    def on_screen_resume(self) -> None:
+        self.delay.resume()
+
+    def action_confirm(self) -> None:
+        if self.delay.is_over:
+            self._then()
+            self.dismiss()
+
+
+class Help(Dialog):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "dismiss", priority=True)]
+
+    def __init__(self, sections: Mapping[str, Sequence[tuple[str, str]]]) -> None:
+        """Each section lists keys or signs, with what they do."""
+
+        def drawing(width: int) -> list[Line]:
+            columns = max(width // _LEAST_HELP_CELLS, 1)
+            room = width // columns
+            blocks = [_section(heading, entries, room - 2 * (columns > 1)) for heading, entries in sections.items()]
+            return _side_by_side(blocks, columns, room)
+
+        super().__init__("Keys that apply here", drawing, [hint("↑ ↓", "scroll"), hint("esc", "close")])
+
+
+def _section(heading: str, entries: Sequence[tuple[str, str]], width: int) -> list[Line]:
+    told = [line for sign, text in entries for line in wrap(text, width, after=toned(f"  {sign:8} ", "key"))]
+    return [toned(heading, "strong"), *told, BLANK]
+
+
+def _side_by_side(blocks: Sequence[list[Line]], columns: int, width: int) -> list[Line]:
+    stacks: list[list[Line]] = [[] for _ in range(columns)]
+    for block in blocks:
+        min(stacks, key=len).extend(block)
+    return [join((fit(line, width) for line in row), "") for row in zip_longest(*stacks, fillvalue=BLANK)][:-1]

@@ -1,0 +1,96 @@
+"""The widget that draws nearly everything: lines of any number, of which only the visible are painted."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.binding import Binding, BindingType
+from textual.geometry import Region, Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from agentdesk.desk.render.lines import BLANK, Line, Tone, printable
+from agentdesk.desk.render.styles import Background, pen
+
+Drawing = Callable[[int], Sequence[Line]]
+"""The lines for a given width."""
+
+_PAN_CELLS = 16
+
+
+def mark_overflow(strip: Strip, edge: int, style: Style) -> Strip:
+    """A line that goes on past the edge says so."""
+    return Strip([*strip.crop(0, edge - 1), Segment("…", style)]) if 0 < edge < strip.cell_length else strip
+
+
+class LineView(ScrollView, can_focus=False):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("k", "scroll_up", show=False),
+        Binding("j", "scroll_down", show=False),
+        Binding("left", "pan(-1)", show=False),
+        Binding("right", "pan(1)", show=False),
+    ]
+    PINNED_LINES = 0
+    """So many lines at the top do not scroll."""
+
+    def __init__(self, *, id: str | None = None, can_focus: bool | None = None) -> None:
+        super().__init__(id=id, can_focus=can_focus)
+        self._drawing: Drawing = lambda _: ()
+        self._lines: Sequence[Line] = ()
+        self._widest = self._drawn_width = 0
+        self._colours: object = None
+        self._pens: dict[tuple[Background | None, Tone], Style] = {}
+
+    def draw(self, drawing: Drawing, *, widest: int = 0) -> None:
+        """Show this, now and after each resize. With `widest`, it scrolls sideways to that many cells."""
+        self._drawing, self._widest = drawing, widest
+        self.redraw()
+
+    def redraw(self) -> None:
+        width, height = self.size
+        shown = [self._line_at(y) for y in range(height)]
+        self._drawn_width = self.scrollable_content_region.width
+        self._lines = self._drawing(self._drawn_width or self.app.size.width)
+        self.virtual_size = Size(self._widest, len(self._lines))
+        for y, before in enumerate(shown):
+            if self._line_at(y) != before:
+                self.refresh(Region(0, y, width, 1))
+
+    def on_resize(self) -> None:
+        if self.scrollable_content_region.width != self._drawn_width:
+            self.redraw()
+
+    def action_pan(self, steps: int) -> None:
+        self.scroll_to(x=self.scroll_x + steps * _PAN_CELLS, animate=False)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._pens = {}
+        # To the style sheet, a theme that differs only in its tones is the same theme.
+        if self.is_attached and self._colours is not self.app.theme_variables:
+            self._colours = self.app.theme_variables
+            self.refresh()
+
+    def background_of(self, line: int) -> Background | None:
+        """What lies under that line."""
+        return None
+
+    def render_line(self, y: int) -> Strip:
+        background, left = self.background_of(self._number_at(y)), self.scroll_offset.x
+        strip = Strip([Segment(printable(text), self._pen(background, tone)) for text, tone in self._line_at(y)])
+        if self._widest:
+            strip = mark_overflow(strip, left + self.scrollable_content_region.width, self._pen(background, "quiet"))
+        return strip.crop_extend(left, left + self.size.width, self._pen(background, "plain"))
+
+    def _number_at(self, y: int) -> int:
+        return y if y < self.PINNED_LINES else y + self.scroll_offset.y
+
+    def _line_at(self, y: int) -> Line:
+        number = self._number_at(y)
+        return self._lines[number] if number < len(self._lines) else BLANK
+
+    def _pen(self, background: Background | None, tone: Tone) -> Style:
+        if (background, tone) not in self._pens:
+            self._pens[background, tone] = pen(self.app.theme_variables, self.rich_style, background, tone)
+        return self._pens[background, tone]

@@ -27,7 +27,8 @@ from agentdesk.git.worktrees import list_worktrees
 from agentdesk.processes.locks import is_held
 from agentdesk.project import Project
 from benchmarks.measuring import Row
-from benchmarks.world import AGENTDESK, descendants, end_descendants, isolate
+from benchmarks.world import isolate
+from tests.world import AGENTDESK, descendants, end_descendants
 
 TEMPERS = ("honest", "honest", "lying", "flaky", "hanging", "crashing")
 # By a word of its command line. The leader is known by its id.

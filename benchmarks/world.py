@@ -1,37 +1,13 @@
 """Scratch repositories for the benchmarks."""
 
-import contextlib
 import os
-import pwd
 import subprocess
-import sys
 from pathlib import Path
 
-import psutil
-
 from agentdesk.git.run import git
+from tests.world import AGENTDESK
 
-AGENTDESK = [sys.executable, "-m", "agentdesk"]
 FILES_A_FOLDER = 50
-
-
-def descendants() -> list[psutil.Process]:
-    """What this process started, however far it has detached: only they inherit its scratch HOME."""
-    home = os.environ["HOME"]
-    if home == pwd.getpwuid(os.getuid()).pw_dir:
-        raise RuntimeError(f"{home} is no scratch HOME, so it marks other people's processes too")
-    found = []
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error):
-            if process.pid != os.getpid() and process.environ().get("HOME") == home:
-                found.append(process)
-    return found
-
-
-def end_descendants() -> None:
-    for process in descendants():
-        with contextlib.suppress(psutil.Error):
-            process.kill()
 
 
 def isolate(folder: Path) -> None:

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,8 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 PATH = [Path(sys.executable).parent, Path(shutil.which("git")).parent, "/usr/local/bin", "/usr/bin", "/bin"]
 PATH = os.pathsep.join(dict.fromkeys(map(str, PATH)))
 AGENT_CLIS = ("claude", "codex", "gemini", "opencode")
+# The secret detector takes seconds to compile its rules, so all runs share them. It checks a copy before using it.
+DETECTOR_RULES = Path(__file__).parents[1] / ".pytest_cache" / f"detector-{version('kingfisher-secret-scanner')}"
 
 
 @pytest.fixture(scope="session")
@@ -54,8 +57,7 @@ def empty_environment(tmp_path_factory, monkeypatch, search_path):
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("AGENTDESK_ACTOR", "person")
-    # The secret detector takes five seconds to compile its rules, so the tests share one copy.
-    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "detector-rules"))
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(DETECTOR_RULES))
     monkeypatch.chdir(home)
 
 
@@ -72,5 +74,5 @@ def repo(plain):
     """The same project, set up, with its config committed and pushed."""
     plain.commit({".agentdesk.toml": GATES})
     plain.git("push", "-q")
-    plain.desk("init", "--yes")
+    plain.cli("init", "--yes")
     return plain

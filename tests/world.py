@@ -1,7 +1,9 @@
 """Real repositories, driven as a user drives them."""
 
+import contextlib
 import json
 import os
+import pwd
 import subprocess
 import sys
 import time
@@ -9,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.world import end_descendants
+from tests.fork_server import ForkServer
 
 AGENTDESK = [sys.executable, "-m", "agentdesk"]
 AGENT = {"AGENTDESK_ACTOR": "agent"}
@@ -28,6 +30,10 @@ echo "1..$n"
 GATES = '[[gate]]\nname = "unit"\nrun = "sh suite.sh"\nreport = "tap"\n'
 RED = {"checks/prices": "broken"}
 
+_TIMEOUT_SECONDS = 180
+_FORK_SERVER = ForkServer()
+_truly_started = set()
+
 
 def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
@@ -44,9 +50,42 @@ def is_running(pid):
         return False
 
 
+def descendants():
+    """What this process started, however far it has detached: only they inherit its scratch HOME."""
+    home = os.environ["HOME"]
+    if home == pwd.getpwuid(os.getuid()).pw_dir:
+        raise RuntimeError(f"{home} is no scratch HOME, so it marks other people's processes too")
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.pid != os.getpid() and process.environ().get("HOME") == home:
+                found.append(process)
+    return found
+
+
+def end_descendants():
+    for process in descendants():
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
 def until(flag):
     """Shell that holds a gate until the test creates `flag`."""
     return f'until [ -e "{flag}" ]; do sleep 0.05; done'
+
+
+def _checked(done, must_succeed):
+    assert not must_succeed or done.returncode == 0, f"{done.args}\n{done.stdout}\n{done.stderr}"
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def _is_due_a_true_start(args):
+    """Each command's first call is a new process, since a fork would hide a fault in the order of its imports."""
+    command = next((word for word in args if not word.startswith("-")), None)
+    is_first = command not in _truly_started
+    _truly_started.add(command)
+    return is_first
 
 
 class Repo:
@@ -74,20 +113,25 @@ class Repo:
             input=stdin,
             capture_output=True,
             text=True,
-            timeout=180,
+            timeout=_TIMEOUT_SECONDS,
         )
-        assert not check or done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
-        assert "Traceback" not in done.stderr, done.stderr
-        return done
+        return _checked(done, check)
 
     def git(self, *args, **options):
         return self.run("git", *args, **options)
 
-    def desk(self, *args, **options):
-        return self.run(*AGENTDESK, *args, **options)
+    def cli(self, *args, env=None, check=True, stdin=""):
+        """Run `agentdesk`, in a forked child where that is the same. For a new process, use `run` or `start`."""
+        args = [*map(str, args)]
+        forks = not stdin and not _is_due_a_true_start(args)
+        if forks and (done := _FORK_SERVER.run(args, self.path, self._environment(env), _TIMEOUT_SECONDS)):
+            return _checked(done, check)
+        return self.run(*AGENTDESK, *args, env=env, check=check, stdin=stdin)
+
+    desk = cli
 
     def json(self, *args, exits=0, **options):
-        done = self.desk("--json", *args, check=False, **options)
+        done = self.cli("--json", *args, check=False, **options)
         assert done.returncode == exits, f"{args}\n{done.stdout}\n{done.stderr}"
         return json.loads(done.stdout)
 

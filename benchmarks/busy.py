@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from agentdesk.gates.bench import Bench
+from agentdesk.gates.bench.checkout import Bench
 from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import ACTIVE, Keys, Run
 from agentdesk.gates.turns import Head, take_turns
@@ -82,7 +82,9 @@ def _push(main: Path, at: float) -> float:
 def _warm_bench(folder: Path, files: int) -> Row:
     main = folder / "main"
     commits = _history(main, files)
-    (main / ".agentdesk.toml").write_text('[worktree]\nsetup = "true"\n[[gate]]\nname = "unit"\nrun = "true"\n')
+    (main / ".agentdesk.toml").write_text(
+        '[worktree]\nsetup = "true"\nsetup_paths = []\n[[gate]]\nname = "unit"\nrun = "true"\n'
+    )
     subprocess.run([*AGENTDESK, "init", "--yes"], cwd=main, check=True, stdout=subprocess.DEVNULL)
     project = Project.open(main)
     wait(project, request(project, commits[0], project.config.gate))
@@ -96,11 +98,11 @@ def _warm_bench(folder: Path, files: int) -> Row:
         git(path, *NO_HOOKS, "checkout", "--quiet", "--detach", first)
         between = time.perf_counter()
         bench = Bench(main, project.folder, path)
-        bench.check_in("benchmark", second)
-        assert bench.sweep("true", copied), "the bench was cold"
+        bench.acquire("benchmark", second)
+        assert bench.sweep(project.config.worktree, copied), "the bench was cold"
         ours.append(time.perf_counter() - between)
         plain.append(between - started)
-        bench.check_out()
+        bench.release()
     we, they = statistics.median(ours), statistics.median(plain)
     figure = f"{we * 1000:.0f} ms, {we / they:.2f}×"
     return f"a warm bench of **{FILES:,}** files, made ready", figure, "2× `git checkout`", we <= 2 * they

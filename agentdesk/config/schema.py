@@ -65,14 +65,21 @@ class WorktreeTable(Table, frozen=True):
     setup: Text | None = None
     teardown: Text | None = None
     folder: Text | None = None
+    setup_paths: tuple[Text, ...] | None = None
+    incremental: tuple[Text, ...] = ()
 
     def __post_init__(self) -> None:
         _stay_inside("copy", self.copy)
+        _stay_inside("setup_paths", tuple(glob.removeprefix("!") for glob in self.setup_paths or ()))
+        _stay_inside("incremental", self.incremental)
+        if self.setup_paths is not None and not self.setup:
+            raise ValueError("`setup_paths` needs a `setup`, whose inputs it names")
 
 
 class BenchTable(Table, frozen=True):
     parallel: Annotated[int, Meta(ge=1, le=64)] | None = None
     keep_days: Positive = 14
+    audit: bool = True
 
 
 class LogsTable(Table, frozen=True):

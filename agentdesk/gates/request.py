@@ -15,7 +15,7 @@ from agentdesk.cards.card import card_at
 from agentdesk.config.schema import Config, Gate, WorktreeTable
 from agentdesk.errors import Blocked
 from agentdesk.gates.durations import usual_seconds
-from agentdesk.gates.run import ACTIVE, Keys, Run
+from agentdesk.gates.run import ACTIVE, Keys, Run, cold_key
 from agentdesk.git.repository import commit_of, tree_of
 from agentdesk.git.snapshot import commit_tree, nested_repositories, snapshot_tree
 from agentdesk.git.submodules import edited_submodule
@@ -43,6 +43,7 @@ class Order(Struct, frozen=True):
     main_tree: str
     benches: str
     parallel: int
+    cold: bool = False
 
 
 class Result(Struct, frozen=True):
@@ -93,8 +94,12 @@ def request(
     rerun: bool = False,
     background: bool = False,
     config: Config | None = None,
+    cold: bool = False,
 ) -> list[Result]:
-    """Start whatever is neither known nor under way, and return at once."""
+    """Start whatever is neither known nor under way, and return at once.
+
+    A `cold` run has a new bench to itself, and a key of its own.
+    """
     project.must_be_set_up()
     config = config or project.config
     journal, keys = project.journal, Keys(project, config.worktree)
@@ -104,7 +109,7 @@ def request(
     urgent = not background and project.caller.actor != AGENT
     results = []
     for gate in gates:
-        key = keys.of(gate, tree)
+        key = cold_key(keys.of(gate, tree)) if cold else keys.of(gate, tree)
         with journal.transaction():
             last = journal.get(Run, key)
             if last and last.reusable and not rerun:
@@ -141,7 +146,7 @@ def request(
             Path(run.log).touch()
             journal.add(Event.GATE_REQUESTED, run)
         with lock:
-            order = Order(key, gate, config.worktree, keys.copied, main_tree, benches, parallel_runs(config))
+            order = Order(key, gate, config.worktree, keys.copied, main_tree, benches, parallel_runs(config), cold)
             (folder / "order.json").write_text(json.dumps(msgspec.to_builtins(order)))
             detach("agentdesk.gates.supervisor", folder, lock=lock, errors=folder / "supervisor.log")
         results.append(Result(run, cached=False))

@@ -101,7 +101,12 @@ def definition(gate: Gate, worktree: WorktreeTable) -> str:
         field.name: keys[field.name] for field in msgspec.structs.fields(Gate) if keys[field.name] != field.default
     }
     given.pop("when", None)
-    return digest(msgspec.json.encode([given, worktree.setup], order="sorted"))
+    kept = [worktree.setup_paths, worktree.incremental] if worktree.setup or worktree.incremental else []
+    return digest(msgspec.json.encode([given, worktree.setup, *kept], order="sorted"))
+
+
+def cold_key(key: str) -> str:
+    return f"{key}-cold"
 
 
 class Keys:

@@ -27,16 +27,29 @@ def matches_nothing(root: Path, tree: str, paths: Sequence[str]) -> bool:
     return not _matches(root, tree, paths)
 
 
+def changed_within(root: Path, before: str, after: str, paths: Sequence[str]) -> bool:
+    return bool(paths and _differences(root, before, after, _pathspecs(paths)))
+
+
 def _matches(root: Path, tree: str, paths: Sequence[str], *, in_doubt: bool = False) -> str:
-    """A submodule's commit stands for its files. `in_doubt` takes in one that a wildcard only may reach into."""
+    """List what `paths` match. A submodule stands for its files; `in_doubt` adds those that a wildcard may reach."""
     globs = [posixpath.normpath(glob) for glob in paths if not glob.startswith("!")]
     stems = [wild[0][:-1] for glob in globs if in_doubt and (wild := re.match(r".*?[*?[]", glob))]
-    pathspecs = [
+    submodules = [
         f":(literal){submodule.path}"
         for submodule in submodules_of(root, tree)
         if any(glob.startswith(f"{submodule.path}/") for glob in globs) or submodule.path.startswith(tuple(stems))
     ]
+    return _differences(root, empty_tree(tree), tree, [*submodules, *_pathspecs(paths)])
+
+
+def _pathspecs(paths: Sequence[str]) -> list[str]:
+    pathspecs = []
     for glob in paths:
         # Git has two readings of `*`. Whichever takes in more files is used, so that a doubt costs only a run.
         pathspecs += [f":(glob,exclude){glob[1:]}"] if glob.startswith("!") else [f":(glob){glob}", f":(){glob}"]
-    return git(root, "diff-tree", "-r", "-z", "--ignore-submodules=none", empty_tree(tree), tree, "--", *pathspecs)
+    return pathspecs
+
+
+def _differences(root: Path, before: str, after: str, pathspecs: Sequence[str]) -> str:
+    return git(root, "diff-tree", "-r", "-z", "--ignore-submodules=none", before, after, "--", *pathspecs)

@@ -2,9 +2,11 @@
 
 import glob
 import json
+import math
 import shutil
 import sys
 import traceback
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -12,14 +14,15 @@ import msgspec
 from agentdesk.cards.furnish import TEARDOWN_LIMITS, command_environment, failure
 from agentdesk.cards.slots import slot_environment
 from agentdesk.errors import DeskError
-from agentdesk.gates.bench import Bench
-from agentdesk.gates.cargo import own_target
+from agentdesk.gates.bench.audited import dropped_at
+from agentdesk.gates.bench.cargo import own_target
+from agentdesk.gates.bench.checkout import Bench, bench_slot
+from agentdesk.gates.bench.prepare import prepare
 from agentdesk.gates.collect.collector import Collector
 from agentdesk.gates.durations import note_seconds
 from agentdesk.gates.imports import Redirect
 from agentdesk.gates.judge import Judgement, blocked, changed_outcome, is_complete, judge
 from agentdesk.gates.metrics import read_metrics
-from agentdesk.gates.prepare import prepare
 from agentdesk.gates.products import keep_products
 from agentdesk.gates.progress import read_progress
 from agentdesk.gates.reports.cases import Case, Unreadable, counts, failing
@@ -57,12 +60,13 @@ class Supervisor:
         self.cases: list[Case] = []
         self.metrics: dict[str, float] = {}
         self.hung: Judgement | None = None
+        self.bench_made_at = math.inf
 
     def supervise(self) -> None:
         try:
             judgement = self._take_turns()
         except DeskError as error:
-            judgement = blocked(f"{error.message}. {error.hint}")
+            judgement = blocked(". ".join(filter(None, [error.message, error.hint])))
         except OSError as error:
             judgement = blocked(str(error))
         except KeyboardInterrupt:
@@ -71,7 +75,10 @@ class Supervisor:
             traceback.print_exc()
             judgement = blocked(f"a bug in agentdesk; the traceback is in {self.folder / 'supervisor.log'}")
         if judgement:
-            self._record(judgement)
+            with self.journal.transaction():
+                if self.bench_made_at < dropped_at(self.journal) and not self.order.cold:
+                    judgement = blocked("an audit dropped its bench while it ran; run it again")
+                self._record(judgement)
 
     def _take_turns(self) -> Judgement | None:
         """None if the run was withdrawn."""
@@ -87,16 +94,23 @@ class Supervisor:
         return None
 
     def _use_bench(self, number: int) -> Judgement:
-        self.env |= slot_environment(number) | own_target(self.env)
+        # A path of its own leaves behind even the caches that tools keep elsewhere, filed under a checkout's path.
+        name = f"{number}-cold-{self.run.mark[-8:]}" if self.order.cold else str(number)
+        self.env |= slot_environment(bench_slot(name)) | own_target(self.env)
         self.setup_log.touch()
         self._note(Event.SETUP_STARTED, state="running", log=str(self.setup_log), place=None)
-        bench = Bench(self.main_tree, self.journal.folder, Path(self.order.benches, str(number)))
-        bench.check_in(self.run.setup_mark, self.run.commit, lambda: self._tear_down(bench))
-        unready = self.hung or prepare(
-            bench, self.order, self.journal.folder, self.run.setup_mark, self.env, self.setup_log
-        )
-        judgement = unready or self._probe(bench) or self._run_gate(bench)
-        bench.check_out()
+        bench = Bench(self.main_tree, self.journal.folder, Path(self.order.benches, name))
+        tear_down = partial(self._tear_down, bench)
+        try:
+            bench.acquire(self.run.setup_mark, self.run.commit, tear_down, made_after=dropped_at(self.journal))
+            prepare(bench, self.order, self.run, self.env, tear_down)
+            judgement = self.hung or self._probe(bench) or self._run_gate(bench)
+        finally:
+            if self.order.cold:
+                bench.remove(tear_down)
+        if not self.order.cold:
+            bench.release()
+        self.bench_made_at = bench.made_at
         return judgement
 
     def _step_back(self) -> None:
@@ -148,7 +162,7 @@ class Supervisor:
         tree = ProcessTree(self.run.mark)
         # Only now, so that a service which the setup started is not taken for the gate's.
         tree.adopt_orphans()
-        bench.let_to(self.run.mark)
+        bench.set_owner(self.run.mark)
         self._note(Event.GATE_STARTED, log=str(self.log), started_at=now())
         try:
             ending = supervise(self.gate.run, bench.path, env, self.log, limits, tree, self._give_way_if_due)

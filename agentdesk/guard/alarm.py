@@ -8,7 +8,9 @@ from agentdesk.journal.events import Event, Record, now
 from agentdesk.journal.store import Journal
 from agentdesk.project import Project
 
-AlarmKind = Literal["left_trunk", "trunk_rewound", "trunk_moved", "agent_on_main", "push_bypassed", "remote_mismatch"]
+AlarmKind = Literal[
+    "left_trunk", "trunk_rewound", "trunk_moved", "agent_on_main", "push_bypassed", "remote_mismatch", "bench_differs"
+]
 ABOUT_THE_MAIN_TREE = ("left_trunk", "trunk_rewound", "trunk_moved", "agent_on_main")
 
 

@@ -92,6 +92,9 @@ class Event(StrEnum):
     RECORD_SALVAGED = auto()
     CARD_REBUILT = auto()
     RUN_PRUNED = auto()
+    AUDIT_STARTED = auto()
+    AUDIT_FINISHED = auto()
+    VERDICT_DROPPED = auto()
 
     PANEL_CONVENED = auto()
     PANEL_SEATED = auto()

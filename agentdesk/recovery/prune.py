@@ -12,7 +12,8 @@ from agentdesk.agents.session import Session
 from agentdesk.cards.card import LIVE, Card
 from agentdesk.cards.furnish import TEARDOWN_LIMITS, command_environment
 from agentdesk.cards.slots import slot_environment
-from agentdesk.gates.bench import Bench, is_bench
+from agentdesk.gates.bench.audited import dropped_at
+from agentdesk.gates.bench.checkout import Bench, bench_number, bench_slot, is_bench
 from agentdesk.gates.request import parallel_runs
 from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.git.repository import resolve
@@ -36,7 +37,7 @@ class _Logs(Struct, frozen=True, order=True):
 
 
 def prune(project: Project) -> list[str]:
-    return [*_prune_logs(project), *_prune_benches(project)]
+    return [*_prune_logs(project), *prune_benches(project)]
 
 
 def _prune_logs(project: Project) -> list[str]:
@@ -85,13 +86,13 @@ def _measure(folder: Path) -> _Logs:
     return _Logs(written_at, size, folder)
 
 
-def _prune_benches(project: Project) -> list[str]:
-    """Those left idle, those beyond `[bench] parallel`, and those that git or the disk has lost track of."""
+def prune_benches(project: Project) -> list[str]:
+    """Remove the benches that are idle, beyond `[bench] parallel`, dropped by an audit, or lost to git or the disk."""
     config, yard = project.config, project.yard / "benches"
     listed = {tree.path for tree in list_worktrees(project.main_tree) if is_bench(tree)}
     removed = 0
-    for path in sorted(path for path in {*listed, *yard.glob("*/")} if path.name.isdigit()):
-        if not (lock := try_hold(project.lock(f"bench-{path.name}"))):
+    for path in sorted({*listed, *yard.glob("*/")}):
+        if not (number := bench_number(path.name)) or not (lock := try_hold(project.lock(f"bench-{number}"))):
             continue
         with lock:
             bench = Bench(project.main_tree, project.folder, path)
@@ -99,7 +100,8 @@ def _prune_benches(project: Project) -> list[str]:
                 continue  # another repository's
             is_orphan = path not in listed or not git_dir_of(path) or path.parent != yard
             is_idle = time.time() - bench.used_at > config.bench.keep_days * _DAY_SECONDS
-            if is_orphan or is_idle or int(path.name) > parallel_runs(config):
+            is_dropped = not path.name.isdigit() or bench.made_at < dropped_at(project.journal)
+            if is_orphan or is_idle or is_dropped or number > parallel_runs(config):
                 bench.remove(lambda: _tear_down(project, path))  # noqa: B023 (called at once)
                 removed += 1
             else:
@@ -110,5 +112,5 @@ def _prune_benches(project: Project) -> list[str]:
 def _tear_down(project: Project, bench: Path) -> None:
     if command := project.config.worktree.teardown:
         log = project.folder / "benches/teardown.log"
-        env = command_environment(project.main_tree) | slot_environment(int(bench.name))
+        env = command_environment(project.main_tree) | slot_environment(bench_slot(bench.name))
         supervise(command, bench, env, log, TEARDOWN_LIMITS)

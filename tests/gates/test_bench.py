@@ -90,11 +90,11 @@ def test_a_bench_that_was_deleted_or_half_made_is_made_again(repo, gated, bench,
     assert "down" in (tmp_path / "teardowns").read_text()
 
 
-def test_the_setup_runs_again_only_when_a_lock_file_or_what_it_made_changes(repo, gated, tmp_path):
+def test_a_declared_setup_runs_again_only_when_its_paths_or_what_it_made_change(repo, gated, tmp_path):
     setups = tmp_path / "setups"
     setup = f"echo >> {setups}; mkdir node_modules gen; cp uv.lock node_modules; echo ok > gen/x; echo PORT >> .env"
     run = "cmp uv.lock node_modules/uv.lock && grep ok gen/x && grep PORT .env && sh after.sh"
-    repo.gate(run, before=f"[worktree]\ncopy = ['.env']\nsetup = '{setup}'")
+    repo.gate(run, before=f"[worktree]\ncopy = ['.env']\nsetup = '{setup}'\nsetup_paths = ['uv.lock']")
     repo.write({".env": ""})
 
     def setups_after(files):

@@ -25,6 +25,14 @@ def own_target(env: Mapping[str, str]) -> dict[str, str]:
     return dict.fromkeys(_FOLDER_VARIABLES, "target") if is_shared else {}
 
 
+def is_cargo_target(path: Path) -> bool:
+    return path.name == "target" and path.is_dir() and not path.is_symlink() and (path.parent / "Cargo.toml").exists()
+
+
+def holds_own_builds(bench: Path, path: Path) -> bool:
+    return is_cargo_target(path) and any(map(os.path.lexists, doubtful_builds(bench, path)))
+
+
 def doubtful_builds(bench: Path, target: Path) -> Iterator[Path]:
     """What to remove. Dependencies stay built, and rustc's incremental cache, which goes by content, stays too."""
     crates = set(_own_crates(bench))

@@ -2,50 +2,34 @@
 
 import json
 import os
-import re
 import secrets
 import shutil
-import stat
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
-from msgspec import Struct
 
 from agentdesk.cards.furnish import CACHE_FOLDERS, is_dependency_folder
+from agentdesk.cards.slots import BENCH_SLOTS
+from agentdesk.config.schema import WorktreeTable
 from agentdesk.errors import Blocked
-from agentdesk.gates.cargo import doubtful_builds
-from agentdesk.gates.inventory import WHOLE_TREE, Inventory, take_inventory
-from agentdesk.gates.key import digest
+from agentdesk.gates.bench.cargo import doubtful_builds, is_cargo_target
+from agentdesk.gates.bench.inventory import WHOLE_TREE, Inventory, take_inventory
+from agentdesk.gates.bench.warmth import Warmth, changes_between, fingerprint, recipe, setup_holds
+from agentdesk.gates.setup_reads import Reads, ReadWatch
 from agentdesk.git.lfs import POINTERS_ONLY, fill_lfs
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import GitFailed, fields, git, try_git
-from agentdesk.git.submodules import GITLINK, has_own_commits
+from agentdesk.git.submodules import has_own_commits
 from agentdesk.git.worktrees import BEING_ADDED, Worktree, git_dir_of, recorded_git_dir, unfinished_operation
 from agentdesk.processes.locks import hold
 from agentdesk.processes.tree import ProcessTree
 
 LOCK_REASON = "agentdesk bench"
 
-# The files that say which dependencies a tree wants.
-_MANIFESTS = re.compile(
-    r"(^|/)([^/]*\.lockb?|[^/]*[-.]lock\.(json|ya?ml|toml)|pylock[^/]*\.toml|npm-shrinkwrap\.json|package\.json"
-    r"|pnpm-workspace\.yaml|pyproject\.toml|setup\.(py|cfg)|[^/]*requirements[^/]*(/[^/]*)?\.(txt|in)|go\.(mod|sum)"
-    r"|Cargo\.toml|Gemfile|Pipfile|Makefile|[Jj]ustfile|\.gitmodules)$"
-)
-_BYTECODE = "__pycache__"
-
-
-class Warmth(Struct, frozen=True):
-    """What the last good setup was run for, and what it made."""
-
-    recipe: str = ""
-    commit: str = ""
-    """The last one that the setup was known to serve."""
-    products: tuple[str, ...] = ()
-    fingerprint: str = ""
-    tenant: str | None = None
-    """The mark of a run that has not checked out."""
+T = TypeVar("T")
 
 
 def is_bench(worktree: Worktree) -> bool:
@@ -53,8 +37,20 @@ def is_bench(worktree: Worktree) -> bool:
     return worktree.locked == LOCK_REASON or being_made
 
 
+def bench_number(name: str) -> int | None:
+    """The number of the lock that guards the bench in a folder of this name. A cold one is `N-cold-MARK`."""
+    number = name.partition("-cold-")[0]
+    return int(number) if number.isdigit() else None
+
+
+def bench_slot(name: str) -> int:
+    """Cold benches count down from the last slot, to leave a warm one's database and ports alone."""
+    number = bench_number(name) or 1
+    return number if name.isdigit() else BENCH_SLOTS + 1 - number
+
+
 class Bench:
-    """The caller holds this bench's lock."""
+    """One bench, and its record of what it keeps. The caller holds its lock."""
 
     def __init__(self, main_tree: Path, folder: Path, path: Path) -> None:
         self.path = path
@@ -68,56 +64,77 @@ class Bench:
         except (FileNotFoundError, ValueError, msgspec.ValidationError):
             self._warmth = Warmth()
 
-    def check_in(self, mark: str, commit: str, tear_down: Callable[[], object] = lambda: None) -> None:
-        """`tear_down` is called if a bench that was in use has to be removed and made again."""
+    def acquire(
+        self, mark: str, commit: str, tear_down: Callable[[], object] = lambda: None, made_after: float = 0
+    ) -> None:
+        """Put the bench on `commit`, making it again if it is damaged or too old. `tear_down` comes before that."""
         self.evict()
-        self.let_to(mark)
+        self.set_owner(mark)
         self._commit = commit
-        if not self._switch(commit):
+        if self.made_at < made_after or not self._switch(commit):
             self._rebuild(commit, tear_down)
 
     def evict(self) -> None:
         """End what a run that died here left running."""
-        if self._warmth.tenant:
-            ProcessTree(self._warmth.tenant).end()
+        if self._warmth.owner:
+            ProcessTree(self._warmth.owner).end()
 
     @property
     def used_at(self) -> float:
         return self._record.stat().st_mtime if self._record.exists() else 0
+
+    @property
+    def made_at(self) -> float:
+        return self._warmth.made_at
+
+    @property
+    def reads(self) -> Reads | None:
+        return self._warmth.reads
 
     def remove(self, tear_down: Callable[[], object]) -> None:
         self.evict()
         self._demolish(tear_down)
         self._record.unlink(missing_ok=True)
 
-    def let_to(self, mark: str) -> None:
+    def set_owner(self, mark: str) -> None:
         """Should this run die, the next one ends the processes that bear `mark`."""
-        self._remember(tenant=mark)
+        self._remember(owner=mark)
 
-    def check_out(self) -> None:
-        self._remember(tenant=None)
+    def release(self) -> None:
+        self._remember(owner=None)
 
     def holds(self, commit: str) -> bool:
         return git_dir_of(self.path) is not None and resolve(self.path, "HEAD") == commit
 
-    def sweep(self, setup: str | None, copied: str) -> bool:
+    def sweep(self, worktree: WorktreeTable, copied: str, tear_down: Callable[[], object] = lambda: None) -> bool:
         """Remove what earlier runs left. True if the last setup still holds, and its products were kept."""
-        warmth = self._warmth
+        warmth, untracked = self._warmth, self._inventory.untracked
+        is_same_recipe = recipe(worktree, copied) == warmth.recipe
+        changes = changes_between(self.path, warmth.commit, self._commit) if is_same_recipe else None
         is_warm = (
-            _recipe(setup, copied) == warmth.recipe
-            and not self._setup_is_outdated(setup)
-            and self._fingerprint(warmth.products) == warmth.fingerprint
+            changes is not None
+            and setup_holds(self.path, warmth, self._commit, changes, worktree)
+            and set(warmth.products) <= set(untracked)
+            and fingerprint(self.path, warmth.products) == warmth.fingerprint
         )
-        self._remember(**({"commit": self._commit} if is_warm else {"recipe": "", "products": ()}))
-        kept = set(self._warmth.products)
-        for name in self._inventory.untracked:
-            path = self.path / name
-            if path.name == "target" and is_dependency_folder(path) and not path.is_symlink():
-                for doubtful in doubtful_builds(self.path, path):
-                    _remove(doubtful)
-            # A dependency that the manifest no longer names would otherwise stay importable.
-            elif name not in kept and not (is_warm and is_dependency_folder(path)):
-                _remove(path)
+        kept = set(warmth.products) if is_warm else set()
+        # A build tool sees an edit. It may not see a file that came or went, as CMake's `file(GLOB)` does not.
+        if is_warm and all(change.is_edit for change in changes or ()):
+            kept |= set(map(os.path.normpath, worktree.incremental))
+        if is_warm:
+            self._remember(commit=self._commit)
+        else:
+            self._remember(recipe="", products=(), reads=None)
+            if warmth.needs_teardown:
+                tear_down()
+                untracked = self.untracked()
+        leftovers = [self.path / name for name in untracked if name not in kept]
+        had_environment = any(is_dependency_folder(path) and not is_cargo_target(path) for path in leftovers)
+        for path in leftovers:
+            for doomed in doubtful_builds(self.path, path) if is_cargo_target(path) else [path]:
+                _remove(doomed)
+        if had_environment or (worktree.setup and not is_warm):
+            self._write_files_anew()
         for name in self._inventory.submodules:
             (self.path / name).mkdir(exist_ok=True)
         if self._inventory.uses_lfs:
@@ -131,19 +148,43 @@ class Bench:
     def untracked(self) -> tuple[str, ...]:
         return take_inventory(self.path).untracked
 
-    def note_setup(self, setup: str | None, copied: str, made: Iterable[str]) -> None:
-        products = tuple(name for name in made if not CACHE_FOLDERS & set(Path(name).parts))
-        fingerprint = self._fingerprint(products)
-        self._remember(recipe=_recipe(setup, copied), commit=self._commit, products=products, fingerprint=fingerprint)
+    def run_setup(self, setup: Callable[[], T]) -> tuple[T, Reads | None]:
+        """Call `setup`, and see which tracked files it reads."""
+        self._remember(needs_teardown=True)
+        index = Path(git(self.path, "rev-parse", "--path-format=absolute", "--git-path", "index"))
+        written = index.stat()
+        # Git reads every file that is as new as its index, so a mere `git describe --dirty` would seem to need all.
+        os.utime(index, (written.st_atime, written.st_mtime + 1))
+        watch = ReadWatch(self.path, self._tracked_files())
+        try:
+            return setup(), watch.reads(self.untracked)
+        finally:
+            os.utime(index, ns=(written.st_atime_ns, written.st_mtime_ns))
 
-    def _setup_is_outdated(self, setup: str | None) -> bool:
-        """By a change to a script that it names, a manifest or a submodule."""
-        flags = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
-        if (listing := try_git(self.path, "diff-tree", *flags, self._warmth.commit, self._commit, "--")) is None:
-            return True
-        named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", setup or "")}
-        changes = zip(fields(listing)[::2], fields(listing)[1::2], strict=True)
-        return any(name in named or GITLINK in about[:14] or _MANIFESTS.search(name) for about, name in changes)
+    def note_setup(self, worktree: WorktreeTable, copied: str, made: Iterable[str], reads: Reads | None) -> None:
+        """Record that the setup has served this commit, so that later runs may keep what it made."""
+        changing = set(map(os.path.normpath, worktree.incremental))
+        products = tuple(
+            name
+            for name in made
+            if not (CACHE_FOLDERS & set(Path(name).parts) or name in changing or is_cargo_target(self.path / name))
+        )
+        self._remember(
+            recipe=recipe(worktree, copied),
+            commit=self._commit,
+            products=products,
+            fingerprint=fingerprint(self.path, products),
+            reads=reads,
+        )
+
+    def _tracked_files(self) -> list[str]:
+        return [name for name in fields(git(self.path, "ls-files", "-z")) if name not in self._inventory.submodules]
+
+    def _write_files_anew(self) -> None:
+        """Give every file a new time, as a clone has. uv's cache, for one, would otherwise skip a build."""
+        for name in self._tracked_files():
+            (self.path / name).unlink(missing_ok=True)
+        git(self.path, *WHOLE_TREE, "checkout-index", "--all", "--force", "--index", env=POINTERS_ONLY)
 
     def _switch(self, commit: str) -> bool:
         """False if the bench is missing, or in no state to be trusted."""
@@ -164,6 +205,7 @@ class Bench:
             raise Blocked(f"{self.path} belongs to another repository", "Give this one its own [worktree] folder.")
         self._remember(recipe="", products=())
         self._demolish(tear_down)
+        self._remember(needs_teardown=False, made_at=time.time())
         with hold(self._folder / "locks/worktrees"):
             flags = ("--quiet", "--detach", "--lock", "--reason", LOCK_REASON)
             git(self._main_tree, *WHOLE_TREE, "worktree", "add", *flags, self.path, commit, env=POINTERS_ONLY)
@@ -182,29 +224,11 @@ class Bench:
             _remove(self.path)
             try_git(self._main_tree, "worktree", "remove", "--force", "--force", self.path)
 
-    def _fingerprint(self, products: tuple[str, ...]) -> str:
-        """Changes when a run has touched what the setup made, dependency folders aside."""
-
-        def describe(path: Path) -> object:
-            if not os.path.lexists(path):
-                return None
-            if is_dependency_folder(path):
-                return True
-            if stat.S_ISDIR((status := path.lstat()).st_mode):
-                return [(child.name, describe(child)) for child in sorted(path.iterdir()) if child.name != _BYTECODE]
-            return status.st_size, status.st_ctime_ns
-
-        return digest(ascii([describe(self.path / name) for name in products]).encode())
-
     def _remember(self, **changes: object) -> None:
         self._warmth = msgspec.structs.replace(self._warmth, **changes)
         self._record.parent.mkdir(exist_ok=True)
         # Not msgspec's encoder, which refuses a file name that is not UTF-8.
         self._record.write_text(json.dumps(msgspec.to_builtins(self._warmth)))
-
-
-def _recipe(setup: str | None, copied: str) -> str:
-    return digest(ascii([setup, copied]).encode())
 
 
 def _remove(path: Path) -> None:

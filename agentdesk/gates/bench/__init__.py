@@ -1,0 +1,1 @@
+"""Benches: the checkouts on which gates run, and what they may keep between runs."""

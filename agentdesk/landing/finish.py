@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 from agentdesk.cards.card import Card
-from agentdesk.cards.drop import keep_work, remove_worktree, tear_down, working_in
+from agentdesk.cards.drop import tear_down, working_in
 from agentdesk.cards.furnish import bring_submodules, copy_in
+from agentdesk.cards.keep import keep_work, remove_worktree
 from agentdesk.gates.request import request, wait
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import git, try_git

@@ -9,7 +9,8 @@ from pathlib import Path
 from agentdesk.agents import session as sessions
 from agentdesk.agents.runtime.ending import copy_of, reap_dead_sessions
 from agentdesk.cards.card import LIVE, Card
-from agentdesk.cards.drop import remove_worktree, working_in
+from agentdesk.cards.drop import working_in
+from agentdesk.cards.keep import remove_worktree
 from agentdesk.cards.make import settle_begun
 from agentdesk.errors import DeskError
 from agentdesk.gates.request import settle_dead_runs

@@ -1,0 +1,123 @@
+"""Keeping all the work that a worktree holds, and then removing it."""
+
+import filecmp
+import os
+import shutil
+from itertools import count
+from pathlib import Path
+
+from agentdesk.cards.card import Card
+from agentdesk.cards.furnish import CACHE_FOLDERS, is_dependency_folder
+from agentdesk.git.repository import commit_of, resolve, tree_of
+from agentdesk.git.run import fields, git, try_git
+from agentdesk.git.snapshot import commit_tree, nested_repositories, scratch_index, snapshot_tree
+from agentdesk.git.submodules import checked_out_submodules, has_own_commits, reconnect
+from agentdesk.git.worktrees import git_dir_of, list_worktrees, recorded_git_dir
+from agentdesk.project import Project
+
+
+def keep_work(project: Project, card: Card, ref: str) -> dict[str, str | None]:
+    """Commits and uncommitted changes go under `ref`. What a commit cannot hold goes to a folder."""
+    root, path = project.main_tree, Path(card.path)
+    listed = [tree.head for tree in list_worktrees(root) if tree.path == path]
+    found = (resolve(root, f"refs/heads/{card.branch}"), *listed, *_autostashes(path), resolve(root, ref))
+    tips = [tip for tip in found if tip]
+    # Even with its branch deleted and its worktree forgotten, a card's folder may hold work.
+    tips = tips or [commit_of(root, project.trunk_ref)]
+    tips = git(root, "merge-base", "--independent", *tips).split()
+    tree = tree_of(root, tips[0])
+    is_worktree = git_dir_of(path) is not None
+    nested = nested_repositories(path) if is_worktree else frozenset()
+    if is_worktree:
+        with scratch_index(path) as env:
+            in_conflict = git(path, "ls-files", "--unmerged", env=env)
+            staged = tree if in_conflict else git(path, "write-tree", env=env)
+        files = snapshot_tree(path, without=nested)
+        if staged not in (tree, files):
+            tips = [commit_tree(root, staged, tips, f"Staged changes of {card.id}")]
+        tree = files
+    unchanged = len(tips) == 1 and tree == tree_of(root, tips[0])
+    tip = tips[0] if unchanged else commit_tree(root, tree, tips, f"Uncommitted changes of {card.id}")
+    git(root, "update-ref", "--create-reflog", ref, tip)
+    # Only now is the worktree taken apart, so that a snapshot of it whole is kept whatever happens.
+    folder = kept_folder(project, card)
+    if is_worktree:
+        keep_loose_files(project, card, nested)
+    else:
+        if (git_dir := recorded_git_dir(project.folder.parent, path)) and has_own_commits(git_dir / "modules"):
+            move_aside(git_dir / "modules", folder / ".git-modules")
+        if path.is_dir():
+            move_aside(path, folder / "worktree")
+    return {"kept_ref": ref, "kept_folder": str(folder) if folder.exists() else None}
+
+
+def kept_folder(project: Project, card: Card) -> Path:
+    return project.yard / "kept" / card.id
+
+
+def keep_loose_files(project: Project, card: Card, nested: frozenset[str] = frozenset()) -> None:
+    """Ignored files, edits that git was told to overlook, and repositories inside the worktree."""
+    path, folder = Path(card.path), kept_folder(project, card)
+    ignored = fields(git(path, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+    tracked = [entry.split("\t", 1) for entry in fields(git(path, "ls-files", "-z", "--stage", "-v"))]
+    overlooked = [name for about, name in tracked if about[0] in "hSs"]
+    for name in (*ignored, *overlooked, *nested):
+        file, original = path / name, project.main_tree / name
+        is_a_copy = file.is_file() and original.is_file() and filecmp.cmp(file, original, shallow=False)
+        if os.path.lexists(file) and not (is_a_copy or file.name in CACHE_FOLDERS or is_dependency_folder(file)):
+            move_aside(file, folder / name)
+    _keep_submodules(path, folder)
+
+
+def _keep_submodules(worktree: Path, folder: Path) -> None:
+    """Their commits lie in the worktree's git folder, and may exist nowhere else. What is kept stays usable."""
+    modules = (git_dir_of(worktree) or worktree / ".git") / "modules"
+    git_dirs = {inner: git_dir_of(inner) or inner for inner in checked_out_submodules(worktree)}
+    is_plain = all(git_dir.is_relative_to(modules) and not _has_own_files(at) for at, git_dir in git_dirs.items())
+    if is_plain and not has_own_commits(modules):
+        return
+    moved: dict[Path, Path] = {}
+    for inner in git_dirs:
+        outer = next((parent for parent in inner.parents if parent in moved), None)
+        target = moved[outer] / inner.relative_to(outer) if outer else folder / inner.relative_to(worktree)
+        moved[inner] = target if outer else move_aside(inner, target)
+    if modules.exists():
+        kept = move_aside(modules, folder / ".git-modules")
+        for inner, git_dir in git_dirs.items():
+            if git_dir.is_relative_to(modules):
+                reconnect(moved[inner], kept / git_dir.relative_to(modules))
+
+
+def _has_own_files(submodule: Path) -> bool:
+    listing = git(submodule, "status", "--porcelain", "-z", "--no-renames", "--ignored", "--untracked-files=normal")
+    paths = (submodule / entry[3:] for entry in fields(listing))
+    is_overlooking = any(entry[0] != "H" for entry in fields(git(submodule, "ls-files", "-z", "-v")))
+    return is_overlooking or any(path.name not in CACHE_FOLDERS and not is_dependency_folder(path) for path in paths)
+
+
+def remove_worktree(project: Project, card: Card) -> None:
+    # One rename ends the worktree, so that a kill cannot leave half of it looking like deleted files.
+    doomed = Path(card.path).with_name(f".{card.id}.removed")
+    shutil.rmtree(doomed, ignore_errors=True)
+    if os.path.exists(card.path):
+        os.rename(card.path, doomed)
+    try_git(project.main_tree, "worktree", "remove", "--force", card.path)
+    # Git declines where the branch is checked out somewhere else, and rightly.
+    try_git(project.main_tree, "branch", "-D", "--", card.branch)
+    shutil.rmtree(doomed, ignore_errors=True)
+
+
+def _autostashes(worktree: Path) -> list[str | None]:
+    """Uncommitted work that an unfinished rebase or merge has put aside. No ref outside the worktree names it."""
+    if not (git_dir := git_dir_of(worktree)):
+        return []
+    return [
+        *(file.read_text().strip() for file in git_dir.glob("rebase-*/autostash")),
+        resolve(worktree, "MERGE_AUTOSTASH"),
+    ]
+
+
+def move_aside(source: Path, target: Path) -> Path:
+    names = (target.with_name(f"{target.name}.{n}") if n > 1 else target for n in count(1))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.move(source, next(name for name in names if not os.path.lexists(name))))

@@ -1,5 +1,6 @@
 """Every test starts from an empty environment, with a scratch HOME, and says who is calling."""
 
+import itertools
 import os
 import shutil
 import signal
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.template import Template
 from tests.world import GATES, Repo
 
 settings.register_profile(
@@ -25,6 +27,7 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 PATH = [Path(sys.executable).parent, Path(shutil.which("git")).parent, "/usr/local/bin", "/usr/bin", "/bin"]
 PATH = os.pathsep.join(dict.fromkeys(map(str, PATH)))
 AGENT_CLIS = ("claude", "codex", "gemini", "opencode")
+PROJECT = "café shop"
 # The secret detector takes seconds to compile its rules, so all runs share them. It checks a copy before using it.
 DETECTOR_RULES = Path(__file__).parents[1] / ".pytest_cache" / f"detector-{version('kingfisher-secret-scanner')}"
 
@@ -43,9 +46,24 @@ def search_path(tmp_path_factory):
     return os.pathsep.join(folders)
 
 
+@pytest.fixture(scope="session")
+def new_folder(tmp_path_factory):
+    """Makes empty folders whose paths are all of one length, as a `Template` needs."""
+    numbers = itertools.count()
+    return lambda: tmp_path_factory.mktemp(f"{next(numbers):05}", numbered=False)
+
+
+@pytest.fixture
+def tmp_path(new_folder):
+    return new_folder()
+
+
 @pytest.fixture(autouse=True)
-def empty_environment(tmp_path_factory, monkeypatch, search_path):
-    home = tmp_path_factory.mktemp("home")
+def empty_environment(monkeypatch, new_folder, search_path):
+    _empty_environment(monkeypatch, new_folder(), search_path)
+
+
+def _empty_environment(monkeypatch, home, search_path):
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
     )
@@ -61,10 +79,26 @@ def empty_environment(tmp_path_factory, monkeypatch, search_path):
     monkeypatch.chdir(home)
 
 
+@pytest.fixture(scope="session")
+def templates(new_folder, search_path):
+    """What `plain` and `repo` are copies of."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        _empty_environment(monkeypatch, new_folder(), search_path)
+        plain, repo = (Repo.create(new_folder() / PROJECT) for _ in range(2))
+        repo.commit({".agentdesk.toml": GATES})
+        repo.git("push", "-q")
+        repo.cli("init", "--yes")
+        repo.stop()
+    return {"plain": Template(plain.path.parent), "repo": Template(repo.path.parent)}
+
+
 @pytest.fixture
-def plain(tmp_path):
-    """A green project with a remote, not yet set up. Its path has a space and an accent."""
-    repo = Repo.create(tmp_path / "café shop")
+def plain(request, templates, tmp_path):
+    """A green project with a remote, not yet set up unless `repo` is used too. Its path has a space and an accent."""
+    templates["repo" if "repo" in request.fixturenames else "plain"].copy_to(tmp_path)
+    repo = Repo(tmp_path / PROJECT)
+    repo.remote = Repo(tmp_path / "remote.git")
+    repo.git("update-index", "--refresh")
     yield repo
     repo.stop()
 
@@ -72,7 +106,4 @@ def plain(tmp_path):
 @pytest.fixture
 def repo(plain):
     """The same project, set up, with its config committed and pushed."""
-    plain.commit({".agentdesk.toml": GATES})
-    plain.git("push", "-q")
-    plain.cli("init", "--yes")
     return plain

@@ -1,6 +1,10 @@
 import shutil
 
+import pytest
+from msgspec.structs import replace
+
 from agentdesk import prompts
+from agentdesk.desk.model.state import Need
 from agentdesk.desk.panes import rows
 from agentdesk.desk.panes.worktrees import WorktreeTable
 from agentdesk.desk.widgets import key_delay
@@ -54,3 +58,26 @@ async def test_rows_sort_and_filter_and_never_slide_under_a_key(repo, monkeypatc
         await seat.sees(f"Land {table.selected.row.name}?", "The rows moved")
         await seat.pilot.press("n")
     assert repo.events("advance_started") == repo.events("card_adopted") == []
+
+
+@pytest.mark.parametrize("last_need", list(Need))
+async def test_a_row_that_goes_leaves_the_selection_to_its_neighbour_wherever_it_was_last_sorted(repo, last_need):
+    repo.configure("gate = []")
+    for name in ("boast", "honest", "rival"):
+        repo.worktree(name)
+
+    async with sit_at(repo) as seat:
+        await seat.sees("boast", "honest", "rival")
+        seat.app.feed.stop()
+        await seat.pilot.pause()
+        table, state = seat.app.main.query_one(WorktreeTable), seat.app.desk_state
+        main, *others = sorted(state.entries, key=lambda entry: (not entry.row.is_main, entry.row.name))
+        boast, honest, rival = (replace(entry, need=Need.MENDING) for entry in others)
+        table.show(replace(state, entries=[main, boast, honest, rival]))
+        table.action_step(2)
+        table.release_order()
+
+        table.show(replace(state, entries=[main, boast, replace(honest, need=last_need), rival]))
+        table.show(replace(state, entries=[main, boast, rival]))
+
+        assert table.selected == rival

@@ -54,6 +54,7 @@ class Rows(LineView, can_focus=True):
         self._index = 0
         self._order, self._wanted = next(iter(ORDERS)), ""
         self._held_until = 0.0
+        self._neighbours: Sequence[Path] = ()
 
     @property
     def selected(self) -> WorktreeEntry | None:
@@ -65,7 +66,7 @@ class Rows(LineView, can_focus=True):
 
     def on_mount(self) -> None:
         self.draw(self._lay_out)
-        self._hold = self.set_interval(HOLD_SECONDS, self._let_go, pause=True)
+        self._hold = self.set_interval(HOLD_SECONDS, self.release_order, pause=True)
 
     def on_resize(self) -> None:
         self._reveal()
@@ -84,6 +85,7 @@ class Rows(LineView, can_focus=True):
         stays = self.selected if self.selected and matches(self.selected, wanted) else None
         if chosen := stays or next(iter(found or self.entries), None):
             self._place(chosen.path)
+            self._note_neighbours()
             self.post_message(self.Selected())
 
     def action_filter(self) -> None:
@@ -96,6 +98,7 @@ class Rows(LineView, can_focus=True):
         names = list(ORDERS)
         self._order, self._held_until = names[(names.index(self._order) + 1) % len(names)], 0
         self._rearrange()
+        self._note_neighbours()
 
     def action_step(self, rows: int) -> None:
         # The row that the person was making for may just have moved.
@@ -104,6 +107,7 @@ class Rows(LineView, can_focus=True):
         self._held_until = time.monotonic() + HOLD_SECONDS
         self._hold.reset()
         self._index = max(min(self._index + rows, len(self._shown) - 1), 0)
+        self._note_neighbours()
         self.redraw()
         self._reveal()
         self.post_message(self.Selected())
@@ -118,7 +122,7 @@ class Rows(LineView, can_focus=True):
     def background_of(self, line: int) -> Background | None:
         return "selected" if self._shown and line == self._index + self.PINNED_LINES else None
 
-    def _let_go(self) -> None:
+    def release_order(self) -> None:
         self._hold.pause()
         self._held_until = 0
         self._rearrange()
@@ -143,12 +147,19 @@ class Rows(LineView, can_focus=True):
             kept = [each for each in kept if each.row.is_main or each.path == selected or matches(each, self._wanted)]
         self._shown = arrange(kept, order)
         paths = [entry.path for entry in self._shown]
-        # Only a worktree that is gone loses the selection, to the one that takes its place.
-        index = paths.index(selected) if selected in paths else max(min(self._index, len(paths) - 1), 0)
+        index = next((paths.index(path) for path in (selected, *self._neighbours) if path and path in paths), 0)
         if index != self._index:
             self._index = index
             self.call_after_refresh(self._reveal)
         self.redraw()
+
+    def _note_neighbours(self) -> None:
+        """Note which rows get the selection if its worktree goes: those below it, then those above.
+
+        It is noted as the person chooses, since a card that lands jumps about the order before it goes.
+        """
+        paths = [entry.path for entry in self._shown]
+        self._neighbours = [*paths[self._index + 1 :], *reversed(paths[: self._index])]
 
     def _reveal(self) -> None:
         room = max(self.size.height - self.PINNED_LINES, 1)

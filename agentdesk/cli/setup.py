@@ -24,7 +24,7 @@ from agentdesk.landing.wrap_up import open_wrap_up
 from agentdesk.project import Project
 from agentdesk.setup import install
 from agentdesk.setup.detect import detect
-from agentdesk.setup.doctor import examine
+from agentdesk.setup.doctor import audit_check, examine
 from agentdesk.setup.draft import draft_config
 from agentdesk.text import count, listed, say
 from agentdesk.verdict import Verdict, overall
@@ -140,9 +140,13 @@ def uninstall() -> Reply:
 
 
 @click.command()
-def doctor() -> Reply:
+@click.option("--cold", is_flag=True, help="Also gate the trunk on a new bench, and compare it with the warm verdict.")
+def doctor(cold: bool) -> Reply:
     """Prove that the set-up works, by firing the hooks."""
-    checks = list(examine(Project.open(here())))
+    checks = list(examine(project := Project.open(here())))
+    if cold:
+        with Ticker() as ticker:
+            checks.append(audit_check(project, ticker))
     lines = []
     # Not a table, which would cut a long command short.
     for check in checks:

@@ -1,5 +1,6 @@
-"""What a leader does now and then, beside the cards: fetch, and sweep."""
+"""What a leader does now and then, beside the cards: fetch, sweep and audit."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -10,10 +11,12 @@ from agentdesk.landing.propose import settle_proposed
 from agentdesk.landing.trunk import fetch_tips
 from agentdesk.processes.locks import try_hold
 from agentdesk.project import Project
+from agentdesk.recovery.audit import audit_if_due
 from agentdesk.recovery.sweep import sweep
 
 _FETCH_SECONDS = 60
 _SWEEP_SECONDS = 3600
+_AUDIT_SECONDS = 60
 
 _Chore = Callable[[Project], object]
 
@@ -23,6 +26,7 @@ class Chores:
         self._tell = tell
         self._thread = threading.Thread()
         self._fetched_at = self._swept_at = time.monotonic()
+        self._audited_at = -math.inf
 
     def begin(self, project: Project, cards: Sequence[Card]) -> None:
         """The first fetch is waited for, so that cards start from the trunk as the remote has it."""
@@ -39,6 +43,11 @@ class Chores:
         elif now - self._fetched_at > _FETCH_SECONDS and any(card.state == "proposed" for card in cards):
             self._fetched_at = now
             self._start(_fetch, project)
+        elif now - self._audited_at > _AUDIT_SECONDS and all(
+            card.state not in ("running", "claimed") for card in cards
+        ):
+            self._audited_at = now
+            self._do(audit_if_due, project)
 
     def _start(self, chore: _Chore, project: Project) -> None:
         self._thread = threading.Thread(target=self._do, args=(chore, project.fresh()), daemon=True)

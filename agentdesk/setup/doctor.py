@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from agentdesk.errors import Blocked
 from agentdesk.failure import as_desk_error
+from agentdesk.gates.request import Watch
 from agentdesk.gates.scope import idle_globs
 from agentdesk.git.repository import tree_of
 from agentdesk.git.run import NO_HOOKS, GitFailed, git, try_git
@@ -20,6 +21,7 @@ from agentdesk.guard.hook_files import OURS
 from agentdesk.guard.hooks import Hooks
 from agentdesk.guard.lookout import catch_up
 from agentdesk.project import Project
+from agentdesk.recovery.audit import audit_now
 from agentdesk.setup.install import must_have_recent_git, must_have_trunk, older_git_remarks
 from agentdesk.status.survey import visible_worktrees
 from agentdesk.text import count
@@ -67,6 +69,22 @@ def examine(project: Project) -> Iterator[Check]:
         except Exception as cause:
             error = as_desk_error(cause)
             yield Check(name, Verdict.BLOCKED, error.message, error.hint)
+
+
+def audit_check(project: Project, watch: Watch | None = None) -> Check:
+    """Gate the trunk on a new bench, and compare that with its warm verdict."""
+    if not project.config.gate:
+        return Check("audit", Verdict.BLOCKED, "there are no gates to audit", "Add a [[gate]] to the config.")
+    audit = audit_now(project, watch)
+    remarks = "; ".join(audit.remarks)
+    if audit.state == "differed":
+        fix = (
+            "The warm benches and their verdicts were dropped. Look at `setup_paths` and `incremental`, or flaky tests."
+        )
+        return Check("audit", Verdict.FAIL, remarks, fix)
+    if audit.state == "agreed":
+        return Check("audit", Verdict.PASS, f"a new bench gives {project.trunk} the same results as the warm one")
+    return Check("audit", Verdict.BLOCKED, remarks, "Mend that, then run: agentdesk doctor --cold")
 
 
 def _git(project: Project) -> str:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 _HOOK_SECONDS = 0.3
 _PROGRESS_SECONDS = 0.4
 _BATCH_SECONDS = 0.1
+_AUDIT_SECONDS = 300
+_FIRST_AUDIT_SECONDS = 2
 _AGENT_SECONDS = 1.0
 
 
@@ -55,9 +57,10 @@ class Feed:
         self._metering = RepeatingJob("list the processes", self._read_usage, tell, every=5)
         self._foreseeing = RepeatingJob("look for conflicts", self._foresee, tell)
         self._settling = RepeatingJob("look after the agents", self._settle_sessions, tell)
+        self._auditing = RepeatingJob("audit the benches", self._audit, tell, every=_AUDIT_SECONDS)
         self._polling = RepeatingJob("watch for changes", self._poll, tell, every=1)
         self._jobs = (
-            *(self._polling, self._gating, self._looking, self._checking, self._settling),
+            *(self._polling, self._gating, self._looking, self._checking, self._settling, self._auditing),
             *(self._surveying, self._metering, self._foreseeing, self._assembling),
         )
 
@@ -97,6 +100,7 @@ class Feed:
             self._watcher = Watcher(self._project.repository.common_dir, self._hear)
             for job in (self._checking, self._looking, self._polling):
                 job.wake()
+            self._auditing.wake(_FIRST_AUDIT_SECONDS)
         self._cache.survey(self._project, self._watcher)
         if self._dormant is None:
             self._dormant = dormant(self._heads(), self._project.main_tree, now())
@@ -163,6 +167,11 @@ class Feed:
     def _take_turns(self) -> None:
         if self._dormant is not None and (heads := [head for head in self._heads() if head not in self._dormant]):
             take_turns(self._project.fresh(), heads)
+
+    def _audit(self) -> None:
+        from agentdesk.recovery.audit import audit_if_due  # The first paint needs none of it.
+
+        audit_if_due(self._project.fresh())
 
     def _heads(self) -> list[Head]:
         """Not those in the middle of a rebase or the like, whose commits are passing."""

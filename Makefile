@@ -1,16 +1,28 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
+# One worker more than there are cores, since many tests wait on other processes.
+PYTEST = "$(BIN)/pytest" -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
 
-.PHONY: run test check bench test-agents screenshots lock
+# Or each worker, and each run, would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test test-slow test-all check bench test-agents screenshots lock
 
 # The desk: on the demo, or with REPO=path on your own repository.
 run: $(READY)
 	@if [ -n "$$REPO" ]; then cd "$(patsubst ~%,$(HOME)%,$(REPO))" && "$(BIN)/agentdesk"; else "$(BIN)/agentdesk" demo; fi
 
-# One worker more than there are cores, since many tests wait on other processes.
 test: $(READY)
-	"$(BIN)/pytest" -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# What needs an outside toolchain, or takes seconds of CPU.
+test-slow: $(READY)
+	$(PYTEST) -m slow $(ARGS)
+
+# Both, with every variant of the tests that otherwise try a sample.
+test-all: $(READY)
+	EVERY_VARIANT=1 $(PYTEST) $(ARGS)
 
 check: $(READY)
 	"$(BIN)/ruff" check .

@@ -21,11 +21,59 @@ class Verdict(StrEnum):
         return {Verdict.PASS: "✓", Verdict.FAIL: "✗", Verdict.BLOCKED: "?"}[self]
 
 
+# Stored in the journal and public in JSON, so a kind is never renamed or removed.
+FindingKind = Literal[
+    # What would go out
+    "secret",
+    "artefact",
+    "submodule_unpublished",
+    # A landing
+    "approval",
+    "baseline_unknown",
+    "conflict",
+    "flaky",
+    "metric_worse",
+    "no_gates",
+    "remote_mismatch",
+    "test_regressed",
+    "trunk_red",
+    # Claims and shortcuts
+    "claim_false",
+    "config_changed",
+    "data_removed",
+    "known_red_void",
+    "outside_edit_set",
+    "test_removed",
+    "test_rewritten",
+    "test_skipped",
+    # Reviews
+    "no_skeptic",
+    "review",
+    "same_family",
+    # Retries
+    "max_attempts",
+    "rejected",
+    "same_failure",
+    # Briefs
+    "bad_brief",
+    "bad_glob",
+    "bug",
+    "missing_path",
+    "missing_symbol",
+    "no_answer",
+    "too_large",
+    "uncovered",
+    "unverifiable",
+    "violated",
+]
+Severity = Literal["refuse", "ask", "note"]
+
+
 class Finding(Struct, frozen=True):
     """A fact that the person should know."""
 
-    kind: str
-    severity: Literal["refuse", "ask", "note"]
+    kind: FindingKind
+    severity: Severity
     message: str
 
 

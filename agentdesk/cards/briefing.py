@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from agentdesk.cards.brief import Brief
-from agentdesk.cards.card import IN_HAND, SHOWN, Card
+from agentdesk.cards.card import SHOWN, Card
+from agentdesk.cards.lifecycle import move, must_allow
 from agentdesk.cards.make import choose_id, make_card
 from agentdesk.cards.order import in_order
 from agentdesk.cards.spare import keep_spare
-from agentdesk.errors import Refused
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
 
@@ -30,15 +30,14 @@ def make_cards(project: Project, briefs: Mapping[str, Brief], agent: str | None)
 def change_brief(project: Project, card: Card, brief: Brief) -> Card:
     # Or an agent could widen its own `edit`.
     project.caller.must_be_person("change a brief", or_orchestrator=True)
-    if card.state not in IN_HAND:
-        raise Refused(f"{card.id} is {card.state}, so its brief stays as it was", "Make a new card.")
+    card = must_allow(project, card, Event.BRIEF_CHANGED)
     if brief == card.brief:
         return card
     by_flag = [other for other in card.after if not card.brief or other not in card.brief.after]
     after = tuple(dict.fromkeys([*by_flag, *brief.after]))
     with project.journal.transaction():
         in_order(_after(project) | {card.id: after})
-        card = project.journal.change(Event.BRIEF_CHANGED, card, brief=brief, after=after)
+        card = move(project, card, Event.BRIEF_CHANGED, brief=brief, after=after)
     keep_spare(project, card)
     return card
 

@@ -1,9 +1,11 @@
-"""A card, and how to find one."""
+"""A card, and how to find one. Only `lifecycle` changes one."""
 
 import difflib
 from datetime import datetime
 from pathlib import Path
 from typing import ClassVar, Literal
+
+from msgspec.structs import force_setattr
 
 from agentdesk.cards.brief import Brief
 from agentdesk.errors import WrongUsage
@@ -24,9 +26,11 @@ CardState = Literal[
     "done",
     "dropped",
 ]
-IN_HAND = ("open", "running", "claimed", "rework", "blocked")
-LIVE = (*IN_HAND, "merged", "proposed")
-SHOWN = (*LIVE, "done", "dropped")
+IN_HAND: tuple[CardState, ...] = ("open", "running", "claimed", "rework", "blocked")
+LIVE: tuple[CardState, ...] = (*IN_HAND, "merged", "proposed")
+SHOWN: tuple[CardState, ...] = (*LIVE, "done", "dropped")
+
+Cause = Literal["setup_unfinished", "vetting_failed", "landing_rejected", "agent_ended", "other"]
 
 
 class Card(Record, frozen=True, kw_only=True):
@@ -39,6 +43,9 @@ class Card(Record, frozen=True, kw_only=True):
     made_at: datetime
     attempts: int = 0
     reason: str | None = None
+    """Why it is in its state, for people to read."""
+    cause: Cause | None = None
+    """The same, for code to test."""
     base: str | None = None
     """The commit that its changes are counted from, where that is not the trunk."""
     agent: str | None = None
@@ -55,6 +62,21 @@ class Card(Record, frozen=True, kw_only=True):
     """The commit that the trunk, or the proposed branch, was moved to."""
     wraps_up: tuple[str, ...] = ()
     """The failures on the trunk that it was opened for."""
+
+    def __post_init__(self) -> None:
+        if self.reason and not self.cause:
+            force_setattr(self, "cause", _cause_of_old_reason(self.reason, self.agent))
+
+
+def _cause_of_old_reason(reason: str, agent: str | None) -> Cause:
+    """Read the cause of a card that was stored before causes were. These sentences are stored data: never edit them."""
+    openings: dict[str, Cause] = {
+        "its set-up has not finished": "setup_unfinished",
+        "its brief did not pass vetting": "vetting_failed",
+        "the person said no": "landing_rejected",
+        f"{agent}: ": "agent_ended",
+    }
+    return next((cause for opening, cause in openings.items() if reason.startswith(opening)), "other")
 
 
 def find_card(project: Project, id_: str) -> Card:

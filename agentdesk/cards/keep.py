@@ -3,6 +3,7 @@
 import filecmp
 import os
 import shutil
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
@@ -16,8 +17,11 @@ from agentdesk.git.worktrees import git_dir_of, list_worktrees, recorded_git_dir
 from agentdesk.project import Project
 
 
-def keep_work(project: Project, card: Card, ref: str) -> dict[str, str | None]:
-    """Commits and uncommitted changes go under `ref`. What a commit cannot hold goes to a folder."""
+def keep_work(project: Project, card: Card, ref: str, then: Callable[[], object]) -> Path | None:
+    """Put commits and uncommitted changes under `ref`. What a commit cannot hold goes to the folder that is returned.
+
+    `then` runs in between, while the worktree is still whole.
+    """
     root, path = project.main_tree, Path(card.path)
     listed = [tree.head for tree in list_worktrees(root) if tree.path == path]
     found = (resolve(root, f"refs/heads/{card.branch}"), *listed, *_autostashes(path), resolve(root, ref))
@@ -39,6 +43,7 @@ def keep_work(project: Project, card: Card, ref: str) -> dict[str, str | None]:
     unchanged = len(tips) == 1 and tree == tree_of(root, tips[0])
     tip = tips[0] if unchanged else commit_tree(root, tree, tips, f"Uncommitted changes of {card.id}")
     git(root, "update-ref", "--create-reflog", ref, tip)
+    then()
     # Only now is the worktree taken apart, so that a snapshot of it whole is kept whatever happens.
     folder = kept_folder(project, card)
     if is_worktree:
@@ -48,7 +53,7 @@ def keep_work(project: Project, card: Card, ref: str) -> dict[str, str | None]:
             move_aside(git_dir / "modules", folder / ".git-modules")
         if path.is_dir():
             move_aside(path, folder / "worktree")
-    return {"kept_ref": ref, "kept_folder": str(folder) if folder.exists() else None}
+    return folder if folder.exists() else None
 
 
 def kept_folder(project: Project, card: Card) -> Path:

@@ -11,6 +11,7 @@ from pathlib import Path
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import Card, find_card
 from agentdesk.cards.furnish import SETUP_LIMITS, bring_submodules, copy_in, failure
+from agentdesk.cards.lifecycle import add_card, move, try_move
 from agentdesk.cards.slots import card_environment
 from agentdesk.cards.spare import keep_spare
 from agentdesk.errors import Blocked, Refused, WrongUsage
@@ -24,7 +25,6 @@ from agentdesk.processes.supervise import supervise
 from agentdesk.project import Project
 
 MAX_TITLE_CHARACTERS = 500
-UNFURNISHED = "its set-up has not finished"
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
 
@@ -89,7 +89,7 @@ def add_worktree(
             agent=agent,
             after=tuple(dict.fromkeys(after)),
         )
-        project.journal.add(Event.CARD_BEGUN, card)
+        add_card(project, Event.CARD_BEGUN, card)
         keep_spare(project, card)
         try:
             flags = ("--quiet", "--no-track", "-b", card.branch)
@@ -108,13 +108,13 @@ def settle_begun(project: Project) -> list[Card]:
 
 
 def furnish_card(project: Project, card: Card) -> Card:
-    if trouble := _furnish(project, card):
-        return project.journal.change(Event.CARD_BLOCKED, card, state="blocked", reason=trouble)
-    return project.journal.change(Event.CARD_READY, card, reason=None)
+    if problem := _furnish(project, card):
+        return try_move(project, card, Event.CARD_BLOCKED, ("open", "rework"), reason=problem)
+    return try_move(project, card, Event.CARD_READY, reason=None)
 
 
 def _furnish(project: Project, card: Card) -> str | None:
-    """What went wrong, if anything did."""
+    """Copy files in and run the set-up. Returns what went wrong, if anything did."""
     worktree, path = project.lenient_config.worktree, Path(card.path)
     copy_in(project.main_tree, path, worktree.copy)
     try:
@@ -171,11 +171,11 @@ def _settle(project: Project, card: Card) -> Card:
             tree.path == Path(card.path) and tree.locked == BEING_ADDED for tree in list_worktrees(project.main_tree)
         ):
             git(project.main_tree, "worktree", "unlock", card.path)
-        return project.journal.change(Event.CARD_MADE, card, state="open", reason=UNFURNISHED)
+        return move(project, card, Event.CARD_MADE, reason="its set-up has not finished", cause="setup_unfinished")
     shutil.rmtree(card.path, ignore_errors=True)
     try_git(project.main_tree, "worktree", "remove", "--force", "--force", card.path)
     ref = f"refs/heads/{card.branch}"
     # A branch that has moved since it was made holds somebody's work.
     if resolve(project.main_tree, ref) and not resolve(project.main_tree, f"{ref}@{{1}}"):
         try_git(project.main_tree, "update-ref", "-d", ref)
-    return project.journal.change(Event.CARD_ABANDONED, card, state="abandoned")
+    return move(project, card, Event.CARD_ABANDONED)

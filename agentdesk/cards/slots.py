@@ -5,6 +5,7 @@ from itertools import count
 
 from agentdesk.cards.card import LIVE, Card
 from agentdesk.cards.furnish import command_environment
+from agentdesk.cards.lifecycle import move
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
 
@@ -25,7 +26,7 @@ def slot_of(project: Project, card: Card) -> int:
         # A card that was reopened may find its slot given away.
         if slot is None or slot in slots.values():
             slot = next(number for number in count(BENCH_SLOTS + 1) if number not in slots.values())
-            journal.change(Event.SLOT_TAKEN, card, slot=slot)
+            move(project, card, Event.SLOT_TAKEN, slot=slot)
     return slot
 
 

@@ -11,7 +11,7 @@ from agentdesk.claims.tally import Tally
 from agentdesk.claims.tests import candidates
 from agentdesk.gates.reports.cases import Case, Incomplete
 from agentdesk.text import count, listed, one_line
-from agentdesk.verdict import Finding, Verdict
+from agentdesk.verdict import Finding, FindingKind, Verdict
 
 _Ruled = tuple[Ruling, str]
 
@@ -44,7 +44,7 @@ def check_claim(parts: Sequence[Part], facts: Facts) -> Checked:
     unowned = [test for test in tally.failing if test not in owned]
     lines, findings, void_cards = [], [], []
     for part in parts:
-        kind = "claim_false"
+        kind: FindingKind = "claim_false"
         if part.kind == "known_red":
             kind = "known_red_void"
             card = part.card if part.card in facts.cards else part.card.lower()

@@ -77,6 +77,7 @@ class Event(StrEnum):
     BRIEF_VETTED = auto()
     BRIEF_FAULTED = auto()
     CARD_RELEASED = auto()
+    CARD_REQUEUED = auto()
     BUG_OFFERED = auto()
     BUG_DECIDED = auto()
     LEADER_STARTED = auto()

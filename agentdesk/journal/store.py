@@ -1,12 +1,14 @@
 """The journal, in SQLite."""
 
 import contextlib
+import functools
 import json
 import sqlite3
 import threading
+import types
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 import msgspec
 
@@ -78,7 +80,8 @@ class Journal:
         return rows[0] if rows else None
 
     def find(self, type_: type[R], *states: str) -> list[R]:
-        """Oldest first; in any state, if none is named."""
+        """The records in these states, or in any if none is named, oldest first."""
+        msgspec.convert(states, _states_type(type_))
         return self._select(type_, f"state IN ({_marks(states)})" if states else "1", *states)
 
     def next_number(self, type_: type[Record]) -> int:
@@ -161,6 +164,8 @@ class Journal:
 
     def _append(self, kind: Event, record: Record, data: str) -> None:
         card = record.id if record.TYPE == "card" else getattr(record, "card", None)
+        # What could not be read back is refused now, while the fault is still the writer's.
+        msgspec.convert(msgspec.to_builtins(record), type(record))
         with self.transaction():
             seq = self._insert(kind, self.actor, card, record.TYPE, record.id, data)
             self._apply(seq, record.TYPE, record.id, data)
@@ -181,6 +186,11 @@ class Journal:
             fields = json.loads(before) | fields
         row = (type_, id_, fields["state"], seq, json.dumps(fields))
         self._db.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)", row)
+
+
+@functools.cache
+def _states_type(type_: type[Record]) -> Any:
+    return types.GenericAlias(list, get_type_hints(type_)["state"])
 
 
 def _marks(values: Collection[str]) -> str:

@@ -4,35 +4,22 @@ import os
 import shutil
 import time
 from pathlib import Path
-from typing import ClassVar, Literal
 
 from msgspec import Struct
 
 from agentdesk.cards.card import Card
 from agentdesk.cards.drop import working_in
+from agentdesk.cards.lifecycle import Advance, must_allow, try_move
 from agentdesk.errors import Blocked, Refused
 from agentdesk.git.repository import current_branch, is_ancestor, resolve
 from agentdesk.git.run import NO_HOOKS, GitFailed, fields, git
 from agentdesk.guard.rules import OUR_REFLOG_PREFIX
-from agentdesk.journal.events import Event, Record
+from agentdesk.journal.events import Event
 from agentdesk.project import Project
 from agentdesk.text import one_line
 
 _ORPHAN_SECONDS = 10
 _SUBMODULE = "160000"
-
-
-class Advance(Record, frozen=True, kw_only=True):
-    """Journalled once every file that it changes is known to be clean. So what differs later is ours, or new."""
-
-    TYPE: ClassVar[str] = "advance"
-
-    state: Literal["started", "finished", "abandoned"]
-    old: str
-    new: str
-    card: str | None
-    tip: str | None
-    saved: tuple[str, ...] = ()
 
 
 class _Change(Struct, frozen=True):
@@ -54,7 +41,10 @@ def advance(project: Project, old: str, new: str, card: Card | None = None, tip:
         )
     id_ = f"{journal.next_number(Advance)}"
     step = Advance(id=id_, state="started", old=old, new=new, card=card.id if card else None, tip=tip)
-    journal.add(Event.ADVANCE_STARTED, step)
+    with journal.transaction():
+        if card:
+            must_allow(project, card, Event.CARD_MERGED)
+        journal.add(Event.ADVANCE_STARTED, step)
     flags = ("--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-squash")
     try:
         git(root, "-c", "maintenance.auto=false", "merge", *flags, new, env={"GIT_REFLOG_ACTION": _action(step)})
@@ -91,8 +81,7 @@ def _finish(project: Project, step: Advance, saved: tuple[str, ...] = ()) -> Non
     with journal.transaction():
         journal.change(Event.ADVANCE_FINISHED, step, state="finished", saved=saved)
         if step.card and (card := journal.get(Card, step.card)):
-            landed = {"landed_tip": step.tip, "landed_as": step.new}
-            journal.change(Event.CARD_MERGED, card, state="merged", reason="not pushed yet", **landed)
+            try_move(project, card, Event.CARD_MERGED, reason="not pushed yet", landed_tip=step.tip, landed_as=step.new)
 
 
 def _action(step: Advance) -> str:

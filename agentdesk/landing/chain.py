@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from agentdesk import prompts
 from agentdesk.caller import PERSON
-from agentdesk.cards.card import IN_HAND, find_card
+from agentdesk.cards.card import IN_HAND, Cause, find_card
+from agentdesk.cards.lifecycle import try_move
 from agentdesk.config.schema import Method
 from agentdesk.errors import Blocked, Refused
 from agentdesk.gates.request import Watch
@@ -182,7 +183,7 @@ class _Landing:
         if evidence.blocked:
             gate = evidence.blocked[0]
             summary = f"{gate.name} could not be checked: {gate.reason}"
-            self._change(Event.CARD_HELD, reason=summary)
+            try_move(self.project, self.card, Event.CARD_HELD, reason=summary)
             return Outcome(verdict=Verdict.BLOCKED, summary=summary, next_step=f"Read {gate.log}, then run: {again}")
         if project.config.review:
             from agentdesk.landing.reviewed import reviewed  # slow to import, and seldom configured
@@ -197,10 +198,10 @@ class _Landing:
             return None
         approval = seek_approval(project, card, evidence.tree, asks)
         if approval.state == "denied":
-            return self._send_back(f"the person said no: {approval.feedback or asks[0].message}")
+            return self._send_back(f"the person said no: {approval.feedback or asks[0].message}", "landing_rejected")
         if approval.state == "given":
             return None
-        self._change(Event.CARD_HELD, reason=f"waits for the answer to {approval.prompt}")
+        try_move(self.project, self.card, Event.CARD_HELD, reason=f"waits for the answer to {approval.prompt}")
         return Outcome(
             verdict=Verdict.BLOCKED,
             summary=f"{card.id} needs your decision",
@@ -213,21 +214,16 @@ class _Landing:
         if review.verdict is Verdict.FAIL and not review.prompt:
             objections = [f.message for f in review.findings if f.kind == "review" and f.severity != "note"]
             return replace(self._send_back("\n".join(objections)), next_step=review.next_step)
-        self._change(Event.CARD_HELD, reason=review.summary)
+        try_move(self.project, self.card, Event.CARD_HELD, reason=review.summary)
         return replace(review, verdict=Verdict.BLOCKED, findings=())
 
-    def _send_back(self, reason: str) -> Outcome:
-        self._change(Event.CARD_SENT_BACK, state="rework", reason=reason)
+    def _send_back(self, reason: str, cause: Cause = "other") -> Outcome:
+        try_move(self.project, self.card, Event.CARD_SENT_BACK, reason=reason, cause=cause)
         return Outcome(
             verdict=Verdict.FAIL,
             summary=f"{self.card.id} goes back for rework, and {self.project.trunk} has not moved",
             next_step=f"Mend it in {self.card.path}, commit, and run: agentdesk land {self.card.id}",
         )
-
-    def _change(self, kind: Event, **changes: str) -> None:
-        with self.project.journal.transaction():
-            if find_card(self.project, self.card.id).state != "dropped":
-                self.project.journal.change(kind, self.card, **changes)
 
     def _publish(self, tips: Tips) -> Outcome:
         outcome = publish(self.project, tips if self.is_reachable else None, self.watch)

@@ -6,10 +6,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agentdesk.cards.card import IN_HAND, SHOWN, Card, find_card
+from agentdesk.cards.lifecycle import must_allow, try_move
 from agentdesk.claims.check import Checked, Facts, check_claim
 from agentdesk.claims.files import count_files
 from agentdesk.claims.record import Claim, Part, Ruling
-from agentdesk.errors import Refused
 from agentdesk.gates.request import Watch
 from agentdesk.git.merge import Conflict
 from agentdesk.git.repository import is_ancestor
@@ -40,8 +40,7 @@ def claim(
 ) -> Outcome:
     """`then` runs in the transaction that moves the card. If it raises, the claim is not recorded."""
     project.must_be_set_up()
-    if card.state not in IN_HAND:
-        raise Refused(f"{card.id} is {card.state}, so there is nothing to claim", f"See: agentdesk show {card.id}")
+    must_allow(project, card, Event.CARD_CLAIMED)
     evidence, checked = _check(project, card, parts, watch)
     refusals = [*checked.findings, *(f for f in evidence.findings if f.kind in _STOP_THE_CHECK)]
     rulings = {line.ruling for line in checked.lines}
@@ -63,12 +62,8 @@ def claim(
         journal.add(Event.CLAIM_CHECKED, record)
         journal.add(Event.EVIDENCE_GATHERED, evidence)
         # It may have been landed or dropped while the gates ran.
-        if (card := find_card(project, card.id)).state in IN_HAND and refusals:
-            card = journal.change(
-                Event.CARD_SENT_BACK, card, state="rework", reason="\n".join(f.message for f in refusals)
-            )
-        elif card.state in IN_HAND:
-            card = journal.change(Event.CARD_CLAIMED, card, state="claimed", reason=None)
+        event, reason = Event.CARD_SENT_BACK if refusals else Event.CARD_CLAIMED, "\n".join(f.message for f in refusals)
+        card = try_move(project, card, event, IN_HAND, reason=reason or None)
         then(evidence)
     for void in checked.void_cards:
         reopen(

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from agentdesk.gates.reports.cases import Counts
 from agentdesk.journal.events import Record
-from agentdesk.verdict import Finding, Verdict, overall
+from agentdesk.verdict import Finding, Severity, Verdict, overall
 
 
 class GateEvidence(Struct, frozen=True):
@@ -53,5 +53,5 @@ class Evidence(Record, frozen=True, kw_only=True):
     def blocked(self) -> list[GateEvidence]:
         return [gate for gate in self.gates if gate.verdict is Verdict.BLOCKED]
 
-    def found(self, severity: str) -> list[Finding]:
+    def found(self, severity: Severity) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == severity]

@@ -1,12 +1,12 @@
-"""A card's end: done, its waivers settled, its worktree tidied. And its way back, when that done is void."""
+"""Marking a card done, removing its worktree, and reopening it."""
 
 import os
 from pathlib import Path
 
 from agentdesk.cards.card import Card
-from agentdesk.cards.drop import tear_down, working_in
+from agentdesk.cards.drop import clear_away, tear_down, working_in
 from agentdesk.cards.furnish import bring_submodules, copy_in
-from agentdesk.cards.keep import keep_work, remove_worktree
+from agentdesk.cards.lifecycle import move, refreshed, try_move
 from agentdesk.gates.request import request, wait
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import git, try_git
@@ -21,14 +21,15 @@ from agentdesk.verdict import Finding
 
 
 def finish(project: Project, card: Card, trunk: str) -> tuple[Card, list[Finding]]:
-    """The remote holds the card's work, in `trunk`; or there is no remote."""
+    """Mark the card done, and spend or void its waivers. The remote, if there is one, must hold it in `trunk`."""
     journal = project.journal
     waivers = [waiver for waiver in journal.find(Waiver, "granted") if waiver.card == card.id]
     results = wait(project, request(project, trunk, landing_gates(project.config))) if waivers else []
     failing = {test for result in results for test in result.run.failing}
     still = [waiver.test for waiver in waivers if waiver.test in failing]
     with journal.transaction():
-        card = journal.change(Event.CARD_DONE, card, state="done", reason=None)
+        if (card := try_move(project, card, Event.CARD_DONE, landed_tip=card.landed_tip)).state != "done":
+            return card, []  # It was dropped meanwhile.
         for waiver in waivers:
             is_void = waiver.test in failing
             journal.change(
@@ -37,14 +38,16 @@ def finish(project: Project, card: Card, trunk: str) -> tuple[Card, list[Finding
         if not still:
             return card, []
         reason = f"its done is void, and so is its waiver: {one_line(', '.join(still))} still fails"
-        card = journal.change(Event.CARD_REOPENED, card, state="open", reason=reason, start=card.landed_tip)
+        card = move(project, card, Event.CARD_REOPENED, reason=reason, start=card.landed_tip)
     return card, [Finding("known_red_void", "refuse", f"{card.id}: {reason}")]
 
 
 def reopen(project: Project, card: Card, reason: str) -> Card:
-    """A card always has a worktree, so one that was tidied gets a new one, at the trunk."""
+    """Make a done card open again. One that was tidied gets a new worktree, at the trunk."""
     root, path = project.main_tree, Path(card.path)
     with hold(project.lock("worktrees")):
+        if (card := refreshed(project, card)).state != "done":
+            return card
         start = card.landed_tip
         if not git_dir_of(path):
             try_git(root, "worktree", "remove", "--force", path)
@@ -53,7 +56,7 @@ def reopen(project: Project, card: Card, reason: str) -> Card:
             git(root, "worktree", "add", "--quiet", path, card.branch)
             copy_in(root, path, project.config.worktree.copy)
             bring_submodules(root, project.folder, project.yard, path, setup=None)
-        return project.journal.change(Event.CARD_REOPENED, card, state="open", reason=reason, start=start, base=None)
+        return move(project, card, Event.CARD_REOPENED, reason=reason, start=start, base=None)
 
 
 def why_not_tidy(project: Project, card: Card) -> str | None:
@@ -81,9 +84,5 @@ def tidy(project: Project, card: Card) -> tuple[Card, str | None]:
         return card, None
     if obstacle := why_not_tidy(project, card) or tear_down(project, card):
         return card, obstacle
-    with hold(project.lock("worktrees")):
-        # A squash or a rebase leaves the card's own commits on no branch.
-        kept = keep_work(project, card, f"refs/agentdesk/landed/{card.id}")
-        card = project.journal.change(Event.CARD_TIDIED, card, **kept)
-        remove_worktree(project, card)
-    return card, None
+    # A squash or a rebase leaves the card's own commits on no branch.
+    return clear_away(project, card, Event.CARD_TIDIED, f"refs/agentdesk/landed/{card.id}"), None

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from agentdesk.cards.card import Card
+from agentdesk.cards.lifecycle import move
 from agentdesk.gates.request import Watch
 from agentdesk.git.merge import Conflict, changed_paths, merged_tree
 from agentdesk.git.remote import push_commit, tip_on
@@ -44,10 +45,7 @@ def propose(project: Project, remote: str, card: Card, tip: str, commit: str) ->
     push_commit(root, remote, commit, ref, replacing=ours)
     if (held := tip_on(root, remote, ref)) != commit:
         return mismatch(project, card.branch, commit, held)
-    card = project.journal.change(
-        Event.CARD_PROPOSED, card, state="proposed", reason=None, landed_tip=tip, landed_as=commit
-    )
-    return proposed(project, card)
+    return proposed(project, move(project, card, Event.CARD_PROPOSED, landed_tip=tip, landed_as=commit))
 
 
 def proposed(project: Project, card: Card) -> Outcome:
@@ -61,17 +59,16 @@ def proposed(project: Project, card: Card) -> Outcome:
 
 
 def settle_proposed(project: Project, remote_trunk: str) -> list[str]:
-    """Call after a fetch, holding the landing lock. Returns what changed."""
-    told = []
+    """Finish the proposed cards that have reached the remote's trunk, and say which. Hold the landing lock."""
+    news = []
     for card in project.journal.find(Card, "proposed"):
         if card.landed_as and has_arrived(project.main_tree, card.landed_as, remote_trunk):
             card, void = finish(project, card, remote_trunk)
-            told.append(
-                void[0].message if void else f"{card.id} is done: {project.remote}/{project.trunk} has its change"
-            )
-            if not void:
+            news += [finding.message for finding in void]
+            if card.state == "done":
+                news.append(f"{card.id} is done: {project.remote}/{project.trunk} has its change")
                 tidy(project, card)
-    return told
+    return news
 
 
 def has_arrived(root: Path, tip: str, trunk: str) -> bool:

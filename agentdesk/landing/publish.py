@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from agentdesk.cards.card import Card
+from agentdesk.cards.lifecycle import move
 from agentdesk.errors import Blocked, Refused
 from agentdesk.gates.request import Watch
 from agentdesk.git.remote import Rejected, Unreachable, push_commit
@@ -53,7 +54,7 @@ def publish(project: Project, tips: Tips | None, watch: Watch | None, override: 
         if isinstance(error, Unreachable):
             outcome = replace(outcome, next_step="Once git can reach it with no password typed, run: agentdesk push")
     for card in project.journal.find(Card, "merged") if outcome.verdict is not Verdict.PASS else ():
-        project.journal.change(Event.CARD_HELD, card, reason=f"not pushed: {outcome.summary}")
+        move(project, card, Event.CARD_HELD, reason=f"not pushed: {outcome.summary}")
     return outcome
 
 
@@ -114,7 +115,7 @@ def _conclude(project: Project, trunk: str, held: str | None, summary: str, deta
     for card in project.journal.find(Card, "merged"):
         if not card.landed_as or not is_ancestor(project.main_tree, card.landed_as, trunk):
             reason = f"its merge is no longer on {project.trunk}"
-            project.journal.change(Event.CARD_SENT_BACK, card, state="rework", reason=reason)
+            move(project, card, Event.CARD_SENT_BACK, reason=reason)
             details.append(f"{card.id}: {reason}; land it again")
             continue
         card, void = finish(project, card, trunk)

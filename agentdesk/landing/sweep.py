@@ -12,7 +12,7 @@ from agentdesk.cards.adopt import adopt
 from agentdesk.cards.card import IN_HAND, SHOWN, Card
 from agentdesk.git.repository import resolve
 from agentdesk.git.worktrees import Worktree, list_worktrees
-from agentdesk.journal.events import Event, now
+from agentdesk.journal.events import now
 from agentdesk.landing.finish import finish, tidy, why_not_tidy
 from agentdesk.landing.propose import has_arrived
 from agentdesk.landing.trunk import known_tips
@@ -73,8 +73,7 @@ def clear(project: Project, chosen: Sequence[Spent]) -> list[Spent]:
             if not obstacle:
                 card = card or adopt(project, spent.worktree)
                 if card.state != "done":
-                    card = project.journal.change(Event.CARD_HELD, card, landed_tip=spent.worktree.head)
-                    card, _ = finish(project, card, tips.remote or tips.local)
+                    card, _ = finish(project, replace(card, landed_tip=spent.worktree.head), tips.remote or tips.local)
                 card, obstacle = tidy(project, card) if card.state == "done" else (card, card.reason)
             cleared.append(replace(spent, card=card, obstacle=obstacle))
     return cleared

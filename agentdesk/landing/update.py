@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from agentdesk.cards.card import IN_HAND, Card
+from agentdesk.cards.card import Card
 from agentdesk.cards.furnish import bring_submodules
+from agentdesk.cards.lifecycle import move, must_allow
 from agentdesk.errors import Refused
 from agentdesk.git.merge import Conflict, merged_tree
 from agentdesk.git.repository import is_ancestor
@@ -19,7 +20,8 @@ from agentdesk.project import Project
 def update(project: Project, card: Card) -> bool:
     """False if it was up to date. A conflict is found aside, so the worktree changes whole or not at all."""
     root, path = project.main_tree, Path(card.path)
-    if card.state not in (*IN_HAND, "proposed") or not git_dir_of(path):
+    must_allow(project, card, Event.CARD_UPDATED)
+    if not git_dir_of(path):
         raise Refused(f"{card.id} is {card.state}, with no worktree in hand", f"See: agentdesk show {card.id}")
     tip, trunk = tip_of(project, card), newest_known(project, known_tips(project))
     if is_ancestor(root, trunk, tip):
@@ -37,7 +39,7 @@ def update(project: Project, card: Card) -> bool:
         raise Refused(f"{card.id} conflicts with {project.trunk} in {conflict}; nothing was changed", hint) from None
     except GitFailed as error:
         raise Refused(error.message, "Commit that work first.") from None
-    project.journal.change(Event.CARD_UPDATED, card, start=new if tip == card.start else card.start)
+    move(project, card, Event.CARD_UPDATED, start=new if tip == card.start else card.start)
     # Left behind, a submodule looks edited, and the next `commit -a` would undo the trunk's change to it.
     bring_submodules(root, project.folder, project.yard, path, setup=None, was=tip)
     return True

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import IN_HAND, Card
+from agentdesk.cards.lifecycle import move
 from agentdesk.cards.make import add_worktree, choose_id, furnish_card
 from agentdesk.config.schema import Gate
 from agentdesk.gates.request import Watch, request, wait
@@ -63,7 +64,7 @@ def open_wrap_up(
     card = add_worktree(project, title, choose_id(project, "wrap-up", None), commit, brief=Brief(text))
     card = furnish_card(project, card)
     reason = card.reason or one_line(f"{named}: {'; '.join(culprits)}", 500)
-    return project.journal.change(Event.WRAP_UP_OPENED, card, wraps_up=failures, reason=reason)
+    return move(project, card, Event.WRAP_UP_OPENED, wraps_up=failures, reason=reason)
 
 
 def first_bad(count: int, known: Callable[[int], bool | None], test: Callable[[int], bool | None]) -> int | None:

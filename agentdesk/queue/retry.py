@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from agentdesk.agents.session import WORKER, Session, sessions_of
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import Card
+from agentdesk.cards.lifecycle import move
 from agentdesk.gates.reports.cases import Outcome
 from agentdesk.gates.run import Keys, Run
 from agentdesk.journal.events import Event, Record, now
@@ -124,7 +125,7 @@ def _excuse(project: Project, card: Card, session: Session, attempt: Attempt) ->
     project.journal.add(Event.ATTEMPT_EXCUSED, replace(attempt, state="excused"))
     # The supervisor has taken a blameless attempt off the count already.
     attempts = max(card.attempts - (attempt.crashed and session.is_an_attempt), 0)
-    project.journal.change(Event.CARD_RELEASED, card, state="rework", attempts=attempts)
+    move(project, card, Event.CARD_REQUEUED, reason=card.reason, cause=card.cause, attempts=attempts)
     wait_seconds = (session.retry_at - now()).total_seconds() if session.retry_at else 0
     return Setback(attempt.failure, wait_seconds, is_widespread=not attempt.crashed)
 
@@ -132,14 +133,14 @@ def _excuse(project: Project, card: Card, session: Session, attempt: Attempt) ->
 def _said_no(project: Project, card: Card) -> Finding | None:
     approval = project.journal.get(Approval, card.id)
     is_bare_no = approval and approval.state == "denied" and not approval.feedback
-    if is_bare_no and (card.reason or "").startswith("the person said no"):
+    if is_bare_no and card.cause == "landing_rejected":
         return Finding("rejected", "refuse", "you rejected its landing with no feedback, so a retry would only guess")
     return None
 
 
 def _give_up(project: Project, card: Card, finding: Finding) -> None:
     journal = project.journal
-    journal.change(Event.CARD_BLOCKED, card, state="blocked", reason=f"{finding.kind}: {finding.message}")
+    move(project, card, Event.CARD_BLOCKED, reason=f"{finding.kind}: {finding.message}")
     if evidence := journal.get(Evidence, card.id):
         journal.change(Event.EVIDENCE_GATHERED, evidence, findings=[*evidence.findings, finding])
     if finding.kind == "same_failure" and card.brief and card.start:

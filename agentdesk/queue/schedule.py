@@ -39,12 +39,13 @@ class Turn(Struct, frozen=True):
     step: Step | None
     why: str
     """What it is doing, or what it waits for."""
+    is_explained: bool = False
+    """Whether the card's own reason would add nothing to `why`."""
 
     @property
     def reason(self) -> str:
-        """The same, with what went wrong last where that says more."""
-        is_told = not self.card.reason or self.card.reason in self.why or self.why.startswith("waits for your")
-        return self.why if is_told else f"{self.why}, after: {self.card.reason}"
+        """`why`, followed by what went wrong last."""
+        return self.why if self.is_explained or not self.card.reason else f"{self.why}, after: {self.card.reason}"
 
 
 def is_the_queues(card: Card, default_agent: str | None) -> bool:
@@ -80,7 +81,10 @@ def schedule(board: Board) -> list[Turn]:
             step, why = "start", "next to start"
             working |= {card.id}
             holders.append(card)
-        turns.append(Turn(card, step, why))
+        waits_for_person = card.state == "blocked" or (card.id in board.asked and card.state != "proposed")
+        # A card that backs off is often held for the very same reason.
+        is_explained = (waits_for_person and not _under_way(card, board)) or (card.reason or "") in why
+        turns.append(Turn(card, step, why, is_explained))
     return turns
 
 

@@ -1,12 +1,14 @@
 """The slow steps of one card. The leader gives each a thread, and may be killed in the middle of any."""
 
 from collections.abc import Callable
+from typing import Final
 
 from agentdesk import prompts
 from agentdesk.agents.session import last_worker
 from agentdesk.agents.worker.start import start
 from agentdesk.cards.card import Card, find_card
-from agentdesk.cards.make import UNFURNISHED, furnish_card
+from agentdesk.cards.lifecycle import try_move
+from agentdesk.cards.make import furnish_card
 from agentdesk.errors import Refused
 from agentdesk.git.merge import Conflict
 from agentdesk.git.repository import is_ancestor
@@ -26,7 +28,7 @@ from agentdesk.text import one_line
 from agentdesk.verdict import Verdict
 from agentdesk.vetting.vet import vet_before_first_attempt
 
-_STARTABLE = ("open", "rework")
+_STARTABLE: Final = ("open", "rework")
 
 
 def start_card(project: Project, card: Card) -> None:
@@ -59,7 +61,7 @@ def check_card(project: Project, card: Card) -> Setback | None:
     if evidence.found("refuse") or not evidence.blocked:
         return None
     reason = f"{evidence.blocked[0].name} could not be checked: {evidence.blocked[0].reason}"
-    change_if(project, card, ("claimed",), Event.CARD_HELD, reason=reason)
+    try_move(project, card, Event.CARD_HELD, ("claimed",), reason=reason)
     return Setback(reason)
 
 
@@ -72,7 +74,7 @@ def land_card(project: Project, card: Card) -> Setback | None:
         outcome = chain.land(project, card.id, ask=ask)
     except Refused as error:
         # The card's own faults were looked for above. This is the main tree's, and the person's to mend.
-        change_if(project, card, ("claimed",), Event.CARD_HELD, reason=f"{error.message}. {error.hint}")
+        try_move(project, card, Event.CARD_HELD, ("claimed",), reason=f"{error.message}. {error.hint}")
         return Setback(error.message)
     if outcome.verdict is not Verdict.BLOCKED or outcome.prompt:
         return None
@@ -91,13 +93,7 @@ STEPS: dict[Step, Callable[[Project, Card], Setback | None]] = {
 
 
 def block(project: Project, card: Card, reason: str) -> None:
-    change_if(project, card, (*_STARTABLE, "claimed"), Event.CARD_BLOCKED, state="blocked", reason=reason)
-
-
-def change_if(project: Project, card: Card, states: tuple[str, ...], kind: Event, **changes: str) -> None:
-    with project.journal.transaction():
-        if find_card(project, card.id).state in states:
-            project.journal.change(kind, card, **changes)
+    try_move(project, card, Event.CARD_BLOCKED, (*_STARTABLE, "claimed"), reason=reason)
 
 
 def _prepare(project: Project, card: Card) -> None:
@@ -106,8 +102,8 @@ def _prepare(project: Project, card: Card) -> None:
         update(project, card)
     tip = tip_of(project, card)
     if tip != (card := find_card(project, card.id)).start and is_ancestor(project.main_tree, tip, project.trunk_ref):
-        card = project.journal.change(Event.CARD_UPDATED, card, start=tip)  # an update that was killed halfway
-    if card.reason == UNFURNISHED:
+        card = try_move(project, card, Event.CARD_UPDATED, start=tip)  # an update that was killed halfway
+    if card.cause == "setup_unfinished":
         card = furnish_card(project, card)
     if card.state in _STARTABLE:
         vet_before_first_attempt(project, card)
@@ -137,5 +133,5 @@ def _work_of(project: Project, card: Card) -> str | None:
         reason = "it has no commits to land. Commit the work."
     except Refused as error:
         reason = f"{error.message}. {error.hint}"
-    change_if(project, card, ("claimed",), Event.CARD_SENT_BACK, state="rework", reason=reason)
+    try_move(project, card, Event.CARD_SENT_BACK, ("claimed",), reason=reason)
     return None

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from agentdesk.caller import identify
 from agentdesk.cards.card import IN_HAND, SHOWN, Card
 from agentdesk.cards.drop import working_in
+from agentdesk.cards.lifecycle import add_card
 from agentdesk.cards.spare import read_spares
 from agentdesk.git.repository import find_repository, ref_tips, resolve
 from agentdesk.git.worktrees import git_dir_of
@@ -79,7 +80,7 @@ def _rebuild_cards(project: Project, folder: Path) -> tuple[list[Card], list[str
             id=id_, state="blocked", title=id_, path=path, branch=f"card/{id_}", made_at=now(), reason=reason
         )
     found = (_as_git_has_it(project, card, refs) for card in known.values())
-    cards = [project.journal.add(Event.CARD_REBUILT, card) for card in found if card and card != salvaged.get(card.id)]
+    cards = [add_card(project, Event.CARD_REBUILT, card) for card in found if card and card != salvaged.get(card.id)]
     return cards, [card.id for card in cards if card.id in bare]
 
 
@@ -94,7 +95,7 @@ def _as_git_has_it(project: Project, card: Card, refs: dict[str, str]) -> Card |
         if card.state not in IN_HAND:
             return card
         return (
-            replace(card, state="blocked", reason=f"its worktree is gone; its work is on {card.branch}")
+            replace(card, state="blocked", reason=f"its worktree is gone; its work is on {card.branch}", cause="other")
             if tip
             else None
         )
@@ -105,7 +106,9 @@ def _as_git_has_it(project: Project, card: Card, refs: dict[str, str]) -> Card |
         # Not yet done: that takes the remote's word, which the next landing gets.
         return replace(card, state="merged", reason="rebuilt from git", landed_tip=tip, landed_as=trunk)
     if working_in(path):
-        return replace(card, state="blocked", reason="something was at work in it when the journal was lost")
+        return replace(
+            card, state="blocked", reason="something was at work in it when the journal was lost", cause="other"
+        )
     return replace(card, state="open") if card.state == "running" else card
 
 

@@ -11,6 +11,7 @@ from agentdesk.agents.runtime.ending import copy_of, reap_dead_sessions
 from agentdesk.cards.card import LIVE, Card
 from agentdesk.cards.drop import working_in
 from agentdesk.cards.keep import remove_worktree
+from agentdesk.cards.lifecycle import move
 from agentdesk.cards.make import settle_begun
 from agentdesk.errors import DeskError
 from agentdesk.gates.request import settle_dead_runs
@@ -95,7 +96,7 @@ def _dead_agents(project: Project) -> list[str]:
         at_work = {session.card for session in project.journal.find(sessions.Session, *sessions.ACTIVE)}
         for card in project.journal.find(Card, "running"):
             if card.id not in at_work:
-                project.journal.change(Event.CARD_SENT_BACK, card, state="rework", reason="its agent was lost")
+                move(project, card, Event.CARD_SENT_BACK, reason="its agent was lost")
     return [f"ended what was left of {each.agent} on {each.card}, whose supervisor had died" for each in dead]
 
 

@@ -2,6 +2,7 @@
 
 from agentdesk import prompts
 from agentdesk.cards.card import Card
+from agentdesk.cards.lifecycle import try_move
 from agentdesk.errors import Refused
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
@@ -33,7 +34,7 @@ def open_question(project: Project, card: Card) -> Prompt | None:
             journal.change(Event.REVIEW_RESUMED, last, may_go_on=True)
             return None
         stopped = f"the person stopped the review loop: {prompt.feedback or reason}"
-        journal.change(Event.CARD_BLOCKED, card, state="blocked", reason=stopped)
+        try_move(project, card, Event.CARD_BLOCKED, reason=stopped)
     raise Refused(
         stopped, f"Drop the card, or dismiss what is wrong with: agentdesk review {card.id} --dismiss FINDING"
     )

@@ -3,6 +3,7 @@
 from agentdesk.agents.session import live_workers
 from agentdesk.agents.worker.start import tell, told
 from agentdesk.cards.card import IN_HAND, Card, find_card
+from agentdesk.cards.lifecycle import try_move
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
@@ -55,7 +56,7 @@ def send_back(project: Project, card: Card) -> str:
     feedback, sent = "\n".join(["The review asks for these changes:", *lines]), count(len(lines), "finding")
     if card.id not in live_workers(project):
         reason = f"the review was sent back, with {sent}" if card.agent else feedback
-        card = project.journal.change(Event.CARD_SENT_BACK, card, state="rework", reason=reason)
+        card = try_move(project, card, Event.CARD_SENT_BACK, IN_HAND, reason=reason)
     if not card.agent:
         return f"{card.id} goes back for rework with {sent}. It has no agent to tell: see agentdesk show {card.id}"
     return f"Sent {sent}: {told(tell(project, card, feedback))}"

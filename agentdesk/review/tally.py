@@ -6,7 +6,7 @@ from agentdesk.review.opinion import Remark
 from agentdesk.review.points import Point, points_of
 from agentdesk.review.round import Review, Round, Seat
 from agentdesk.text import one_line
-from agentdesk.verdict import Finding, Verdict, overall
+from agentdesk.verdict import Finding, FindingKind, Verdict, overall
 
 
 def verdict_of(round_: Round) -> Verdict:
@@ -45,7 +45,7 @@ def obstacles(round_: Round) -> Iterator[Finding]:
     for seat in round_.seats:
         review = round_.review_by(seat)
         if not review or review.failure:
-            kind = "no_skeptic" if seat.role == "skeptic" else "review"
+            kind: FindingKind = "no_skeptic" if seat.role == "skeptic" else "review"
             yield Finding(kind, "refuse", f"no review from {seat.name}: {review.failure if review else 'not finished'}")
         elif reason := kinship(round_, review):
             way_on = "Seat another family, or with one provider set `same_family = true` in [review]"

@@ -12,7 +12,7 @@ from agentdesk.scan.globs import Globs, exactly
 from agentdesk.scan.history import Change, Objects
 from agentdesk.scan.windows import windows
 from agentdesk.text import count, inert
-from agentdesk.verdict import Finding
+from agentdesk.verdict import Finding, FindingKind
 
 _COMMITS_PER_BATCH = 1000
 # Git holds both sides of a diff in memory. Larger files are streamed whole instead.
@@ -61,8 +61,8 @@ class _Scan:
         self._allowed_paths = Globs("allow", allow)
         self._allowed = set(allow)
         # Both are by kind and `allow` entry: what one entry would settle is one finding.
-        self._first: dict[tuple[str, str], str] = {}
-        self._times: Counter[tuple[str, str]] = Counter()
+        self._first: dict[tuple[FindingKind, str], str] = {}
+        self._times: Counter[tuple[FindingKind, str]] = Counter()
 
     def findings(self) -> list[Finding]:
         findings = []
@@ -145,6 +145,6 @@ class _Scan:
             if secret.fingerprint not in self._allowed:
                 self._report("secret", secret.fingerprint, f"{where}:{secret.line}: {secret.what} {secret.masked}")
 
-    def _report(self, kind: str, entry: str, message: str) -> None:
+    def _report(self, kind: FindingKind, entry: str, message: str) -> None:
         self._first.setdefault((kind, entry), message)
         self._times[kind, entry] += 1

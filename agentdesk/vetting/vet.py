@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal
 
 from agentdesk.cards.brief import Brief
-from agentdesk.cards.card import IN_HAND, SHOWN, Card, find_card
+from agentdesk.cards.card import IN_HAND, SHOWN, Card
 from agentdesk.cards.copied import copied_files
+from agentdesk.cards.lifecycle import refreshed, try_move
 from agentdesk.cards.order import earlier_than
 from agentdesk.errors import Refused
 from agentdesk.git.repository import commit_of, is_ancestor, resolve
@@ -18,8 +19,6 @@ from agentdesk.vetting.ground import Ground
 from agentdesk.vetting.offers import offer
 from agentdesk.vetting.rulings import Claim, findings_of
 from agentdesk.vetting.static import check, named_paths
-
-_HELD_BY_VETTING = "its brief did not pass vetting"
 
 
 class Vetting(Record, frozen=True, kw_only=True):
@@ -100,36 +99,32 @@ def vet_before_first_attempt(project: Project, card: Card) -> Vetting | None:
 
 def must_not_be_defective(project: Project, card: Card) -> None:
     """For a start by hand, which returns at once and so waits for no model. The person overrules it by repeating it."""
-    if card.state == "blocked" and (card.reason or "").startswith(_HELD_BY_VETTING):
+    if card.state == "blocked" and card.cause == "vetting_failed":
         project.caller.must_be_person("overrule a vetting")
     elif card.brief and card.state == "open" and not card.attempts:
         vetting, _ = vet(project, card, card.brief, spend=False)
         if vetting.verdict is Verdict.FAIL:
-            *told, way_on = (_hold_back(project, card, vetting.findings).reason or _HELD_BY_VETTING).split("\n")
-            raise Refused("\n".join(told), way_on)
+            raise _hold_back(project, card, vetting.findings)
 
 
 def release(project: Project, card: Card, *, has_new_brief: bool) -> Card:
-    """After a vetting that passed: back to the queue, if what blocked the card is gone."""
+    """Return a card to the queue after a vetting that passed, if what blocked it is gone."""
     with project.journal.transaction():
-        card = find_card(project, card.id)
-        if card.state != "blocked" or not (has_new_brief or (card.reason or "").startswith(_HELD_BY_VETTING)):
-            return card
-        return project.journal.change(Event.CARD_RELEASED, card, state="open", reason=None)
+        card = refreshed(project, card)
+        return try_move(project, card, Event.CARD_RELEASED) if has_new_brief or card.cause == "vetting_failed" else card
 
 
 def copied_paths(project: Project) -> list[str]:
     return copied_files(str(project.main_tree), list(project.config.worktree.copy))
 
 
-def _hold_back(project: Project, card: Card, findings: Sequence[Finding]) -> Card:
-    told = "".join(f"\n{each.kind}: {each.message}" for each in findings if each.severity != "note")
-    way_on = f"Mend it with `agentdesk vet {card.id} --brief FILE`, or overrule this with `agentdesk start {card.id}`."
-    with project.journal.transaction():
-        if (card := find_card(project, card.id)).state not in ("open", "rework"):
-            return card
-        reason = f"{_HELD_BY_VETTING}:{told}\n{way_on}"
-        return project.journal.change(Event.CARD_BLOCKED, card, state="blocked", reason=reason)
+def _hold_back(project: Project, card: Card, findings: Sequence[Finding]) -> Refused:
+    """Block the card. Returns the error that says why."""
+    faults = "".join(f"\n{each.kind}: {each.message}" for each in findings if each.severity != "note")
+    message = f"its brief did not pass vetting:{faults}"
+    hint = f"Mend it with `agentdesk vet {card.id} --brief FILE`, or overrule this with `agentdesk start {card.id}`."
+    try_move(project, card, Event.CARD_BLOCKED, ("open", "rework"), reason=f"{message}\n{hint}", cause="vetting_failed")
+    return Refused(message, hint)
 
 
 def _ground(project: Project, card: Card) -> Ground:

@@ -11,6 +11,7 @@ from agentdesk import prompts
 from agentdesk.agents.adapters.api import TurnFailed
 from agentdesk.agents.session import ACTIVE, BLAMELESS, WORKER, Ending, Session, last_worker, refreshed
 from agentdesk.cards.card import Card
+from agentdesk.cards.lifecycle import move
 from agentdesk.errors import Refused
 from agentdesk.journal.events import Event, now
 from agentdesk.logs.tail import last_lines
@@ -100,11 +101,10 @@ def copy_of(project: Project, session: Session) -> Path:
 
 
 def _move_on(project: Project, card: Card, session: Session) -> None:
-    journal, reason = project.journal, f"{session.agent}: {session.reason}"
+    reason = f"{session.agent}: {session.reason}"
     attempts = card.attempts - (session.ending in BLAMELESS and session.is_an_attempt)
     if session.ending == "finished":
-        journal.change(Event.CARD_CLAIMED, card, state="claimed", reason=None)
-    elif session.ending in ("stopped", "unavailable"):
-        journal.change(Event.CARD_BLOCKED, card, state="blocked", reason=reason, attempts=attempts)
+        move(project, card, Event.CARD_CLAIMED)
     else:
-        journal.change(Event.CARD_SENT_BACK, card, state="rework", reason=reason, attempts=attempts)
+        event = Event.CARD_BLOCKED if session.ending in ("stopped", "unavailable") else Event.CARD_SENT_BACK
+        move(project, card, event, reason=reason, cause="agent_ended", attempts=attempts)

@@ -17,6 +17,7 @@ from agentdesk.agents.transcript import Transcript
 from agentdesk.agents.worker.start import agent_of
 from agentdesk.agents.worker.tmux import TmuxSession
 from agentdesk.cards.card import IN_HAND, Card, find_card
+from agentdesk.cards.lifecycle import try_move
 from agentdesk.cards.slots import slot_environment, slot_of
 from agentdesk.failure import as_desk_error
 from agentdesk.git.run import try_git
@@ -49,9 +50,7 @@ def work(project: Project, session: Session, check_claim: CheckClaim) -> None:
 
 
 def set_running(project: Project, card_id: str) -> None:
-    with project.journal.transaction():
-        if (card := find_card(project, card_id)).state in IN_HAND and card.state != "running":
-            project.journal.change(Event.CARD_STARTED, card, state="running", reason=None)
+    try_move(project, find_card(project, card_id), Event.CARD_STARTED, ("open", "claimed", "rework", "blocked"))
 
 
 class _Work:

@@ -11,7 +11,8 @@ from agentdesk.agents.runtime.ending import reap_dead_sessions
 from agentdesk.agents.runtime.instructions import GO_ON, task_text
 from agentdesk.agents.session import Session, add_follow_up, last_worker
 from agentdesk.agents.worker.tmux import must_have_tmux
-from agentdesk.cards.card import IN_HAND, Card, find_card
+from agentdesk.cards.card import Card
+from agentdesk.cards.lifecycle import move, must_allow
 from agentdesk.cards.slots import slot_of
 from agentdesk.errors import Blocked, Refused, WrongUsage
 from agentdesk.git.worktrees import git_dir_of
@@ -39,7 +40,7 @@ def start(
         must_have_tmux(chosen)
     reap_dead_sessions(project)
     with project.journal.transaction():
-        card = find_card(project, card.id)
+        card = must_allow(project, card, Event.CARD_STARTED)
         last = last_worker(project, card.id)
         _must_be_free(card, last)
         failure = _last_failure(card, last)
@@ -63,9 +64,7 @@ def start(
             told=told,
         )
         slot_of(project, card)
-        project.journal.change(
-            Event.CARD_STARTED, card, state="running", attempts=attempt, agent=chosen.name, reason=None
-        )
+        move(project, card, Event.CARD_STARTED, attempts=attempt, agent=chosen.name)
     with lock:
         errors = Path(session.folder, "supervisor.log")
         detach("agentdesk.supervisor", project.main_tree, session.id, lock=lock, errors=errors)
@@ -130,8 +129,6 @@ def _conversation(card: Card, agent: Agent, last: Session | None) -> str:
 
 
 def _must_be_free(card: Card, last: Session | None) -> None:
-    if card.state not in IN_HAND:
-        raise Refused(f"{card.id} is {card.state}, so there is nothing to work on", f"See: agentdesk show {card.id}")
     if last and last.state != "exited":
         raise Refused(f"{last.agent} is already at work on {card.id}", f"Stop it first with: agentdesk stop {card.id}")
     if not git_dir_of(Path(card.path)):
@@ -142,6 +139,6 @@ def _must_be_free(card: Card, last: Session | None) -> None:
 def _last_failure(card: Card, last: Session | None) -> str | None:
     """A stop or a rate limit is no failure of the work, and must not hide the one before it."""
     was_cut_short = last and (last.is_blameless or last.ending == "stopped")
-    if last and was_cut_short and card.reason == f"{last.agent}: {last.reason}":
+    if last and was_cut_short and card.cause == "agent_ended":
         return last.last_failure
     return card.reason

@@ -1,4 +1,5 @@
-import contextlib
+import re
+import tomllib
 
 import pytest
 from hypothesis import given
@@ -61,8 +62,17 @@ VALUES = st.sampled_from(["'a'", "''", "1", "[]", "['a']", "[1]", "{}", "{a = 1}
 
 @given(st.lists(TABLES | st.builds("{} = {}".format, KEYS, VALUES), max_size=6))
 def test_any_config_is_either_read_or_explained(lines):
-    with contextlib.suppress(BadConfig):
-        parse_config("\n".join(lines).encode())
+    try:
+        config = parse_config("\n".join(lines).encode())
+    except BadConfig as error:
+        message, hint = error.message, error.hint
+    else:
+        assert len(config.gate) == len(tomllib.loads("\n".join(lines))["gate"])
+        return
+    assert re.match(r"\.agentdesk\.toml\b.*: \S", message)
+    assert "$" not in message, "that is msgspec's way to say where"
+    assert all(1 <= int(line) <= len(lines) for line in re.findall(r"line (\d+)", message))
+    assert hint.endswith((".", "?"))
 
 
 def test_off_the_trunk_the_trunks_committed_config_counts(plain):

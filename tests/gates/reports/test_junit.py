@@ -16,6 +16,8 @@ from agentdesk.gates.reports.cases import (
 from agentdesk.gates.reports.read import read_report
 
 SHARED = Path(__file__).parents[4] / "shared" / "reports"
+# Each runner's report of one small suite: three tests pass, `totals` fails, `ships` crashes, and one is skipped.
+SAMPLES = Path(__file__).parent / "samples" / "junit"
 
 
 @pytest.fixture
@@ -27,8 +29,33 @@ def read(tmp_path):
     return read
 
 
+@pytest.mark.parametrize(
+    ("runner", "failed"),
+    [
+        ("ctest", {"totals::totals", "ships::ships"}),
+        ("jest", {"cart totals::cart totals", "cart ships::cart ships"}),
+        ("node", {"test::totals", "test::ships"}),
+        ("pytest", {"test_cart::test_totals", "test_cart::test_ships"}),
+        ("surefire", {"shop.CartTest::totals", "shop.CartTest::ships"}),
+        ("vitest", {"cart.test.js::cart > totals", "cart.test.js::cart > ships"}),
+    ],
+)
+def test_a_real_runners_report_is_counted_and_its_failures_are_named(runner, failed):
+    cases = read_report("junit", [SAMPLES / f"{runner}.xml"])
+
+    assert counts(cases) == Counts(3, 2, 1)
+    assert set(failing(cases)) == failed
+
+
+@pytest.mark.parametrize("runner", ["jest", "node", "pytest", "surefire", "vitest"])
+def test_a_real_runners_failure_keeps_its_reason(runner):
+    [crashed] = [case for case in read_report("junit", [SAMPLES / f"{runner}.xml"]) if case.id.endswith("ships")]
+
+    assert "no courier" in crashed.message
+
+
 @pytest.mark.skipif(not SHARED.is_dir(), reason="needs the shared reports")
-def test_reports_of_real_runners_give_their_known_counts():
+def test_other_peoples_reports_give_their_known_counts():
     known = re.findall(r"^\| (\S+\.xml) \| (\w+) \| ?(\d*) \| ?(\d*) \|", (SHARED / "README.md").read_text(), re.M)
     assert {name for name, *_ in known} == {path.name for path in SHARED.glob("*.xml")}
     for name, *numbers in known:

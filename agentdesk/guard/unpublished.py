@@ -1,12 +1,15 @@
 """Outgoing commits that name a submodule commit which nobody else could fetch."""
 
+from collections.abc import Iterator
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from agentdesk.errors import Blocked
 from agentdesk.git.remote import Unreachable, offers
 from agentdesk.git.run import fields, git, try_git
 from agentdesk.git.submodules import GITLINK, Submodule, holds, submodules_of
-from agentdesk.git.worktrees import list_worktrees
+from agentdesk.git.worktrees import git_dir_of, list_worktrees
 from agentdesk.verdict import Finding
 
 
@@ -16,10 +19,13 @@ def unpublished_submodules(root: Path, tips: list[str], known: list[str]) -> lis
     for tip in tips:
         for submodule in submodules_of(root, tip):
             named = _commits_named(root, submodule, tip, known)
-            if commit := next((commit for commit in named if not _is_published(root, submodule, commit)), None):
+            checkouts = [root, *(worktree.path for worktree in list_worktrees(root))] if named else []
+            missing = (found for id_ in named for found in _unpublished(checkouts, replace(submodule, commit=id_)))
+            if found := next(missing, None):
+                path, commit = found
                 message = (
-                    f"the submodule {submodule.path} is at {commit[:8]}, which its remote does not have. "
-                    f"Push that first, from {submodule.path}"
+                    f"the submodule {path} is at {commit[:8]}, which its remote does not have. "
+                    f"Push that first, from {path}"
                 )
                 findings.append(Finding("submodule_unpublished", "refuse", message))
     return list(dict.fromkeys(findings))
@@ -38,14 +44,26 @@ def _commits_named(root: Path, submodule: Submodule, tip: str, known: list[str])
     return list(dict.fromkeys(named))
 
 
-def _is_published(root: Path, submodule: Submodule, commit: str) -> bool:
-    copies = (worktree.path / submodule.path for worktree in list_worktrees(root))
-    tracking = ("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes")
-    if any(holds(copy, commit) and git(copy, *tracking) for copy in copies):
-        return True
-    unknown = f"could not tell whether the submodule {submodule.path} has published {commit[:8]}"
-    hint = "Fetch it in the main tree with `git submodule update --init`, then try again."
-    if not (url := try_git(root, "config", f"submodule.{submodule.name}.url")):
+def _unpublished(checkouts: list[Path], submodule: Submodule, above: str = "") -> Iterator[tuple[str, str]]:
+    """The path and commit of this submodule, or of any within it, that its remote lacks. Innermost first."""
+    path, commit = f"{above}{submodule.path}", submodule.commit
+    copies = [checkout / submodule.path for checkout in checkouts if git_dir_of(checkout / submodule.path)]
+    holders = [copy for copy in copies if holds(copy, commit)]
+    for inner in submodules_of(holders[0], commit) if holders else ():
+        yield from _unpublished(copies, inner, f"{path}/")
+    if any(git(copy, "for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes") for copy in holders):
+        return
+    urls = (try_git(checkout, "config", f"submodule.{submodule.name}.url") for checkout in checkouts)
+    url = next(filter(None, urls), None)
+    # An inner submodule that was never checked out here has no commit of ours.
+    if (url or holders or not above) and not _is_offered(url, path, commit):
+        yield path, commit
+
+
+def _is_offered(url: str | None, path: str, commit: str) -> bool:
+    unknown = f"could not tell whether the submodule {path} has published {commit[:8]}"
+    hint = "Fetch it in the main tree with `git submodule update --init --recursive`, then try again."
+    if not url:
         raise Blocked(unknown, hint)
     try:
         return offers(url, commit)

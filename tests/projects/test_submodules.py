@@ -161,3 +161,17 @@ def test_a_submodules_lfs_content_comes_from_another_checkout_or_blocks(shop, mo
     shutil.rmtree(shop.path / ".git/modules/my lib/lfs/objects")
     reason = gates(shop, exits=3)["tests"]["reason"]
     assert "in the submodule my lib, the LFS content of art.bin could not be fetched" in reason
+
+
+def test_a_submodules_own_submodule_must_be_published_too(shop):
+    library, inner = Repo(shop.path / "my lib"), Repo(shop.path / "my lib/inner")
+    commit = inner.commit({"only": "here"})
+    library.git("commit", "-qm", "Update the inner one", "inner")
+    library.git("push", "origin", "HEAD:main")
+    shop.git("commit", "-qm", "Update the library", "my lib")
+
+    refusal = shop.git("push", check=False)
+
+    assert (refusal.returncode, f"my lib/inner is at {commit[:8]}" in refusal.stderr) == (1, True)
+    inner.git("push", "origin", "HEAD:main")
+    shop.git("push")

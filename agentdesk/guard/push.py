@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from agentdesk.caller import AGENT
+from agentdesk.config import FILE_NAME
 from agentdesk.config.schema import Config
 from agentdesk.gates.describe import explanation
 from agentdesk.gates.request import Result, Watch, request, wait
 from agentdesk.gates.run import Run
 from agentdesk.git.repository import is_ancestor, resolve
-from agentdesk.git.run import git
+from agentdesk.git.run import git, try_git
 from agentdesk.guard.alarm import open_alarms
 from agentdesk.guard.head import position
 from agentdesk.guard.unpublished import unpublished_submodules
@@ -42,6 +43,12 @@ class Ruling(Struct, frozen=True):
 
 
 def judge_push(project: Project, remote: str, updates: list[Update], watch: Watch | None = None) -> Ruling:
+    """The objections to a push, if there are any.
+
+    The hook's fast path, `hook/cached.py`, lets some pushes through without asking here. It must clear none that this
+    objects to, so a new rule needs a way out there, and a case in the property test
+    `test_what_the_fast_path_clears_meets_no_objection`.
+    """
     config = project.config
     trunk = next((update for update in updates if update.ref == project.trunk_ref), None)
     stranded = _stranded(project)
@@ -67,9 +74,13 @@ def judge_push(project: Project, remote: str, updates: list[Update], watch: Watc
     if gated and not gates:
         return Ruling(remarks=[*remarks, "no gates: the push was scanned, and not tested"])
     started = []
+    their_trunk = (trunk and trunk.old) or f"refs/remotes/{remote}/{project.trunk}"
     for update in gated:
         # A tag may name a blob or a tree.
         if not (commit := resolve(project.main_tree, f"{update.new}^{{commit}}")):
+            continue
+        # The remote's trunk has that commit already, and no fix could change it.
+        if update.ref.startswith("refs/tags/") and is_ancestor(project.main_tree, commit, their_trunk):
             continue
         if update is trunk and (override := override_for(project, commit)):
             remarks.append(f"the gates are overridden for this one tree: {one_line(override.reason)}")
@@ -81,7 +92,7 @@ def judge_push(project: Project, remote: str, updates: list[Update], watch: Watc
         every_result += results
         remarks += [remark for result in results if (remark := _remark_on(project, result.run))]
         unexcused = [result for result in results if not is_excused(project, result.run)]
-        if objection := _object_to_gates(update, commit, unexcused, is_trunk=update is trunk):
+        if objection := _object_to_gates(project, update, commit, unexcused):
             objections.append(objection)
     return Ruling(objections, remarks, results=every_result)
 
@@ -148,14 +159,21 @@ def _protect_trunk(project: Project, update: Update) -> Objection | None:
     return None
 
 
-def _object_to_gates(update: Update, commit: str, results: list[Result], *, is_trunk: bool) -> Objection | None:
+def _object_to_gates(project: Project, update: Update, commit: str, results: list[Result]) -> Objection | None:
     if not results:
         return None
     verdict = overall([result.verdict for result in results])
     lines = [f"{update.name} at {commit[:8]} {'is red' if verdict is Verdict.FAIL else 'could not be checked'}"]
     for result in results:
         lines += [f"  {line}" for line in explanation(result.run, cached=result.cached)]
-    if verdict is Verdict.FAIL:
+    is_trunk = update.ref == project.trunk_ref
+    is_other_branch = update.ref.startswith("refs/heads/") and not is_trunk
+    if is_other_branch and not try_git(project.main_tree, "merge-base", commit, project.trunk_ref):
+        step = (
+            f"It shares no history with {project.trunk}. If the gates are not meant for it, "
+            f'add "{update.name}" to [push] ungated in {FILE_NAME}.'
+        )
+    elif verdict is Verdict.FAIL:
         step = f"Commit a fix and push again. If you doubt the result: agentdesk gate {commit[:8]} --rerun"
         if is_trunk:
             step += "\n  For a known failure, `agentdesk push` opens a card to waive it under."

@@ -259,3 +259,25 @@ def test_a_read_only_journal_still_refuses_red(repo):
     repo.run("chmod", "-R", "u+w", ".git/agentdesk")
     assert "push BLOCKED" in push.stderr
     assert repo.remote.head("main") == before
+
+
+def test_a_tag_on_what_the_remotes_trunk_already_holds_is_not_gated(repo):
+    repo.commit(RED)
+    repo.git("push", "--no-verify")
+    repo.git("tag", "-am", "Released", "v1")
+    repo.commit({"checks/tax": "broken"})
+    repo.git("tag", "v2")
+
+    repo.git("push", "origin", "v1")
+
+    assert "v2 at" in refusal(repo, "origin", "v2")
+
+
+def test_the_refusal_of_a_branch_with_a_history_of_its_own_names_ungated(repo):
+    empty = repo.git("mktree").stdout.strip()
+    pages = repo.git("commit-tree", "-m", "Publish", empty).stdout.strip()
+
+    message = refusal(repo, "origin", f"{pages}:refs/heads/gh-pages")
+
+    assert 'add "gh-pages" to [push] ungated' in message
+    assert "Commit a fix" not in message

@@ -1,6 +1,7 @@
 """The push rules and the waivers, in process: a real repository, and gate results that are already in the journal."""
 
 import os
+import random
 import shutil
 
 import msgspec
@@ -13,8 +14,9 @@ from agentdesk.gates.reports.cases import Case, Outcome
 from agentdesk.gates.run import Keys, Run
 from agentdesk.git.repository import commit_of, tree_of
 from agentdesk.guard.alarm import raise_alarm
+from agentdesk.guard.plan import remember_plan
 from agentdesk.guard.push import is_gated, judge_push
-from agentdesk.guard.update import Update
+from agentdesk.guard.update import Update, parse_updates
 from agentdesk.guard.waivers import (
     Override,
     Waiver,
@@ -25,6 +27,8 @@ from agentdesk.guard.waivers import (
     waive,
     waived_tests,
 )
+from agentdesk.hook import Call
+from agentdesk.hook.cached import is_cleared
 from agentdesk.journal.events import Event, now
 from agentdesk.project import Project, Setup
 from agentdesk.verdict import Verdict
@@ -225,3 +229,35 @@ def test_a_waiver_excuses_nothing_but_its_test_in_a_whole_report(shop):
         run_of(None),
     ):
         assert not is_excused(shop, run)
+
+
+@pytest.mark.slow
+def test_what_the_fast_path_clears_meets_no_objection(shop, monkeypatch):
+    repo, chance = Repo(shop.main_tree), random.Random(1)
+    leak = "See https://shop:Zq7vLp2X" + "w9RtK4mB@db.internal"
+    for tag, parent, message in (("secret", "green", leak), ("removed", "artefact", "Tidy"), ("sibling", "base", "Or")):
+        repo.git("tag", tag, repo.git("commit-tree", "-p", parent, "-m", message, "green^{tree}").stdout.strip())
+    for tag in ("artefact", "unpublished"):
+        for gate in shop.config.gate:
+            key = Keys(shop, shop.config.worktree).of(gate, tree_of(repo.path, tag))
+            shop.journal.add(Event.GATE_FINISHED, run_of(PASS, id=key, gate=gate.name))
+    faulty = ["red", "unchecked", "artefact", "unpublished", "secret", "removed", "blob", None]
+    ids = {tag: repo.head(tag) if tag else "0" * 40 for tag in ("base", "green", "sibling", *faulty)}
+    raise_alarm(shop.journal, "left_trunk", "")
+    remember_plan(shop)
+    call = Call("pre-push", str(shop.folder), str(repo.path), "main", "origin")
+
+    def line(ref):
+        new, old = chance.choice(["green"] * 8 + faulty), chance.choice(["base", "base", "sibling", None])
+        return f"HEAD {ids[new]} {ref} {ids[old]}\n"
+
+    cleared = 0
+    for branch, pushes in (("main", 120), ("stray", 20)):
+        repo.git("switch", "-qC", branch)
+        for _ in range(pushes):
+            monkeypatch.setenv("AGENTDESK_ACTOR", actor := chance.choice([PERSON, PERSON, AGENT, ORCHESTRATOR]))
+            refs = chance.sample([MAIN, TOPIC, "refs/heads/wip/a", "refs/tags/v1"], chance.choice([1, 1, 2]))
+            if is_cleared(call, text := "".join(map(line, refs))):
+                cleared += 1
+                assert not judge_push(as_(actor, shop), "origin", parse_updates(text)).objections, (branch, actor, text)
+    assert cleared > 20

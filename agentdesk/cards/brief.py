@@ -13,6 +13,10 @@ from agentdesk.text import one_line
 
 MAX_BYTES = 256 * 1024
 _FRONT_MATTER = re.compile(r"(\s*)\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$", re.DOTALL | re.MULTILINE)
+_MISPLACED = re.compile(
+    r"^(---|\+\+\+)[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[\w-]+[ \t]*[=:])((?s:.*?))^\1[ \t]*$", re.MULTILINE
+)
+_CODE = re.compile(r"^(```|~~~).*?^\1", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"^#+[ \t]+(\S.*)", re.MULTILINE)
 
 
@@ -62,6 +66,11 @@ def read_markdown(path: Path) -> str:
 
 def parse_brief(text: str, name: str) -> Brief:
     """`name` is what an error calls it."""
+    if stray := _stray_key(Brief(text).prose):
+        raise WrongUsage(
+            f"{name}: `{stray}` stands outside the front matter, where it would not count",
+            'Write it as TOML between +++ lines, at the very top: edit = ["src/**"]. Or quote it in a ``` block.',
+        )
     if not text.lstrip().startswith("+++"):
         return Brief(text)
     opening_line = text[: text.index("+++")].count("\n") + 1
@@ -81,6 +90,14 @@ def parse_brief(text: str, name: str) -> Brief:
             line = toml[: written.start()].count("\n") + 1 if written else opening_line
             raise WrongUsage(f"{name}: bad front matter: {fault} (at line {line})", _HINT)
     return msgspec.convert({"text": text, **keys}, Brief)
+
+
+def _stray_key(prose: str) -> str | None:
+    """A key in what was meant as front matter: YAML or TOML between `---` lines, or a block further down."""
+    for _, block in _MISPLACED.findall(_CODE.sub("", prose)):
+        if found := re.search(rf"^[ \t]*({'|'.join(_KEYS)})[ \t]*[=:]", block, re.MULTILINE):
+            return found[1]
+    return None
 
 
 def _fault(key: str, value: Any) -> str | None:

@@ -21,6 +21,16 @@ def _stay_inside(key: str, patterns: tuple[str, ...]) -> None:
             raise ValueError(f"`{key}` takes paths inside the worktree, and {pattern!r} is not one")
 
 
+def _must_be_globs(key: str, globs: tuple[str, ...]) -> None:
+    for glob in globs:
+        from pathspec import GitIgnoreSpec  # Most configs have none, and every command reads the config.
+
+        try:
+            GitIgnoreSpec.from_lines([glob], backend="simple")
+        except (ValueError, re.error):
+            raise ValueError(f"`{key}` takes lines like those of a .gitignore, and {glob!r} is not one") from None
+
+
 class Table(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
@@ -127,6 +137,10 @@ class ScanTable(Table, frozen=True):
     max_file_mb: Positive = 5
     artefacts: tuple[Text, ...] = ()
     allow: tuple[Text, ...] = ()
+
+    def __post_init__(self) -> None:
+        _must_be_globs("artefacts", self.artefacts)
+        _must_be_globs("allow", self.allow)
 
 
 class AgentTable(Table, frozen=True):

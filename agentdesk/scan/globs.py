@@ -5,19 +5,11 @@ from collections.abc import Sequence
 
 from pathspec import GitIgnoreSpec
 
-from agentdesk.errors import Blocked
-from agentdesk.text import one_line
-
 
 class Globs:
-    def __init__(self, key: str, globs: Sequence[str]) -> None:
+    def __init__(self, globs: Sequence[str]) -> None:
         self._globs = [glob for glob in globs if glob]
-        try:
-            self._spec = GitIgnoreSpec.from_lines(self._globs, backend="simple")
-        except (ValueError, re.error) as error:
-            raise Blocked(
-                f"[scan] {key} holds a bad glob: {one_line(str(error))}", "Mend it in .agentdesk.toml."
-            ) from None
+        self._spec = GitIgnoreSpec.from_lines(self._globs, backend="simple")
 
     def match(self, path: str) -> str | None:
         """The glob that takes in this path."""

@@ -57,8 +57,8 @@ class _Scan:
         self._objects = objects
         self._bases = bases
         self._max_file_mb = max_file_mb
-        self._declared = Globs("artefacts", artefacts)
-        self._allowed_paths = Globs("allow", allow)
+        self._declared = Globs(artefacts)
+        self._allowed_paths = Globs(allow)
         self._allowed = set(allow)
         # Both are by kind and `allow` entry: what one entry would settle is one finding.
         self._first: dict[tuple[FindingKind, str], str] = {}

@@ -295,8 +295,3 @@ def test_a_damaged_blob_blocks(project, damage):
 
     with pytest.raises(Blocked, match=blob):
         project.scan()
-
-
-def test_a_bad_glob_blocks(project):
-    with pytest.raises(Blocked, match=r"\[scan\] allow"):
-        project.scan(allow=["oops\\"])

@@ -1,19 +1,16 @@
 """Pushes that skipped the hook. Git logs each push on the remote-tracking ref, hook or no hook."""
 
-import os
 from collections import Counter
 from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from agentdesk.caller import ancestors
 from agentdesk.errors import DeskError
 from agentdesk.gates.describe import summary
 from agentdesk.gates.request import Result, request
 from agentdesk.gates.run import Keys
-from agentdesk.git.command import subcommand
 from agentdesk.git.reflog import Entry, read_reflogs
-from agentdesk.git.repository import current_branch, is_ancestor, ref_tips, tree_of
+from agentdesk.git.repository import is_ancestor, ref_tips, tree_of
 from agentdesk.git.run import git
 from agentdesk.guard.alarm import open_alarms, raise_alarm
 from agentdesk.guard.movers import Note
@@ -22,8 +19,8 @@ from agentdesk.project import Project
 from agentdesk.text import count
 from agentdesk.verdict import Verdict, overall
 
-MEMO = "pushes"
-_IDLE_MEMO = "idle push"
+OBSERVED = "pushes"
+_TIPS = "remote tips"
 _IDLE_SECONDS = 3
 _PENDING = "The gates are running on it."
 
@@ -43,10 +40,11 @@ class Push(Record, frozen=True, kw_only=True):
 
 
 class Seen(Struct, frozen=True):
-    """Each remote-tracking ref's tip, and the marks of the pushes in its log."""
+    """The marks of the pushes in each remote-tracking ref's log, and its tip."""
 
-    tips: dict[str, str]
     marks: dict[str, list[int]]
+    tips: dict[str, str] = {}
+    """Kept as a memo, since every fetch changes them. Without them, each log is read again."""
 
 
 class Pushes(Struct, frozen=True):
@@ -63,18 +61,11 @@ def allow(project: Project, commit: str, ref: str, remote: str, actor: str | Non
         journal.add(Event.PUSH_ALLOWED, push)
 
 
-def expect_idle_push(project: Project, moment: float) -> None:
-    """A push with nothing to send is logged too if it finds a stale tracking ref, and its hook is told no ref."""
-    words = next((subcommand(words) for _, words in ancestors() if os.path.basename(words[0]) == "git"), [])
-    named = {current_branch(project.repository.here), *(word.partition(":")[0] for word in words)}
-    heads = ref_tips(project.main_tree, "refs/heads")
-    meant = [tip for ref, tip in heads.items() if "--all" in named or ref.removeprefix("refs/heads/") in named]
-    project.journal.remember(_IDLE_MEMO, (int(moment), meant))
-
-
 def read_pushes(project: Project) -> Pushes:
-    before, tips = project.journal.memo(MEMO, Seen), ref_tips(project.main_tree, "refs/remotes")
-    known = before or Seen({}, {})
+    journal, tips = project.journal, ref_tips(project.main_tree, "refs/remotes")
+    if before := journal.observed(OBSERVED, Seen):
+        before = Seen(before.marks, journal.memo(_TIPS, dict[str, str]) or before.tips)
+    known = before or Seen({})
     # The trunk's is always read, since a push that was forced back leaves the tip as it was.
     moved = [ref for ref, tip in tips.items() if known.tips.get(ref) != tip or ref == project.remote_trunk_ref]
     logs = read_reflogs(project.main_tree, moved, "--basic-regexp", "--grep-reflog=update by push$")
@@ -88,25 +79,34 @@ def read_pushes(project: Project) -> Pushes:
             new += [(ref, entry)] if seen[entry.mark] < 0 else []
     marks = {ref: marks for ref, marks in known.marks.items() if ref in tips}
     marks |= {ref: [entry.mark for entry in entries] for ref, entries in logs.items()}
-    return Pushes(before, Seen(tips, marks), new)
+    return Pushes(before, Seen(marks, tips), new)
 
 
 def look_at_pushes(project: Project, pushes: Pushes, notes: list[Note]) -> None:
     journal = project.journal
     for note in notes:
-        allow(project, note.new or "", note.ref or "", note.remote or "", note.actor)
-    if pushes.now != pushes.before:
+        if note.kind == "push":
+            allow(project, note.new or "", note.ref or "", note.remote or "", note.actor)
+    if pushes.now == pushes.before:
+        journal.observe(OBSERVED, Seen(pushes.now.marks))  # It may have come from a memo.
+    else:
         known = pushes.before.tips if pushes.before else {}
         remotes = git(project.main_tree, "remote").split()
         expected: list[Push] = []
-        bypasses = []
+        arrivals, others = [], []
         for tracking, entry in pushes.new:
             push = _push(tracking, entry.commit, remotes)
             allowed = journal.get(Push, push.id)
             if allowed and allowed.expected > expected.count(allowed):
                 expected.append(allowed)
-            elif not _was_idle(project, entry, known.get(tracking)):
-                bypasses.append((push, _describe(project, push, list(known.values()))))
+                arrivals.append(entry.time)
+            else:
+                others.append((push, entry, known.get(tracking)))
+        bypasses = [
+            (push, _describe(project, push, list(known.values())))
+            for push, entry, tip_before in others
+            if not _was_idle(project, entry, notes, arrivals, tip_before)
+        ]
         # The scans are over, so nobody waits long for the journal.
         with journal.transaction():
             for allowed in expected:
@@ -115,7 +115,8 @@ def look_at_pushes(project: Project, pushes: Pushes, notes: list[Note]) -> None:
             for push, message in bypasses:
                 journal.add(Event.PUSH_BYPASSED, push)
                 raise_alarm(journal, "push_bypassed", message, awaits_verdict_on=push.commit)
-            journal.remember(MEMO, pushes.now)
+            journal.observe(OBSERVED, Seen(pushes.now.marks))
+            journal.remember(_TIPS, pushes.now.tips)
     _fill_in_verdicts(project)
 
 
@@ -131,9 +132,14 @@ def _push(tracking: str, commit: str, remotes: list[str]) -> Push:
     return Push(id=_id(commit, ref), state="bypassed", commit=commit, ref=ref, remote=remote)
 
 
-def _was_idle(project: Project, entry: Entry, tip_before: str | None) -> bool:
-    moment, meant = project.journal.memo(_IDLE_MEMO, tuple[int, list[str]]) or (0, [])
-    is_meant = 0 <= entry.time - moment <= _IDLE_SECONDS and entry.commit in meant
+def _was_idle(project: Project, entry: Entry, notes: list[Note], arrivals: list[int], tip_before: str | None) -> bool:
+    """Git logs an idle ref right after the hook or, if there was something to send, along with that."""
+    is_meant = any(
+        0 <= entry.time - moment <= _IDLE_SECONDS
+        for note in notes
+        if note.kind == "idle" and entry.commit in (note.new or "").split()
+        for moment in (int(note.time), *(time - 1 for time in arrivals if time > note.time))
+    )
     # A rejected push looks idle to the hook too, and what follows that is often a forced one.
     return is_meant and (not tip_before or is_ancestor(project.main_tree, tip_before, entry.commit))
 

@@ -17,7 +17,7 @@ from agentdesk.guard.rules import Loss, action, alarm_for, describe
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
 
-MEMO = "head"
+OBSERVED = "head"
 _NOTE_WAITS_SECONDS = 5
 
 
@@ -35,14 +35,14 @@ def position(project: Project) -> Position:
 
 
 def last_seen_trunk(project: Project) -> str | None:
-    last = project.journal.memo(MEMO, Look)
+    last = project.journal.observed(OBSERVED, Look)
     return last.position.trunk if last else None
 
 
 def look_at_head(project: Project, notes: list[Note], has_more_notes: Callable[[], bool]) -> list[Note] | None:
     """Returns the notes that must wait for the next look, or None if git is in the middle of a movement."""
     journal, started = project.journal, time.time()
-    last = journal.memo(MEMO, Look)
+    last = journal.observed(OBSERVED, Look)
     last = last if last and last.trunk == project.trunk else None
     look, head_log, trunk_log = _read(project, last)
     movements = []
@@ -64,7 +64,9 @@ def look_at_head(project: Project, notes: list[Note], has_more_notes: Callable[[
         with journal.transaction():
             for (movement, mover), loss in zip(told, losses, strict=True):
                 _record(project, movement, mover, loss)
-            journal.remember(MEMO, look)
+            journal.observe(OBSERVED, look)
+    else:
+        journal.observe(OBSERVED, look)  # It may have come from a memo.
     # An update is noted just before it happens, so a young note may still find its movement.
     return [note for note in waiting if note.kind == "update" and started - note.time < _NOTE_WAITS_SECONDS]
 

@@ -16,6 +16,7 @@ from agentdesk.processes.locks import hold
 from agentdesk.project import Project
 
 _TRIES = 4
+_PUSH_SECONDS = 3600
 _PAUSE_SECONDS = 0.02
 
 
@@ -24,10 +25,10 @@ def catch_up(project: Project) -> bool:
     if not project.setup:
         return True
     settle_dead_runs(project)
-    remember_plan(project)
     if (pid := aside.made_way_for(str(project.folder))) is not None and not _is_git(pid):
         aside.come_back(str(project.folder))
     with hold(project.lock("lookout")):
+        remember_plan(project)
         for _ in range(_TRIES):
             if _look(project):
                 return True
@@ -37,22 +38,23 @@ def catch_up(project: Project) -> bool:
 
 def forget_last_look(project: Project) -> None:
     """What happened while the hooks were not installed is nobody's alarm."""
-    for memo in (head.MEMO, bypass.MEMO):
-        project.journal.remember(memo, None)
+    for name in (head.OBSERVED, bypass.OBSERVED):
+        project.journal.observe(name, None)
 
 
 def _look(project: Project) -> bool:
     # Before the notes are read: a hook writes its note before git logs the push.
     pushes = bypass.read_pushes(project)
     notes = _notes(project)
-    bypass.look_at_pushes(project, pushes, [note for note in notes.values() if note.kind == "push"])
+    bypass.look_at_pushes(project, pushes, list(notes.values()))
     for path, note in notes.items():
         if note.kind == "refusal":
             project.journal.note(Event.AGENT_REFUSED, actor=note.actor, card=note.card, command=note.command)
-        if note.kind in ("push", "refusal"):
+        # An idle note stays for as long as its push may take.
+        if note.kind in ("push", "refusal") or (note.kind == "idle" and time.time() - note.time > _PUSH_SECONDS):
             Path(path).unlink()
     moves = {path: note for path, note in notes.items() if note.kind in ("switch", "update")}
-    waiting = head.look_at_head(project, list(moves.values()), lambda: _notes(project) != moves)
+    waiting = head.look_at_head(project, list(moves.values()), lambda: not _notes(project).keys() <= notes.keys())
     if waiting is None:
         return False
     for path, note in moves.items():

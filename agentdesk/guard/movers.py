@@ -28,13 +28,14 @@ class Mover(Struct, frozen=True, kw_only=True):
 class Note(Mover, frozen=True, kw_only=True):
     """What `witness.leave` wrote."""
 
-    kind: Literal["switch", "update", "push", "refusal"]
+    kind: Literal["switch", "update", "push", "idle", "refusal"]
     time: float
     ref: str | None = None
     """For a switch, where HEAD then pointed. None when detached."""
     old: str | None = None
     """None where git did not say."""
     new: str | None = None
+    """For an idle push, a commit to a line."""
     remote: str | None = None
 
 

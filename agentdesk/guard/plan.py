@@ -12,6 +12,9 @@ def remember_plan(project: Project) -> None:
     try:
         config = project.config
     except BadConfig:
+        # An earlier release may have taken this same file for good.
+        if project.journal.memo("plan", dict[str, list[str]]):
+            project.journal.remember("plan", {})
         return
     journal = project.journal
     gates = {gate.name: definition(gate, config.worktree) for gate in config.gate}
@@ -24,11 +27,9 @@ def remember_plan(project: Project) -> None:
         "max_file_mb": [str(config.scan.max_file_mb)],
         "artefacts": list(config.scan.artefacts),
     }
-    if journal.memo("plan", dict[str, list[str]]) == plan:
-        return
-    with journal.transaction():
-        described = {gate.name: [gates[gate.name], *gate.when] for gate in config.gate}
-        if journal.memo("gates", dict[str, list[str]]) not in (None, described):
-            journal.note(Event.GATES_CHANGED, actor=None, gates=config.gate, setup=config.worktree.setup)
-        journal.remember("gates", described)
+    described = {gate.name: [gates[gate.name], *gate.when] for gate in config.gate}
+    if journal.observed("gates", dict[str, list[str]]) not in (None, described):
+        journal.note(Event.GATES_CHANGED, actor=None, gates=config.gate, setup=config.worktree.setup)
+    journal.observe("gates", described)
+    if journal.memo("plan", dict[str, list[str]]) != plan:
         journal.remember("plan", plan)

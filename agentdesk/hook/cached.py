@@ -9,6 +9,7 @@ import os
 from agentdesk.caller import PERSON, identify
 from agentdesk.config import FILE_NAME
 from agentdesk.guard import witness
+from agentdesk.guard.idle_push import idle_revisions
 from agentdesk.guard.update import Update, already_there, parse_updates, without_login
 from agentdesk.hook import Call
 from agentdesk.hook.spawn import Asked
@@ -44,7 +45,7 @@ def _clear(call: Call, updates: list[Update]) -> bool:
     outgoing = [Asked(root, *command) for command in sieve.commands(tips, already_there(remote, updates))]
     forward = Asked(root, "merge-base", "--is-ancestor", trunk.old, trunk.new or "") if trunk and trunk.old else None
 
-    caller = identify()
+    caller, idle = identify(), idle_revisions(len(updates))
     if trunk and caller.actor != PERSON:
         return False
     plan = _plan_if_passed(call, names, len(tips))
@@ -58,6 +59,8 @@ def _clear(call: Call, updates: list[Update]) -> bool:
         return False
     for update in updates:
         witness.leave(call.folder, "push", caller, new=update.new, ref=update.ref, remote=remote)
+    if idle:
+        witness.leave(call.folder, "idle", caller, new=Asked(".", *idle).line())
     return True
 
 

@@ -6,9 +6,12 @@ from pathlib import Path
 from agentdesk.caller import AGENT
 from agentdesk.failure import as_desk_error
 from agentdesk.gates.ticker import Ticker
+from agentdesk.git.run import try_git
+from agentdesk.guard import witness
 from agentdesk.guard.alarm import open_alarms, raise_alarm
-from agentdesk.guard.bypass import allow, expect_idle_push
+from agentdesk.guard.bypass import allow
 from agentdesk.guard.hooks import Hooks
+from agentdesk.guard.idle_push import idle_revisions
 from agentdesk.guard.lookout import catch_up
 from agentdesk.guard.push import judge_push
 from agentdesk.guard.update import parse_updates, without_login
@@ -57,8 +60,8 @@ def _judge(call: Call, told: str) -> bool:
         )
         return False
 
-    if not updates:
-        expect_idle_push(project, time.time())
+    if idle := idle_revisions(len(updates)):
+        witness.leave(call.folder, "idle", project.caller, new=try_git(Path.cwd(), *idle))
     for update in updates:
         allow(project, update.new or "deletion", update.ref, remote, project.caller.actor)
     if any(update.ref == project.trunk_ref for update in updates):

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from enum import StrEnum, auto
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
@@ -93,6 +93,7 @@ class Event(StrEnum):
     RECORD_SALVAGED = auto()
     CARD_REBUILT = auto()
     RUN_PRUNED = auto()
+    PATHS_MOVED = auto()
     AUDIT_STARTED = auto()
     AUDIT_FINISHED = auto()
     VERDICT_DROPPED = auto()
@@ -107,6 +108,7 @@ class Event(StrEnum):
     DRILL_HELD = auto()
     TROUBLEMAKER_ACCUSED = auto()
 
+    OBSERVED = auto()
     HEAD_MOVED = auto()
     AGENT_REFUSED = auto()
     PUSH_ALLOWED = auto()
@@ -131,6 +133,15 @@ class Record(Struct, frozen=True, kw_only=True):
 
     id: str
     state: str
+
+
+class Observation(Record, frozen=True, kw_only=True):
+    """How something stood when it was last looked at. A change is noticed only against this, so it is no memo."""
+
+    TYPE: ClassVar[str] = "observation"
+
+    state: Literal["latest"] = "latest"
+    value: Any
 
 
 def now() -> datetime:

@@ -14,7 +14,7 @@ import msgspec
 
 from agentdesk.errors import Blocked
 from agentdesk.journal import layout
-from agentdesk.journal.events import Event, Record, now
+from agentdesk.journal.events import Event, Observation, Record, now
 from agentdesk.processes.locks import hold
 
 R = TypeVar("R", bound=Record)
@@ -107,6 +107,18 @@ class Journal:
                 self._db.execute("DELETE FROM records")
             for row in self._db.execute(query, (after,)):
                 self._apply(*row)
+
+    def observed(self, name: str, type_: type[T]) -> T | None:
+        """The latest observation of this name. Release 0.1.0 kept them as memos."""
+        if not (observation := self.get(Observation, name)):
+            return self.memo(name, type_)
+        return None if observation.value is None else msgspec.convert(observation.value, type_)
+
+    def observe(self, name: str, value: object) -> None:
+        """Journal an observation, unless it is the same as the last."""
+        observation = Observation(id=name, value=json.loads(_to_json(value)))
+        if self.get(Observation, name) != observation:
+            self.add(Event.OBSERVED, observation)
 
     def memo(self, name: str, type_: type[T]) -> T | None:
         row = self._db.execute("SELECT data FROM memos WHERE name = ?", (name,)).fetchone()

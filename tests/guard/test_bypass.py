@@ -68,6 +68,21 @@ def test_an_up_to_date_push_that_mends_a_stale_tracking_ref_raises_nothing(shop)
     assert shop.look() == []
 
 
+@pytest.mark.parametrize("is_cached", [False, True], ids=["judged", "cached"])
+@pytest.mark.parametrize("refs", ["main copy", "--all", "'refs/heads/*:refs/heads/*'"])
+def test_an_up_to_date_branch_with_no_tracking_ref_may_ride_along(repo, refs, is_cached):
+    repo.git("branch", "copy")
+    repo.remote.git("branch", "copy", "main")
+    repo.commit({"checks/tax": "ok"})
+    if is_cached:
+        repo.desk("gate")
+
+    repo.run("sh", "-c", f"git push origin {refs}")
+
+    assert repo.git("reflog", "--format=%gs", "origin/copy").stdout == "update by push\n"
+    assert repo.alarms() == []
+
+
 @pytest.mark.parametrize(
     ("script", "bypasses"),
     [
@@ -75,8 +90,18 @@ def test_an_up_to_date_push_that_mends_a_stale_tracking_ref_raises_nothing(shop)
         ("git push; git push; git push --no-verify origin side", 1),
         ("git push; save a 1; git push; git push -f --no-verify origin main~:main", 1),
         ("git push --no-verify; git push -f --no-verify origin main~:main", 2),
+        (
+            "git push; fails git push origin @~:main; git push --no-verify origin @:b",
+            1,
+        ),
     ],
-    ids=["forced after a rejection", "after an idle push", "back to what once passed", "out and forced back"],
+    ids=[
+        "forced after a rejection",
+        "after an idle push",
+        "back to what once passed",
+        "out and forced back",
+        "not named",
+    ],
 )
 def test_a_bypass_does_not_hide_behind_another_push(shop, script, bypasses):
     shop.look()

@@ -13,7 +13,8 @@ NOTHING = "0" * 40
 # Beyond what Python has loaded at its start. Each costs every push some time.
 IMPORTS = """
 agentdesk agentdesk.caller agentdesk.cards agentdesk.cards.copied agentdesk.config agentdesk.errors
-agentdesk.gates agentdesk.gates.key agentdesk.git agentdesk.git.environment agentdesk.guard agentdesk.guard.update
+agentdesk.gates agentdesk.gates.key agentdesk.git agentdesk.git.command agentdesk.git.environment agentdesk.guard
+agentdesk.guard.idle_push agentdesk.guard.update
 agentdesk.guard.witness agentdesk.hook agentdesk.hook.cached agentdesk.hook.spawn agentdesk.journal
 agentdesk.journal.layout agentdesk.scan agentdesk.scan.paths agentdesk.scan.sieve agentdesk.scan.triggers
 """
@@ -136,3 +137,12 @@ def test_what_the_person_typed_may_hold_spaces():
 )
 def test_a_login_is_taken_out_of_a_url(remote, shown):
     assert without_login(remote) == shown
+
+
+@pytest.mark.parametrize("key", ["allow", "artefacts"])
+def test_a_bad_glob_is_the_same_config_error_everywhere(passed, key):
+    passed.configure(f"scan.{key} = ['[z-a]']\n" + (passed.path / ".agentdesk.toml").read_text())
+
+    for done in (passed.desk("doctor", check=False), passed.desk("push", check=False), passed.git("push", check=False)):
+        assert done.returncode != 0
+        assert f"`{key}` takes lines like those of a .gitignore, and '[z-a]' is not one" in done.stdout + done.stderr

@@ -105,9 +105,9 @@ class HookEvent:
         return instructions.reminder(self._project, self._card) if self._card else None
 
     def _send_back(self, card: Card, to_mend: str | None) -> str | None:
-        journal, memo = self._project.journal, f"send-backs {card.id} {card.attempts}"
-        in_a_row = (journal.memo(memo, int) or 0) + 1 if to_mend else 0
-        journal.remember(memo, in_a_row)
+        journal, name = self._project.journal, f"send-backs {card.id} {card.attempts}"
+        in_a_row = (journal.observed(name, int) or 0) + 1 if to_mend else 0
+        journal.observe(name, in_a_row)
         if not 0 < in_a_row <= MAX_SEND_BACKS:
             return None
         if self._session:

@@ -16,6 +16,10 @@ from agentdesk.git.submodules import checked_out_submodules, has_own_commits, re
 from agentdesk.git.worktrees import git_dir_of, list_worktrees, recorded_git_dir
 from agentdesk.project import Project
 
+BUILD_OUTPUT = ".build-output"
+"""The one part of a kept folder that is pruned in time."""
+_BUILD_FOLDERS = {"build", "dist", "target", "coverage", "htmlcov", ".next", ".nuxt", ".svelte-kit", ".turbo"}
+
 
 def keep_work(project: Project, card: Card, ref: str, then: Callable[[], object]) -> Path | None:
     """Put commits and uncommitted changes under `ref`. What a commit cannot hold goes to the folder that is returned.
@@ -42,6 +46,7 @@ def keep_work(project: Project, card: Card, ref: str, then: Callable[[], object]
         tree = files
     unchanged = len(tips) == 1 and tree == tree_of(root, tips[0])
     tip = tips[0] if unchanged else commit_tree(root, tree, tips, f"Uncommitted changes of {card.id}")
+    _clear_lock(project, ref)
     git(root, "update-ref", "--create-reflog", ref, tip)
     then()
     # Only now is the worktree taken apart, so that a snapshot of it whole is kept whatever happens.
@@ -60,17 +65,34 @@ def kept_folder(project: Project, card: Card) -> Path:
     return project.yard / "kept" / card.id
 
 
-def keep_loose_files(project: Project, card: Card, nested: frozenset[str] = frozenset()) -> None:
-    """Ignored files, edits that git was told to overlook, and repositories inside the worktree."""
-    path, folder = Path(card.path), kept_folder(project, card)
-    ignored = fields(git(path, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
-    tracked = [entry.split("\t", 1) for entry in fields(git(path, "ls-files", "-z", "--stage", "-v"))]
+def loose_files(project: Project, worktree: Path) -> list[str]:
+    """Ignored files, and edits that git was told to overlook, less what a tool or the main tree can give again."""
+    ignored = fields(git(worktree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
+    tracked = [entry.split("\t", 1) for entry in fields(git(worktree, "ls-files", "-z", "--stage", "-v"))]
     overlooked = [name for about, name in tracked if about[0] in "hSs"]
-    for name in (*ignored, *overlooked, *nested):
-        file, original = path / name, project.main_tree / name
-        is_a_copy = file.is_file() and original.is_file() and filecmp.cmp(file, original, shallow=False)
-        if os.path.lexists(file) and not (is_a_copy or file.name in CACHE_FOLDERS or is_dependency_folder(file)):
-            move_aside(file, folder / name)
+    sources = {folder for _, name in tracked for folder in Path(name).parents} | {Path()}
+
+    def is_spare(name: str) -> bool:
+        file, original = worktree / name, project.main_tree / name
+        # Of a folder that ignores itself, as a venv does, git lists what is inside.
+        within = [file, *(worktree / folder for folder in Path(name).parents if folder not in sources)]
+        if any(path.name in CACHE_FOLDERS or is_dependency_folder(path) for path in within):
+            return True
+        return file.is_file() and original.is_file() and filecmp.cmp(file, original, shallow=False)
+
+    names = [name for name in (*ignored, *overlooked) if os.path.lexists(worktree / name)]
+    # A folder with nothing but ignored files is listed along with them, and each of those is judged by itself.
+    parents = {f"{folder}/" for name in names for folder in Path(name).parents}
+    return [name for name in names if name not in parents and not is_spare(name)]
+
+
+def keep_loose_files(project: Project, card: Card, nested: frozenset[str]) -> None:
+    """Move the loose files, and the repositories inside the worktree, to the card's kept folder."""
+    path, folder = Path(card.path), kept_folder(project, card)
+    for name in (*loose_files(project, path), *nested):
+        if os.path.lexists(file := path / name):
+            is_output = file.name in _BUILD_FOLDERS and file.is_dir() and not any(file.rglob(".git"))
+            move_aside(file, folder / BUILD_OUTPUT / name if is_output else folder / name)
     _keep_submodules(path, folder)
 
 
@@ -107,9 +129,15 @@ def remove_worktree(project: Project, card: Card) -> None:
     if os.path.exists(card.path):
         os.rename(card.path, doomed)
     try_git(project.main_tree, "worktree", "remove", "--force", card.path)
+    _clear_lock(project, f"refs/heads/{card.branch}")
     # Git declines where the branch is checked out somewhere else, and rightly.
     try_git(project.main_tree, "branch", "-D", "--", card.branch)
     shutil.rmtree(doomed, ignore_errors=True)
+
+
+def _clear_lock(project: Project, ref: str) -> None:
+    """Nobody else writes this ref while we hold the worktrees lock, so a lock on it was left by a killed git."""
+    (project.repository.common_dir / f"{ref}.lock").unlink(missing_ok=True)
 
 
 def _autostashes(worktree: Path) -> list[str | None]:

@@ -1,4 +1,4 @@
-"""Keeping old logs and idle benches within their budgets. Events, refs and anybody's work are never pruned."""
+"""Keeping old logs, build output and benches within their budgets. Events, refs and anybody's work are never pruned."""
 
 import contextlib
 import os
@@ -11,6 +11,7 @@ from msgspec import Struct
 from agentdesk.agents.session import Session
 from agentdesk.cards.card import LIVE, Card
 from agentdesk.cards.furnish import TEARDOWN_LIMITS, command_environment
+from agentdesk.cards.keep import BUILD_OUTPUT
 from agentdesk.cards.slots import slot_environment
 from agentdesk.gates.bench.audited import dropped_at
 from agentdesk.gates.bench.checkout import Bench, bench_number, bench_slot, is_bench
@@ -37,7 +38,7 @@ class _Logs(Struct, frozen=True, order=True):
 
 
 def prune(project: Project) -> list[str]:
-    return [*_prune_logs(project), *prune_benches(project)]
+    return [*_prune_logs(project), *_prune_build_output(project), *prune_benches(project)]
 
 
 def _prune_logs(project: Project) -> list[str]:
@@ -86,9 +87,17 @@ def _measure(folder: Path) -> _Logs:
     return _Logs(written_at, size, folder)
 
 
-def prune_benches(project: Project) -> list[str]:
+def _prune_build_output(project: Project) -> list[str]:
+    since = time.time() - project.config.bench.keep_days * _DAY_SECONDS
+    old = [folder for folder in project.yard.glob(f"kept/*/{BUILD_OUTPUT}") if folder.stat().st_mtime < since]
+    for folder in old:
+        shutil.rmtree(folder, ignore_errors=True)
+    return [f"pruned the build output of {count(len(old), 'finished card')}"] if old else []
+
+
+def prune_benches(project: Project, *, every: bool = False) -> list[str]:
     """Remove the benches that are idle, beyond `[bench] parallel`, dropped by an audit, or lost to git or the disk."""
-    config, yard = project.config, project.yard / "benches"
+    config, yard = project.lenient_config, project.yard / "benches"
     listed = {tree.path for tree in list_worktrees(project.main_tree) if is_bench(tree)}
     removed = 0
     for path in sorted({*listed, *yard.glob("*/")}):
@@ -101,16 +110,18 @@ def prune_benches(project: Project) -> list[str]:
             is_orphan = path not in listed or not git_dir_of(path) or path.parent != yard
             is_idle = time.time() - bench.used_at > config.bench.keep_days * _DAY_SECONDS
             is_dropped = not path.name.isdigit() or bench.made_at < dropped_at(project.journal)
-            if is_orphan or is_idle or is_dropped or number > parallel_runs(config):
+            if every or is_orphan or is_idle or is_dropped or number > parallel_runs(config):
                 bench.remove(lambda: _tear_down(project, path))  # noqa: B023 (called at once)
                 removed += 1
             else:
                 bench.evict()
-    return [f"removed {count(removed, 'idle or orphaned bench folder')}"] if removed else []
+    return (
+        [f"removed {count(removed, 'bench folder' if every else 'idle or orphaned bench folder')}"] if removed else []
+    )
 
 
 def _tear_down(project: Project, bench: Path) -> None:
-    if command := project.config.worktree.teardown:
+    if command := project.lenient_config.worktree.teardown:
         log = project.folder / "benches/teardown.log"
         env = command_environment(project.main_tree) | slot_environment(bench_slot(bench.name))
         supervise(command, bench, env, log, TEARDOWN_LIMITS)

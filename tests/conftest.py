@@ -1,5 +1,6 @@
 """Every test starts from an empty environment, with a scratch HOME, and says who is calling."""
 
+import gc
 import itertools
 import os
 import shutil
@@ -30,6 +31,11 @@ AGENT_CLIS = ("claude", "codex", "gemini", "opencode")
 PROJECT = "café shop"
 # The secret detector takes seconds to compile its rules, so all runs share them. It checks a copy before using it.
 DETECTOR_RULES = Path(__file__).parents[1] / ".pytest_cache" / f"detector-{version('kingfisher-secret-scanner')}"
+
+
+def pytest_collection_finish():
+    # Or each full collection of garbage would walk every module that any test imports.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

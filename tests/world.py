@@ -37,10 +37,13 @@ _truly_started = set()
 
 def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    while True:
+        asked = time.monotonic()
+        if found := condition():
+            return found
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
-    return found
+        # A condition that runs a command would otherwise take the CPU from what it waits for.
+        time.sleep(min(0.02 + time.monotonic() - asked, 0.3))
 
 
 def is_running(pid):

@@ -16,7 +16,7 @@ from agentdesk.project import Project
 from tests.agents.scenes import ended, session_in
 from tests.world import AGENTDESK, wait_for
 
-pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")]
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from tests.world import AGENTDESK, RED, until, wait_for
 
 TMUX = shutil.which("tmux")
-pytestmark = pytest.mark.skipif(not TMUX, reason="needs tmux")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not TMUX, reason="needs tmux")]
 
 
 @pytest.fixture

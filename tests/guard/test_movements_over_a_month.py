@@ -8,6 +8,8 @@ import pytest
 
 from tests.guard.shop import HOOKS_SKIPPED, Shop
 
+pytestmark = pytest.mark.slow
+
 COLLEAGUE = """(cd ../linked; git fetch -q ../remote.git main; git switch -qd FETCH_HEAD; save "$1" "$day"
 git push -q ../remote.git HEAD:main --no-verify)"""
 PREAMBLE = f"""

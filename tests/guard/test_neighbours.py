@@ -155,6 +155,7 @@ def test_an_empty_hooks_path_runs_nothing_from_the_top_of_the_tree(ready):
     assert ran() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["before", "after"])
 @pytest.mark.parametrize("name", MANAGERS)
 def test_a_real_hook_manager_keeps_working(ready, need, name, order):
@@ -187,6 +188,7 @@ def test_a_real_hook_manager_keeps_working(ready, need, name, order):
     assert ready.git("status", "--porcelain").stdout == ""
 
 
+@pytest.mark.slow
 @only_older_git
 def test_lefthook_forced_into_our_folder_is_moved_home(ready, need):
     need("lefthook")
@@ -203,6 +205,7 @@ def test_lefthook_forced_into_our_folder_is_moved_home(ready, need):
     assert_refuses_red(ready)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["before", "after", "by itself"])
 def test_git_lfs_still_uploads_its_objects(ready, need, order):
     need("git-lfs")

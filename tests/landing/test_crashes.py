@@ -50,6 +50,7 @@ def land_until(repo, tmp_path):
     return land
 
 
+@pytest.mark.slow
 def test_killed_at_every_step_it_lands_once_and_loses_nothing(repo, land_until):
     repo.json("gate")
     card = finished(repo, "a", {"checks/a": "ok"})
@@ -98,6 +99,7 @@ def test_a_fast_forward_killed_halfway_is_told_apart_from_the_persons_edits(repo
     assert Path(saved).read_text() == "a real edit"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2])
 def test_whatever_happens_the_remotes_trunk_was_always_green(repo, land_until, tmp_path, seed):
     pointed_at = tmp_path / "pointed-at"

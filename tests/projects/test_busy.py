@@ -15,6 +15,8 @@ from agentdesk.journal.events import now
 from agentdesk.project import Project
 from tests.world import until, wait_for
 
+pytestmark = pytest.mark.slow
+
 NOW = now()
 
 

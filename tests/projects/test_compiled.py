@@ -3,8 +3,12 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from agentdesk.config.read import parse_config
 from tests.projects.kit import OUTSIDE, bench_of, gates, lands, need, recipe
+
+pytestmark = pytest.mark.slow
 
 PRICES = 'pub const PRICE: &str = include_str!(concat!(env!("OUT_DIR"), "/price"));\n'
 PRICES += '#[test]\nfn priced() { assert_eq!(PRICE, "2") }\n'

@@ -16,6 +16,8 @@ from agentdesk.project import Project
 from tests.projects.kit import OUTSIDE, bench_of, gates, lands, recipe, set_up
 from tests.world import is_running, wait_for
 
+pytestmark = pytest.mark.slow
+
 # Debian keeps the server off PATH.
 SEARCH = os.pathsep.join([*map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"))), OUTSIDE["PATH"]])
 # Each fails if another run is using its database.

@@ -9,6 +9,8 @@ from tests.landing.scenes import state
 from tests.projects.kit import clone, gates, lands, recipe
 from tests.world import AGENT, RED, Repo
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def upstream(plain):

@@ -8,6 +8,8 @@ from agentdesk.hook import Call
 from agentdesk.hook.cached import is_cleared
 from tests.projects.kit import gates, lands, need, recipe, set_up
 
+pytestmark = pytest.mark.slow
+
 CART = "packages/cart/index.js"
 
 

@@ -1,5 +1,9 @@
+import pytest
+
 from tests.landing.scenes import remote_hook, state
 from tests.projects.kit import clone, recipe, set_up
+
+pytestmark = pytest.mark.slow
 
 WAYS = {
     "merged": [("merge", "--no-ff", "--no-edit", "origin/card/merged")],

@@ -12,6 +12,8 @@ from tests.landing.scenes import kinds
 from tests.projects.kit import RECIPES, lands, recipe
 from tests.world import AGENT, RED, Repo
 
+pytestmark = pytest.mark.slow
+
 TESTS = "from shop import PRICE\ndef test_cart(): pass\ndef test_tax(): assert PRICE\ndef test_tip(): assert PRICE\n"
 FAILING = ["test_shop::test_tax", "test_shop::test_tip"]
 

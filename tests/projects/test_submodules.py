@@ -9,6 +9,8 @@ from tests.landing.scenes import kinds
 from tests.projects.kit import bench_of, clone, gates, lands, need, recipe, set_up
 from tests.world import SUITE, Repo
 
+pytestmark = pytest.mark.slow
+
 FROM_DISK = ("-c", "protocol.file.allow=always")
 
 

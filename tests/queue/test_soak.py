@@ -1,4 +1,8 @@
+import pytest
+
 from benchmarks.soak import soak
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_short_night_of_kills_loses_nothing(tmp_path):

@@ -19,6 +19,7 @@ _GOES_ON = re.compile(
     r"(AGENTDESK_REPORT|\b(pytest|jest|vitest|mocha|(npm|pnpm|yarn|bun|cargo|go|make) test)\b|--test\b)[^;\n]*&&"
 )
 _FAILS_FAST = re.compile(r"pytest.* -[qvsl]*x|--(maxfail|exitfirst|bail|fail-fast)\b|-failfast|stopping after \d+ fail")
+_CARGO_FAILED = re.compile(r"error: test failed, to rerun pass")
 
 
 class Judgement(Struct, frozen=True):
@@ -64,7 +65,9 @@ def is_complete(cases: list[Case], command: str, last_lines: list[str]) -> bool:
 
     So does `pytest && lint`, whose second half never runs while a test is red.
     """
+    # Unless told to go on, Cargo stops at the first test program that fails. Doctests come last.
+    cargo_stopped = any(map(_CARGO_FAILED.match, last_lines)) and "--no-fail-fast" not in command
     stopped_early = failing(cases) and (
-        _GOES_ON.search(command) or any(map(_FAILS_FAST.search, [command, *last_lines]))
+        cargo_stopped or _GOES_ON.search(command) or any(map(_FAILS_FAST.search, [command, *last_lines]))
     )
     return bool(cases) and not isinstance(cases, Incomplete) and not stopped_early

@@ -26,7 +26,7 @@ from agentdesk.gates.metrics import read_metrics
 from agentdesk.gates.products import keep_products
 from agentdesk.gates.progress import read_progress
 from agentdesk.gates.reports.cases import Case, Unreadable, counts, failing
-from agentdesk.gates.reports.read import read_report
+from agentdesk.gates.reports.read import FORMATS, read_report, report_path
 from agentdesk.gates.request import Order
 from agentdesk.gates.run import Run
 from agentdesk.gates.scope import matches_nothing
@@ -56,7 +56,7 @@ class Supervisor:
         self.env = command_environment(self.main_tree)
         self.log = folder / "gate.log"
         self.setup_log = folder / "setup.log"
-        self.report = folder / ("report.xml" if self.gate.report == "junit" else "report.txt")
+        self.report = report_path(self.gate.report, folder)
         self.cases: list[Case] = []
         self.metrics: dict[str, float] = {}
         self.hung: Judgement | None = None
@@ -155,9 +155,9 @@ class Supervisor:
         for stale in self._report_files(bench):
             stale.unlink()
         redirect = Redirect(self.main_tree, bench.path, self.folder)
-        collector = Collector(bench.path, self.log) if self.gate.report == "auto" else None
-        env = self.env | {"AGENTDESK_REPORT": str(self.report)}
-        env = redirect.environment(collector.start(env) if collector else env)
+        collector = Collector(self.gate.run, bench.path, self.log) if self.gate.report == "auto" else None
+        env = redirect.environment(self.env | {"AGENTDESK_REPORT": str(self.report)})
+        env = collector.start(env) if collector else env
         limits = Limits(self.gate.stall_seconds, self.gate.timeout_seconds)
         tree = ProcessTree(self.run.mark)
         # Only now, so that a service which the setup started is not taken for the gate's.
@@ -170,7 +170,7 @@ class Supervisor:
             tree.end()
             tree.stop_adopting()
 
-        unreadable = self._read_report(bench, collector)
+        unreadable = self._read_report(bench, collector, ending.succeeded)
         self.metrics = read_metrics(self.log, self.gate.metric)
         judgement = judge(ending, self.cases, unreadable, self._last_step())
         if judgement.verdict is Verdict.BLOCKED and ending.status != 0:
@@ -203,14 +203,18 @@ class Supervisor:
         }
         return sorted(path for path in matches if path.is_file() and path.resolve().is_relative_to(bench.path))
 
-    def _read_report(self, bench: Bench, collector: Collector | None) -> str | None:
+    def _read_report(self, bench: Bench, collector: Collector | None, succeeded: bool) -> str | None:
         """Fills in the cases, or says why it could not."""
         if not self.gate.report:
             return None
-        paths = [self.report if self.gate.report == "junit" or self.report.exists() else self.log]
         try:
-            paths = self._report_files(bench) if self.gate.report_files else paths
-            self.cases = collector.read() if collector else read_report(self.gate.report, paths)
+            if collector:
+                self.cases = collector.read(succeeded=succeeded)
+            elif self.gate.report_files:
+                self.cases = read_report(self.gate.report, self._report_files(bench))
+            else:
+                printed = FORMATS[self.gate.report].printed and not self.report.exists()
+                self.cases = read_report(self.gate.report, [self.log if printed else self.report])
         except Unreadable as fault:
             return str(fault)
         return None

@@ -3,30 +3,64 @@
 import shutil
 from pathlib import Path
 
-from agentdesk.gates.collect.environment import environment
-from agentdesk.gates.reports.cases import Case, Unreadable
-from agentdesk.gates.reports.read import read_report
+from msgspec.structs import replace
 
-_NOTHING = (
-    "no test runner that agentdesk knows reported a test. If the command runs tests, have it write a report and "
-    "name its kind in `report`. To go by the exit status alone, remove `report`"
+from agentdesk.gates.collect.builds import BuildReports
+from agentdesk.gates.collect.environment import environment
+from agentdesk.gates.collect.printed import holds_tap, numbered_tap, printed_formats
+from agentdesk.gates.collect.python import SPARE_REPORT
+from agentdesk.gates.collect.steps import ran_everything
+from agentdesk.gates.reports.cases import Case, Incomplete, Unreadable, failing
+from agentdesk.gates.reports.read import FORMATS, Format, Source, read_sources
+from agentdesk.git.run import fields, git
+from agentdesk.logs.tail import last_lines
+
+_NO_TESTS = "no test was reported"
+_WHAT_TO_DO = (
+    ". If a script sets PYTHONPATH, NODE_OPTIONS or PATH, have it add to them. For a runner that agentdesk does not "
+    "know, name the report that it writes in `report`, or remove `report` to go by the exit status alone"
 )
 
 
 class Collector:
-    def __init__(self, bench: Path, log: Path) -> None:
+    def __init__(self, command: str, bench: Path, log: Path) -> None:
+        self._command = command
         self._bench = bench
         self._log = log
         self._results = log.with_name("results")
+        tracked = fields(git(bench, "ls-files", "-z"))
+        self._file_names = {file.rpartition("/")[2] for file in tracked}
+        self._builds = BuildReports(bench, tracked)
 
     def start(self, env: dict[str, str]) -> dict[str, str]:
         """The environment to run the command in."""
         # A run that gave way starts again in the same folder.
         shutil.rmtree(self._results, ignore_errors=True)
         self._results.mkdir()
+        self._builds.clear()
         return environment(env, self._results)
 
-    def read(self) -> list[Case]:
-        if not (paths := sorted(self._results.glob("*.jsonl"))):
-            raise Unreadable(_NOTHING)
-        return read_report("results", paths)
+    def read(self, *, succeeded: bool) -> list[Case]:
+        cases = read_sources(self._sources())
+        if not cases and holds_tap(self._log):
+            cases = read_sources([Source("its log", self._log, Format(numbered_tap))])
+        if not cases:
+            raise Unreadable(_NO_TESTS + (_WHAT_TO_DO if succeeded else ""))
+        # A test's parameter may be a path, and the next run may be on another bench. Pytest escapes its accents.
+        for root in (f"{self._bench}/", f"{self._bench}/".encode("unicode_escape").decode()):
+            cases[:] = [replace(case, id=case.id.replace(root, "")) if root in case.id else case for case in cases]
+        if isinstance(cases, Incomplete) or (succeeded and not failing(cases)):
+            return cases
+        if ran_everything(self._command, self._bench, last_lines(self._log, 200)):
+            return cases
+        return Incomplete(cases, "a red step may have kept later ones from running")
+
+    def _sources(self) -> list[Source]:
+        written = sorted(self._results.glob("*.jsonl"), key=lambda path: path.stat().st_mtime_ns)
+        printed = printed_formats(self._log, self._file_names)
+        return [
+            *(Source("its report", path, FORMATS["results"]) for path in written),
+            *(Source("its report", path, FORMATS["junit"]) for path in self._results.glob(SPARE_REPORT)),
+            *(Source(path.name, path, FORMATS[kind]) for kind, path in self._builds.written()),
+            *(Source("its log", self._log, FORMATS[kind]) for kind in printed),
+        ]

@@ -3,8 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from agentdesk.gates.collect import builds, go, printed, python
+
 # Each is given the gate's environment, AGENTDESK_RESULTS included, and returns the variables to set.
-_ECOSYSTEMS: tuple[Callable[[dict[str, str]], dict[str, str]], ...] = ()
+_ECOSYSTEMS: tuple[Callable[[dict[str, str]], dict[str, str]], ...] = (
+    python.environment,
+    go.environment,
+    builds.gradle_environment,
+    printed.ctest_environment,
+)
 
 
 def environment(env: dict[str, str], results: Path) -> dict[str, str]:

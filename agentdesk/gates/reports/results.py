@@ -1,6 +1,7 @@
 """What one runner tells our reporter inside it, as JSON lines.
 
 {"runner": "pytest"}
+{"running": "class::name"}    (optional: it names the test that a crash cuts short)
 {"id": "class::name", "outcome": "failed", "message": "..."}
 {"end": true, "complete": true}
 """
@@ -16,6 +17,7 @@ from agentdesk.text import one_line
 
 class _Line(msgspec.Struct, frozen=True):
     runner: str = ""
+    running: str = ""
     id: str = ""
     outcome: Outcome | None = None
     message: str = ""
@@ -25,7 +27,7 @@ class _Line(msgspec.Struct, frozen=True):
 
 def parse(lines: Iterable[bytes]) -> Iterator[Case]:
     decoder = msgspec.json.Decoder(_Line)
-    runner, last, garbled = "a test runner", _Line(), False
+    runner, running, last, garbled = "a test runner", "", _Line(), False
     for text in lines:
         try:
             line = decoder.decode(text)
@@ -33,12 +35,14 @@ def parse(lines: Iterable[bytes]) -> Iterator[Case]:
             garbled = True
             continue
         runner = one_line(line.runner, 40) or runner
+        running = line.running
         last = line if line.end else last
         if line.outcome:
             message = str(Excerpt(line.message)) if line.outcome is Outcome.FAILED else ""
             yield Case(line.id or "(unnamed)", line.outcome, message)
     if not last.end:
-        raise Unreadable(f"shows that {runner} never reached its end")
+        where = f"in the middle of {one_line(running, 120)}" if running else "before its end"
+        raise Unreadable(f"shows that {runner} stopped {where}")
     if garbled:
         raise Unreadable(f"has a result from {runner} that cannot be read")
     if not last.complete:

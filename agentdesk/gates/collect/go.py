@@ -1,0 +1,137 @@
+"""Results from `go test`, through a `go` of ours that leads PATH.
+
+GOFLAGS cannot do this: `-json` there changes `go list` and `go vet` too, and Makefiles set it for themselves.
+"""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import IO
+
+import msgspec
+
+from agentdesk.gates.reports import go
+from agentdesk.gates.reports.cases import Outcome, Unreadable
+from agentdesk.processes.detach import PYTHON
+
+# It takes itself off PATH, and so finds the `go` that the script meant.
+_SHIM = """#!/bin/sh
+own={folder}
+rest=:$PATH:
+while case $rest in *:"$own":*) true;; *) false;; esac; do rest=${{rest%%:"$own":*}}:${{rest#*:"$own":}}; done
+rest=${{rest#:}}
+PATH=${{rest%:}}
+if [ -n "$AGENTDESK_RESULTS" ] && {{ [ "$1" = test ] || {{ [ "$1" = -C ] && [ "$3" = test ]; }}; }}; then
+    exec {python} -m agentdesk.gates.collect.go "$@"
+fi
+exec go "$@"
+"""
+_RUNS_NO_TESTS = {"c", "n", "list", "h", "help", "fuzz"}
+
+
+def environment(env: dict[str, str]) -> dict[str, str]:
+    if not shutil.which("go", path=env.get("PATH", "")):
+        return {}
+    shim = Path(env["AGENTDESK_RESULTS"], "bin", "go")
+    shim.parent.mkdir()
+    shim.write_text(_SHIM.format(folder=shlex.quote(str(shim.parent)), python=shlex.join(PYTHON)))
+    shim.chmod(0o700)
+    return {"PATH": f"{shim.parent}{os.pathsep}{env['PATH']}"}
+
+
+class _Event(msgspec.Struct, rename="pascal"):
+    action: str
+    package: str = ""
+    test: str = ""
+    output: str = ""
+
+
+class _Printer:
+    """Prints events as the text that the command asked for. Without -v, only a test that does not pass is heard."""
+
+    def __init__(self, verbose: bool) -> None:
+        self._verbose = verbose
+        self._held: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+
+    def text(self, line: bytes) -> bytes:
+        try:
+            event = msgspec.json.decode(line, type=_Event)
+        except ValueError:
+            return line
+        if self._verbose:
+            return event.output.encode()
+        if event.test:
+            if not event.output.startswith("=== "):
+                self._held[event.package, event.test].append(event.output)
+            held = self._held.pop((event.package, event.test)) if event.action in ("pass", "skip", "fail") else []
+            return "".join(held).encode() if event.action == "fail" else b""
+        # What is still held when a package says FAIL is from tests that a crash cut short.
+        cut_short = [key for key in self._held if key[0] == event.package and event.output.startswith("FAIL")]
+        texts = [text for key in cut_short for text in self._held.pop(key)]
+        return "".join([*texts, "" if event.output == "PASS\n" else event.output]).encode()
+
+
+def _lines(process: subprocess.Popen[bytes], printer: _Printer | None) -> Iterator[str]:
+    """Both streams, each passed on to its own. Before Go 1.24 a compiler's errors are not among the events."""
+    lines: SimpleQueue[bytes | None] = SimpleQueue()
+
+    def relay(source: IO[bytes], descriptor: int, printer: _Printer | None) -> None:
+        try:
+            with source, open(descriptor, "wb", closefd=False) as sink:
+                for line in source:
+                    lines.put(line)
+                    sink.write(printer.text(line) if printer else line)
+                    sink.flush()
+        except BrokenPipeError:
+            pass  # Go meets a closed pipe in turn, as it would have without us.
+        finally:
+            lines.put(None)
+
+    for arguments in ((process.stdout, 1, printer), (process.stderr, 2, None)):
+        Thread(target=relay, args=arguments, daemon=True).start()
+    for _ in range(2):
+        yield from (line.decode(errors="replace").rstrip() for line in iter(lines.get, None))
+
+
+def main(arguments: list[str]) -> int:
+    # Taken out, so that a runner which a test starts does not report.
+    folder = os.environ.pop("AGENTDESK_RESULTS")
+    given = [*os.environ.get("GOFLAGS", "").split(), *arguments[: [*arguments, "-args"].index("-args")]]
+    flags = {
+        word.lstrip("-").removeprefix("test.").partition("=")[0]
+        for word in given
+        if word.startswith("-") and not word.endswith("=false")
+    }
+    if flags & _RUNS_NO_TESTS or "CTEST_INTERACTIVE_DEBUG_MODE" in os.environ:
+        os.execvp("go", ["go", *arguments])
+    # -C has to be the first flag.
+    at = 3 if "-C" in arguments[:2] else 2 if arguments[1:2] and arguments[1].startswith("-C=") else 1
+    command = ["go", *arguments[:at], "-json", *arguments[at:]]
+    printer = None if "json" in flags else _Printer(verbose=bool(flags & {"v", "bench"}))
+    with (
+        open(Path(folder, f"go-{os.getpid()}.jsonl"), "a", buffering=1) as results,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process,
+    ):
+        print(json.dumps({"runner": "go test"}), file=results)
+        complete = True
+        try:
+            for case in go.parse(_lines(process, printer)):
+                complete &= not (case.outcome is Outcome.FAILED and "failfast" in flags)
+                print(json.dumps(msgspec.to_builtins(case)), file=results)
+        except Unreadable:
+            complete = False
+        status = process.wait()
+        print(json.dumps({"end": True, "complete": complete and status >= 0}), file=results)
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -26,6 +26,7 @@ PANE = """
 import sys
 from pathlib import Path
 from textual.app import App
+from agentdesk.desk.settings.themes import read_themes, textual_theme
 from agentdesk.desk.widgets.log_view import LogView
 
 class Pane(App):
@@ -39,7 +40,10 @@ class Pane(App):
     def on_mount(self):
         self.query_one(LogView).show(None, "READY")
 
-Pane().run()
+pane = Pane()
+pane.register_theme(textual_theme("dark", read_themes()[0]["dark"]))
+pane.theme = "dark"
+pane.run()
 """
 
 

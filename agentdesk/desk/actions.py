@@ -10,8 +10,9 @@ import tempfile
 from collections.abc import Sequence
 
 from agentdesk import prompts
-from agentdesk.agents import permissions as inbox
-from agentdesk.cards.card import find_card
+from agentdesk.agents import permissions
+from agentdesk.agents.runtime import ending
+from agentdesk.cards.card import Card, find_card
 from agentdesk.cards.make import make_card
 from agentdesk.config import FILE_NAME
 from agentdesk.desk.keys import key_for
@@ -52,6 +53,29 @@ def new(project: Project, title: str, agent: str | None) -> str:
     return f"Card {card.id} is ready in {card.path}"
 
 
+def start(
+    project: Project, card: Card, agent: str | None, instructions: str | None, *, interactive: bool, resume: bool
+) -> str:
+    from agentdesk.agents.worker.start import start as start_agent
+    from agentdesk.queue.by_hand import prepare_by_hand
+
+    prepare_by_hand(project, card)
+    session = start_agent(project, card, agent=agent, instructions=instructions, interactive=interactive, resume=resume)
+    return (
+        f"{session.agent} is at work on {card.id}. Press {key_for('agent')} to {'join' if interactive else 'watch'} it."
+    )
+
+
+def tell(project: Project, card: Card, message: str) -> str:
+    from agentdesk.agents.worker import start as starting
+
+    return starting.told(starting.tell(project, card, message))
+
+
+def stop(project: Project, card: Card) -> str:
+    return f"Stopped {ending.stop(project, card).agent}."
+
+
 def drop(project: Project, id_: str) -> str:
     from agentdesk.cards.drop import drop_card
 
@@ -72,8 +96,8 @@ def answer(project: Project, id_: str, *, approved: bool, choice: str | None, fe
 
 
 def allow_the_like(project: Project, id_: str) -> str:
-    prompt = inbox.allow_the_like(project, id_)
-    return f"Allowed for {prompt.card}: {one_line(prompt.payload[inbox.LIKE], 80)}"
+    prompt = permissions.allow_the_like(project, id_)
+    return f"Allowed for {prompt.card}: {one_line(prompt.payload[permissions.LIKE], 80)}"
 
 
 def restore(project: Project) -> str:
@@ -81,14 +105,14 @@ def restore(project: Project) -> str:
 
     catch_up(project)
     restored = restoring.restore(project)
-    said = [f"The main tree is back on {project.trunk}."]
+    lines = [f"The main tree is back on {project.trunk}."]
     if restored.card:
-        said.append(f"Its stray work is now card {restored.card.id}.")
+        lines.append(f"Its stray work is now card {restored.card.id}.")
     if restored.restore and restored.restore.kept_ref:
-        said.append(f"Commits that were taken off {project.trunk} are kept at {restored.restore.kept_ref}")
+        lines.append(f"Commits that were taken off {project.trunk} are kept at {restored.restore.kept_ref}")
     if restored.restore and restored.restore.kept_folder:
-        said.append(f"Ignored files that were in the way are in {restored.restore.kept_folder}")
-    return " ".join(said)
+        lines.append(f"Ignored files that were in the way are in {restored.restore.kept_folder}")
+    return " ".join(lines)
 
 
 def accept(project: Project, id_: str) -> str:
@@ -143,8 +167,8 @@ def _command(project: Project, *args: str) -> str:
         raise Blocked(error["message"], error["hint"])
     if reply["verdict"] != "PASS":
         why = next((finding["message"] for finding in reply["findings"] if finding["severity"] == "refuse"), None)
-        next_key = f"Press {key_for('evidence')} for the evidence." if reply["card"] else reply["next_step"]
-        raise Blocked(one_line(why or reply["summary"], 300), next_key)
+        hint = f"Press {key_for('evidence')} for the evidence." if reply["card"] else reply["next_step"]
+        raise Blocked(one_line(why or reply["summary"], 300), hint)
     return " ".join(
         [f"{reply['summary']}.", *(f"Note: {f['message']}." for f in reply["findings"] if f["severity"] == "note")]
     )

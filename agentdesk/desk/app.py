@@ -24,14 +24,12 @@ from agentdesk.desk.render.ascii import AsciiOnly, is_ascii_terminal, to_ascii
 from agentdesk.desk.screens.main import KEYS, DeskScreen
 from agentdesk.desk.settings.themes import log_colours, textual_theme
 from agentdesk.desk.settings.watch import PreferenceWatch
+from agentdesk.desk.textual_compat import write_to_terminal
 from agentdesk.errors import Blocked
 from agentdesk.project import Project
 from agentdesk.status.overview import Problem
 
 P = ParamSpec("P")
-
-# Textual draws on standard error.
-_TERMINAL = 2
 
 
 class Desk(App[None]):
@@ -47,7 +45,7 @@ class Desk(App[None]):
         self.title = project.main_tree.name
         self._ascii_only = AsciiOnly()
         self._latest: deque[DeskState] = deque(maxlen=1)
-        self._troubles: Sequence[Problem] = ()
+        self._feed_problems: Sequence[Problem] = ()
         self._is_away = False
         self._applied: object = None
         warn = self._posting(self._warn)
@@ -55,7 +53,7 @@ class Desk(App[None]):
         self.jobs = JobRunner(project, self._posting(self._report))
         self.notifier = Notifier(project, lambda: self.preferences.current.settings.notify, self._write, warn)
         self.last_seen = LastSeen(project.journal, self.jobs.say, warn)
-        self.feed = Feed(project, self._hear, warn)
+        self.feed = Feed(project, self._take_state, warn)
         self.main = DeskScreen(note, self.jobs, self.last_seen)
         self._apply_settings()
 
@@ -68,7 +66,7 @@ class Desk(App[None]):
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
-        for helper in (self.feed, self.preferences, self.notifier, self.last_seen):
+        for helper in (self.feed, self.preferences, self.last_seen):
             helper.start()
         self._warn()
 
@@ -138,9 +136,9 @@ class Desk(App[None]):
             else:
                 self.stylesheet.set_variables(self.get_css_variables())
 
-    def _hear(self, desk_state: DeskState) -> None:
+    def _take_state(self, desk_state: DeskState) -> None:
         """On the feed's thread. Only the latest scene is kept, so none pile up while the person is in a shell."""
-        self.notifier.hear(desk_state.overview)
+        self.notifier.update(desk_state.overview)
         is_posted = bool(self._latest)
         self._latest.append(desk_state)
         if not (is_posted and self._is_away):
@@ -151,14 +149,14 @@ class Desk(App[None]):
             self.desk_state = self._latest.pop()
             self.main.show(self.desk_state)
 
-    def _warn(self, troubles: Sequence[Problem] | None = None) -> None:
-        self._troubles = self._troubles if troubles is None else troubles
+    def _warn(self, problems: Sequence[Problem] | None = None) -> None:
+        self._feed_problems = self._feed_problems if problems is None else problems
         others = [*self.preferences.problems, *self.notifier.problems, self.last_seen.job.problem]
-        self.main.warn([*self._troubles, *filter(None, others)])
+        self.main.warn([*self._feed_problems, *filter(None, others)])
 
     def _report(self, report: JobStatus) -> None:
         self.main.report(report)
-        # Not all that an errand changes rings the journal's bell.
+        # Not all that a job changes rings the journal's bell.
         self.feed.refresh()
 
     def _posting(self, handle: Callable[P, None]) -> Callable[P, bool]:
@@ -174,13 +172,8 @@ class Desk(App[None]):
         return post
 
     def _write(self, sequence: str) -> None:
-        """From any thread. Textual's writer keeps it out of the middle of a frame, while there is one."""
         sequence = to_ascii(sequence) if self._ascii_only.enabled else sequence
-        if self._is_away or not (self.is_running or self.is_headless):
-            with contextlib.suppress(OSError):
-                os.write(_TERMINAL, sequence.encode())
-        elif self._driver:
-            self._driver.write(sequence)
+        write_to_terminal(self, sequence, is_drawing=self.is_running and not self._is_away)
 
 
 def run_desk(project: Project, *, note: str | None = None) -> None:

@@ -1,4 +1,4 @@
-"""What the person sets off with a key. Each errand has a thread, and is finished even if the desk closes."""
+"""The desk's background work, of two kinds: a job that is done once, and one that repeats. Each has a thread."""
 
 import contextlib
 import itertools
@@ -15,112 +15,123 @@ from agentdesk.project import Project
 from agentdesk.status.overview import Problem
 from agentdesk.text import say
 
-Work = Callable[[Project], str]
-"""Does the errand, and says what came of it."""
-
-
-class JobStatus(Struct, frozen=True):
-    errand: int
-    state: Literal["working", "done", "failed"]
-    text: str
-
-
-class JobRunner:
-    def __init__(self, project: Project, tell: Callable[[JobStatus], bool]) -> None:
-        """`tell` is called on any thread, and returns False once the desk has closed."""
-        self.project, self._tell = project, tell
-        self._numbers = itertools.count()
-        self._untold: list[JobStatus] = []
-        self._in_hand: dict[threading.Thread, str] = {}
-
-    def start(self, what: str, work: Work, *, outlives_desk: bool = False) -> None:
-        """`what` follows "could not": "drop recipes"."""
-        number = next(self._numbers)
-        thread = threading.Thread(target=self._run, args=(number, what, work), name=what, daemon=True)
-        if not outlives_desk:
-            self._in_hand[thread] = what
-        self._tell(JobStatus(number, "working", what))
-        thread.start()
-
-    def say(self, text: str) -> None:
-        self._tell(JobStatus(next(self._numbers), "done", text))
-
-    @contextlib.contextmanager
-    def at_once(self, what: str) -> Iterator[None]:
-        """For what has to be done on the interface thread. Only a failure is reported."""
-        try:
-            yield
-        except Exception as error:
-            self._tell(_failure(next(self._numbers), what, error))
-
-    def finish(self) -> None:
-        """Once the desk has closed: wait for what is left, and report on the terminal."""
-        for thread, what in self._in_hand.copy().items():
-            say(f"agentdesk: one moment, still to {what}")
-            thread.join()
-        say(*(f"agentdesk: {report.text}" for report in self._untold))
-
-    def _run(self, number: int, what: str, work: Work) -> None:
-        try:
-            report = JobStatus(number, "done", work(self.project.fresh()))
-        except Exception as error:
-            report = _failure(number, what, error)
-        if not self._tell(report):
-            self._untold.append(report)
-        self._in_hand.pop(threading.current_thread(), None)
-
-
-def _failure(number: int, what: str, error: Exception) -> JobStatus:
-    cause = as_desk_error(error)
-    return JobStatus(number, "failed", f"Could not {what}: {cause.message}. {cause.hint}")
-
-
 RETRY_SECONDS = 5.0
 _MOST_PUT_OFF_SECONDS = 1.5
 _LAST_WAIT_SECONDS = 2.0
 
 
-class RepeatingJob:
-    """However often it is woken while it works, it works just once more. No failure ends it."""
+def explain_failure(what: str, error: Exception) -> Problem:
+    """Word the failure of a job of either kind. `what` follows "could not", as in "drop recipes"."""
+    cause = as_desk_error(error)
+    return Problem(f"Could not {what}: {cause.message}", cause.hint)
 
-    def __init__(self, name: str, job: Callable[[], None], tell: Callable[[], object], every: float = math.inf) -> None:
-        """`tell` is called when `problem` changes. `every` is its longest rest, in seconds."""
+
+class JobStatus(Struct, frozen=True):
+    job: int
+    state: Literal["working", "done", "failed"]
+    text: str
+
+
+Show = Callable[[JobStatus], bool]
+"""Shows a status, from any thread. It returns False once its screen has closed."""
+
+
+class JobRunner:
+    """Runs the jobs that the person starts with a key. They are no Textual workers, since quitting waits for those."""
+
+    def __init__(self, project: Project, show: Show) -> None:
+        self.project, self._show = project, show
+        self._numbers = itertools.count()
+        self._unshown: list[str] = []
+        self._to_finish: dict[threading.Thread, str] = {}
+
+    def start(
+        self, what: str, work: Callable[[Project], str], *, outlives_desk: bool = False, show: Show | None = None
+    ) -> None:
+        """Start `work`, which returns what came of it. `show` takes the desk's place for as long as it can."""
+        number = next(self._numbers)
+
+        def report(status: JobStatus) -> None:
+            if not (show and show(status)) and not self._show(status) and status.text:
+                self._unshown.append(status.text)
+
+        def run() -> None:
+            try:
+                status = JobStatus(number, "done", work(self.project.fresh()))
+            except Exception as error:
+                status = JobStatus(number, "failed", str(explain_failure(what, error)))
+            report(status)
+            self._to_finish.pop(thread, None)
+
+        thread = threading.Thread(target=run, name=what, daemon=True)
+        if not outlives_desk:
+            self._to_finish[thread] = what
+        (show or self._show)(JobStatus(number, "working", what))
+        thread.start()
+
+    def say(self, text: str) -> None:
+        self._show(JobStatus(next(self._numbers), "done", text))
+
+    @contextlib.contextmanager
+    def at_once(self, what: str) -> Iterator[None]:
+        """Report the failure of something that has to be done on the interface thread."""
+        try:
+            yield
+        except Exception as error:
+            self._show(JobStatus(next(self._numbers), "failed", str(explain_failure(what, error))))
+
+    def finish(self) -> None:
+        """Wait for the jobs that are left once the desk has closed, and report on the terminal."""
+        for thread, what in self._to_finish.copy().items():
+            say(f"agentdesk: one moment, still to {what}")
+            thread.join()
+        say(*(f"agentdesk: {text}" for text in self._unshown))
+
+
+class RepeatingJob:
+    """A job that runs whenever it is woken. Any number of wakes during a run make one more, and no failure ends it."""
+
+    def __init__(
+        self, what: str, work: Callable[[], None], on_problem: Callable[[], object], every: float = math.inf
+    ) -> None:
+        """`on_problem` is called when `problem` changes. `every` is its longest rest, in seconds."""
         self.problem: Problem | None = None
-        self._name, self._job, self._tell, self._every = name, job, tell, every
+        self._what, self._work, self._on_problem, self._every = what, work, on_problem, every
         self._failure: str | None = None
         self._due = self._put_off_since = math.inf
         self._stopped = False
         self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
+        self._thread = threading.Thread(target=self._run, name=what, daemon=True)
 
     def wake(self, after: float = 0) -> None:
-        """Work within this many seconds."""
+        """Run within this many seconds."""
         with self._changed:
-            self._due = min(self._due, time.monotonic() + after)
-            self._changed.notify()
+            self._set_due(min(self._due, time.monotonic() + after))
 
     def put_off(self, seconds: float) -> None:
-        """Work once these calls have paused for this long, or have gone on for too long."""
+        """Run once these calls have paused for this long, or have gone on for too long."""
         with self._changed:
             self._put_off_since = min(self._put_off_since, now := time.monotonic())
-            self._due = min(now + seconds, self._put_off_since + _MOST_PUT_OFF_SECONDS)
-            self._changed.notify()
+            self._set_due(min(now + seconds, self._put_off_since + _MOST_PUT_OFF_SECONDS))
 
     def stop(self) -> None:
-        """Lets the job in hand finish, unless it hangs."""
+        """Run no more. It waits for the run in hand, unless that hangs."""
         with self._changed:
             self._stopped = True
             self._changed.notify()
         if self._thread.is_alive():
             self._thread.join(_LAST_WAIT_SECONDS)
 
+    def _set_due(self, due: float) -> None:
+        self._due = due
+        self._changed.notify()
+        if not (self._thread.ident or self._stopped):
+            self._thread.start()
+
     def _run(self) -> None:
         while self._wait_until_due():
             try:
-                self._job()
+                self._work()
             except Exception as error:
                 self._note(error)
                 self.wake(RETRY_SECONDS)
@@ -137,9 +148,6 @@ class RepeatingJob:
 
     def _note(self, error: Exception | None) -> None:
         # A bug is explained once, since each explanation writes a file with its traceback.
-        if (failure := repr(error) if error else None) == self._failure:
-            return
-        cause = as_desk_error(error) if error else None
-        self._failure = failure
-        self.problem = Problem(f"could not {self._name}: {cause.message}", cause.hint) if cause else None
-        self._tell()
+        if (failure := repr(error) if error else None) != self._failure:
+            self._failure, self.problem = failure, explain_failure(self._what, error) if error else None
+            self._on_problem()

@@ -10,25 +10,20 @@ from textual.keys import format_key
 _IN_FORCE: dict[str, str] = {}
 
 
-def key(keys: str, action: str, word: str, told: str, *, show: bool = True, shown_as: str | None = None) -> Binding:
-    """`word` is for the footer and the palette, and `told` for the help, which leaves out a key that has none.
+def key(keys: str, action: str, word: str, help_: str, *, show: bool = True, shown_as: str | None = None) -> Binding:
+    """`word` is for the footer and the palette, and `help_` for the help, which leaves out a key that has none.
 
     With dashes for spaces, `word` is also its name in the person's settings, so it may not change.
     A row of keys that is `shown_as` one has no name, and stays where it is.
     """
     name = word.replace(" ", "-") if word and not shown_as else None
     # With priority each key has its whole effect before the next is read, however fast they come.
-    return Binding(keys, action, word, show=show, key_display=shown_as, priority=True, tooltip=told, id=name)
+    return Binding(keys, action, word, show=show, key_display=shown_as, priority=True, tooltip=help_, id=name)
 
 
-def routed(pane: type, binding: Binding) -> Binding:
-    """The same key for the screen, which passes it on to the pane."""
-    return replace(binding, action=f"in_pane({pane.__name__!r}, {binding.action!r})")
-
-
-def keys_of(room: str, *bindings: Binding) -> list[BindingType]:
+def keys_of(screen: str, *bindings: Binding) -> list[BindingType]:
     """A room's keys, whose names begin with its own."""
-    return [replace(binding, id=binding.id and f"{room}-{binding.id}") for binding in bindings]
+    return [replace(binding, id=binding.id and f"{screen}-{binding.id}") for binding in bindings]
 
 
 def spell(keys: str) -> str:

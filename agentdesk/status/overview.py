@@ -21,6 +21,7 @@ from agentdesk.processes.usage import Meter, Usage
 from agentdesk.project import Project
 from agentdesk.status.outlook import Outlook
 from agentdesk.status.survey import Survey, WorktreeState, visible_worktrees
+from agentdesk.text import one_line
 from agentdesk.verdict import Verdict, overall
 
 
@@ -66,10 +67,13 @@ class Waiting(Struct, frozen=True):
 
 
 class Problem(Struct, frozen=True):
-    """Something wrong with the set-up itself."""
+    """Something wrong with the set-up or the desk, and what to do about it."""
 
     message: str
     hint: str
+
+    def __str__(self) -> str:
+        return ". ".join(filter(None, [one_line(self.message, 400), self.hint]))
 
 
 class Standing(Struct, frozen=True):

@@ -1,7 +1,7 @@
 """Watches on Linux: one for each folder, straight on watchdog's inotify reader.
 
 Its observer cannot leave a folder out, takes a thread for each root, and holds events back for
-500 ms after a move. The reader beneath it does none of that.
+500 ms after a move. The reader beneath it does none of that. It is private, and this is its only use.
 """
 
 import contextlib
@@ -41,7 +41,7 @@ class Inotify:
         return self._reader.add_callback(os.fsencode(folder), _MASK, callback, name), name
 
     def remove(self, handles: list[_Handle]) -> None:
-        if self._reader:
+        if self._reader and handles:
             self._reader.remove_callbacks(handles)
 
     def close(self) -> None:
@@ -64,6 +64,9 @@ class _FolderWatches:
             for folder in folders:
                 with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                     self._handles.append(self._inotify.add(folder, self._listener))
+        except (TypeError, AttributeError) as error:
+            # The folders are then polled.
+            raise OSError(f"this release of watchdog has another inotify reader: {error}") from None
         finally:
             self._inotify.remove(old)
 

@@ -1,5 +1,6 @@
 """The watcher: events in, `Changes` out, and a slow round for whatever cannot be watched."""
 
+import contextlib
 import logging
 import math
 import sys
@@ -160,9 +161,10 @@ class Watcher:
 def _open_queue() -> tuple[OpenWatches, Callable[[], None]]:
     """How to get watches that share a queue of events, and how to close that queue."""
     if sys.platform == "linux":
-        # Its import fails where libc has no inotify.
-        from agentdesk.watch.inotify import Inotify
+        # It fails where libc has no inotify, or watchdog has moved its private reader. The observer is only dearer.
+        with contextlib.suppress(ImportError, AttributeError):
+            from agentdesk.watch.inotify import Inotify
 
-        inotify = Inotify()
-        return inotify.open, inotify.close
+            inotify = Inotify()
+            return inotify.open, inotify.close
     return RecursiveWatches, lambda: None

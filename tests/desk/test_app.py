@@ -40,10 +40,10 @@ async def test_a_commit_is_gated_and_followed_to_its_failure(repo, tmp_path):
         work.write({"[b]new.txt": "two\n"})
         await seat.sees("1 +two")
         await seat.press("b", *"pri", "enter")
-        listing = seat.app.main.query_one(DiffTab).listing
-        await seat.until(lambda: listing.cursor == list(listing.document.stops)[1])
+        view = seat.app.main.query_one(DiffTab).document_view
+        await seat.until(lambda: view.cursor == list(view.document.stops)[1])
         await seat.press("]")
-        assert listing.document.find(listing.cursor).path == work.path / "[b]new.txt"
+        assert view.document.find(view.cursor).path == work.path / "[b]new.txt"
 
         await seat.press("g")
         await seat.sees("✓ 2 passed (uncommitted)")
@@ -141,7 +141,7 @@ async def test_trouble_is_shown_and_the_desk_lives_on(repo, monkeypatch):
         with monkeypatch.context() as patched:
             patched.setattr(feed, "assemble", no_room)
             repo.write({"new.txt": "a\n"})
-            await seat.sees("could not read the journal: the disk is full")
+            await seat.sees("Could not read the journal: the disk is full")
         shutil.rmtree(repo.path / ".git/agentdesk/hooks")
         await seat.sees("agentdesk init", "+1 −0 ●", without="disk is full")
 

@@ -7,6 +7,7 @@ from textual import events
 from textual.app import App
 from textual.widgets import Button
 
+from agentdesk.desk.settings.themes import read_themes, textual_theme
 from agentdesk.desk.widgets.log_view import LogView
 
 LINES = "".join(f"line {number:03}\n" for number in range(200))
@@ -17,6 +18,8 @@ class Desk(App):
 
     def __init__(self, path):
         super().__init__()
+        self.register_theme(textual_theme("dark", read_themes()[0]["dark"]))
+        self.theme = "dark"
         self.view = LogView()
         self.view.show(path, "[b]no log yet")
         self.app_keys = 0

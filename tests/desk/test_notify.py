@@ -20,21 +20,20 @@ def overview(prompts=(), alarms=()):
 
 
 @pytest.fixture
-def open_herald(plain):
-    """Gives a herald that has seen the desk open with one prompt, and what it writes from then on."""
-    heralds = []
+def open_notifier(plain):
+    """Gives a notifier that has seen the desk open with one prompt, and what it writes from then on."""
+    opened = []
 
     def open_(**wishes):
         written = []
-        heralds.append(Notifier(Project.open(plain.path), lambda: Notify(**wishes), written.append, lambda: None))
-        heralds[-1].start()
-        heralds[-1].hear(overview(["p1"]))
+        opened.append(Notifier(Project.open(plain.path), lambda: Notify(**wishes), written.append, lambda: None))
+        opened[-1].update(overview(["p1"]))
         assert all(sequence.startswith("\x1b[22;2t\x1b]2;1 waiting") for sequence in written)
         written.clear()
-        return heralds[-1], written
+        return opened[-1], written
 
     yield open_
-    for each in heralds:
+    for each in opened:
         each.stop()
 
 
@@ -53,25 +52,25 @@ NOTE, TITLE = f"\x1b]9;agentdesk: audio asks: {SAFE}\a", "\x1b]2;2 waiting - caf
         ({}, {"TERM": "tmux-256color"}, ["\a", f"\x1bPtmux;\x1b{NOTE}\x1b\\", TITLE]),
     ],
 )
-def test_the_terminal_is_told_once_of_a_new_prompt(open_herald, wishes, environment, expected, monkeypatch):
+def test_the_terminal_is_told_once_of_a_new_prompt(open_notifier, wishes, environment, expected, monkeypatch):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    teller, written = open_herald(**wishes)
+    desk, written = open_notifier(**wishes)
 
-    teller.hear(overview(["p1", "p2"]))
-    teller.hear(overview(["p1", "p2"]))
-    teller.retitle(give_back=True)
+    desk.update(overview(["p1", "p2"]))
+    desk.update(overview(["p1", "p2"]))
+    desk.retitle(give_back=True)
 
     assert written == [*expected, *["\x1b[23;2t"] * (TITLE in expected)]
 
 
-def test_two_desks_run_the_command_once_and_its_text_is_never_shell(open_herald, plain):
+def test_two_desks_run_the_command_once_and_its_text_is_never_shell(open_notifier, plain):
     command = 'printf "%s|%s|%s|%s\\n" "$AGENTDESK_KIND" "$AGENTDESK_PROJECT" "$AGENTDESK_TITLE" "$AGENTDESK_MESSAGE"'
-    desks = [open_herald(command=f"{command} >> ~/phone")[0] for _ in range(2)]
+    desks = [open_notifier(command=f"{command} >> ~/phone")[0] for _ in range(2)]
     phone = plain.path.home() / "phone"
 
     for desk in desks:
-        desk.hear(overview(["p1", "p2"], ["a1"]))
+        desk.update(overview(["p1", "p2"], ["a1"]))
     wait_for(lambda: phone.exists() and len(phone.read_text().splitlines()) >= 2)
     for desk in desks:
         desk.stop()
@@ -81,16 +80,16 @@ def test_two_desks_run_the_command_once_and_its_text_is_never_shell(open_herald,
     assert not (plain.path / "pwned").exists()
 
 
-def test_a_command_that_fails_or_hangs_is_shown(open_herald, plain, monkeypatch):
-    failing, _ = open_herald(command="test -e online || { echo no network >&2; exit 7; }")
-    failing.hear(overview(["p2"]))
+def test_a_command_that_fails_or_hangs_is_shown(open_notifier, plain, monkeypatch):
+    failing, _ = open_notifier(command="test -e online || { echo no network >&2; exit 7; }")
+    failing.update(overview(["p2"]))
     assert wait_for(lambda: failing.problems)[0].message == "your notify command exited 7: no network"
     plain.write({"online": ""})
-    failing.hear(overview(["p3"]))
+    failing.update(overview(["p3"]))
     wait_for(lambda: not failing.problems)
 
     monkeypatch.setattr(notifier, "COMMAND_SECONDS", 0.5)
-    hanging, _ = open_herald(command="sleep 600 & echo $! > pid; wait")
-    hanging.hear(overview(["p4"]))
+    hanging, _ = open_notifier(command="sleep 600 & echo $! > pid; wait")
+    hanging.update(overview(["p4"]))
     assert "was ended after" in wait_for(lambda: hanging.problems)[0].message
     wait_for(lambda: not is_running(int((plain.path / "pid").read_text())))

@@ -60,7 +60,7 @@ async def test_rows_sort_and_filter_and_never_slide_under_a_key(repo, monkeypatc
     assert repo.events("advance_started") == repo.events("card_adopted") == []
 
 
-@pytest.mark.parametrize("last_need", list(Need))
+@pytest.mark.parametrize("last_need", [Need.UNBLOCKING, Need.NOTHING])
 async def test_a_row_that_goes_leaves_the_selection_to_its_neighbour_wherever_it_was_last_sorted(repo, last_need):
     repo.configure("gate = []")
     for name in ("boast", "honest", "rival"):

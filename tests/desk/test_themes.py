@@ -10,7 +10,7 @@ from textual.color import Color
 from agentdesk import desk
 from agentdesk.desk.render.ascii import to_ascii
 from agentdesk.desk.render.lines import Tone
-from agentdesk.desk.render.styles import pen
+from agentdesk.desk.render.styles import style_of
 from agentdesk.desk.settings.themes import read_themes, textual_theme
 from agentdesk.shipped import shipped
 
@@ -47,7 +47,7 @@ def test_every_tone_can_be_read_on_its_grounds(name):
     colours = theme.to_color_system().generate() | theme.variables
     too_faint = {}
     for background, tone in ((background, tone) for background, tones in GROUNDS.items() for tone in tones):
-        style = pen(colours, Style(color=colours["foreground"], bgcolor=colours[background]), None, tone)
+        style = style_of(colours, Style(color=colours["foreground"], bgcolor=colours[background]), None, tone)
         ratio = contrast(style.color.triplet, style.bgcolor.triplet)
         # Faint is for rules, bars and dashes, never for words.
         if ratio < (3 if tone == "faint" else 7 if name == "high-contrast" else 4.5):

@@ -126,3 +126,11 @@ def test_a_worktree_that_git_cannot_read_is_in_the_round_until_mended(scene):
 
     index.write_bytes(sound)
     assert_recovers(scene)
+
+
+def test_worktrees_are_polled_if_watchdogs_private_reader_has_changed(scene, monkeypatch):
+    monkeypatch.setattr(inotify_c.InotifyFD, "add_callback", lambda self: None)
+    scene.start()
+
+    assert "another inotify reader" in scene.watcher.trouble
+    wait_for(lambda: times_named(scene, scene.card) >= 2)

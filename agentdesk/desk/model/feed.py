@@ -65,8 +65,6 @@ class Feed:
         )
 
     def start(self) -> None:
-        for job in self._jobs:
-            job.start()
         self._surveying.wake()
 
     def stop(self) -> None:

@@ -25,7 +25,6 @@ class LastSeen:
         self._is_back, self._seen_at = True, time.time()
 
     def start(self) -> None:
-        self.job.start()
         self.job.wake()
 
     def stop(self) -> None:

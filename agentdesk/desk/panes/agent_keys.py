@@ -2,65 +2,20 @@
 
 import asyncio
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import Binding
 from textual.widget import Widget
-from textual.widgets import Input
 
-from agentdesk.agents.runtime import ending
 from agentdesk.cards.card import IN_HAND, Card
-from agentdesk.cards.make import MAX_TITLE_CHARACTERS
+from agentdesk.desk import actions
 from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, key_for
 from agentdesk.desk.model.state import WorktreeEntry
-from agentdesk.desk.render.lines import BLANK, Line, flow, hint, toned, wrap
-from agentdesk.desk.widgets.dialogs import Confirm, Dialog, Question
-from agentdesk.desk.widgets.line_view import LineView
+from agentdesk.desk.widgets.dialogs import AgentDialog, Confirm, Question
 from agentdesk.errors import DeskError
-from agentdesk.project import Project
-
-
-class AgentDialog(Dialog):
-    """A line to type, and an agent to go with it. None stands for no agent."""
-
-    AUTO_FOCUS = "Input"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("tab", "next_agent", priority=True)]
-
-    def __init__(
-        self,
-        title: str,
-        text: str,
-        agents: Sequence[str | None],
-        then: Callable[[str, str | None], None],
-        *,
-        needs_text: bool,
-    ) -> None:
-        choosing = [hint("tab", "next agent")] if len(agents) > 1 else []
-        super().__init__(title, self._draw, [hint("enter", "go"), *choosing, hint("esc", "cancel")])
-        self._text, self._agents, self._then, self._needs_text = text, agents, then, needs_text
-        self._chosen = agents[0]
-
-    def fields(self) -> ComposeResult:
-        yield Input(compact=True, max_length=MAX_TITLE_CHARACTERS, select_on_focus=False)
-
-    def action_next_agent(self) -> None:
-        self._chosen = self._agents[(self._agents.index(self._chosen) + 1) % len(self._agents)]
-        self.query_one("#text", LineView).redraw()
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if self.is_active and ((typed := event.value.strip()) or not self._needs_text):
-            self._then(typed, self._chosen)
-            self.dismiss()
-
-    def _draw(self, width: int) -> list[Line]:
-        names = [
-            toned(f"● {name or 'no agent'}", "accent") if name == self._chosen else toned(f"○ {name or 'no agent'}")
-            for name in self._agents
-        ]
-        return [*wrap(self._text, width), *([BLANK, *flow(names, width)] if any(self._agents) else [])]
 
 
 class AgentKeys(Widget):
@@ -73,9 +28,9 @@ class AgentKeys(Widget):
         key("S", "stop", "stop", "end it and all that it started; asks first"),
     ]
 
-    def __init__(self, jobs: JobRunner) -> None:
+    def __init__(self, jobs: JobRunner, show_transcript: Callable[[], None]) -> None:
         super().__init__()
-        self._jobs = jobs
+        self._jobs, self._show_transcript = jobs, show_transcript
         self.entry: WorktreeEntry | None = None
 
     @property
@@ -98,7 +53,7 @@ class AgentKeys(Widget):
         if not (entry := self.entry) or not (card := entry.row.card) or not (session := entry.row.session):
             return
         if not session.interactive or session.state == "exited":
-            await self.screen.run_action("in_pane('DetailPane', 'watch')")
+            self._show_transcript()
             return
         try:
             command = await asyncio.to_thread(attach_command, entry.project, card)
@@ -108,8 +63,6 @@ class AgentKeys(Widget):
             subprocess.run(command, stdout=subprocess.DEVNULL)
 
     async def action_start(self, interactive: bool) -> None:
-        from agentdesk.agents.worker import start as starting
-
         if not (card := self._card) or not (entry := self.entry):
             return
         last = entry.row.session
@@ -117,35 +70,19 @@ class AgentKeys(Widget):
         def start(instructions: str, agent: str | None) -> None:
             resume = bool(interactive and last and last.conversation and last.agent == agent)
 
-            def work(project: Project) -> str:
-                from agentdesk.queue.by_hand import prepare_by_hand
-
-                prepare_by_hand(project, card)
-                session = starting.start(
-                    project,
-                    card,
-                    agent=agent,
-                    instructions=instructions or None,
-                    interactive=interactive,
-                    resume=resume,
-                )
-                next_key = f"Press {key_for('agent')} to {'join' if interactive else 'watch'} it."
-                return f"{session.agent} is at work on {card.id}. {next_key}"
-
-            self._jobs.start(f"start an agent on {card.id}", work)
+            work = partial(actions.start, card=card, agent=agent, instructions=instructions or None, resume=resume)
+            self._jobs.start(f"start an agent on {card.id}", partial(work, interactive=interactive))
 
         agents = sorted(entry.agents, key=lambda name: name != card.agent)
         text = "Anything to add to the brief? You may leave this empty."
         await self.app.push_screen(AgentDialog(f"Start {card.id}", text, agents, start, needs_text=False))
 
     async def action_tell(self) -> None:
-        from agentdesk.agents.worker import start as starting
-
         if not (card := self._card):
             return
 
         def tell(message: str) -> None:
-            self._jobs.start(f"tell {card.id}", lambda project: starting.told(starting.tell(project, card, message)))
+            self._jobs.start(f"tell {card.id}", lambda project: actions.tell(project, card, message))
 
         await self.app.push_screen(Question(f"Follow-up for {card.id}", "What should its agent do next?", tell))
 
@@ -154,7 +91,7 @@ class AgentKeys(Widget):
             return
 
         def stop() -> None:
-            self._jobs.start(f"stop {card.id}", lambda project: f"Stopped {ending.stop(project, card).agent}.")
+            self._jobs.start(f"stop {card.id}", lambda project: actions.stop(project, card))
 
         text = f"All that it started is ended too. Its work is kept, and {key_for('message')} resumes its conversation."
         await self.app.push_screen(Confirm(f"Stop the agent on {card.id}?", text, "stop", stop))

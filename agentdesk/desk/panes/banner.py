@@ -48,8 +48,8 @@ class Banner(VerticalGroup):
         self._alarm_view.draw(self._draw_alarm)
         self._problem_view.draw(self._draw_problems)
 
-    def warn(self, troubles: Sequence[Problem]) -> None:
-        self._of_desk = troubles
+    def warn(self, problems: Sequence[Problem]) -> None:
+        self._of_desk = problems
         self._problem_view.draw(self._draw_problems)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -79,8 +79,5 @@ class Banner(VerticalGroup):
         ]
 
     def _draw_problems(self, width: int) -> list[Line]:
-        said = [
-            ". ".join(filter(None, [one_line(problem.message, _MOST_CHARACTERS), problem.hint]))
-            for problem in (*self._of_set_up, *self._of_desk)
-        ]
-        return [line for text in said for line in wrap(text, width, "warning", after=toned("! ", "warning"))]
+        problems = (*self._of_set_up, *self._of_desk)
+        return [line for each in problems for line in wrap(str(each), width, "warning", after=toned("! ", "warning"))]

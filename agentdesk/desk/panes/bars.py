@@ -72,39 +72,39 @@ class JobBar(LineView):
 
     def __init__(self) -> None:
         super().__init__()
-        self._reports: dict[int, JobStatus] = {}
+        self._statuses: dict[int, JobStatus] = {}
 
-    def add(self, report: JobStatus) -> None:
-        self._forget("done", *(["failed"] if report.state == "working" else []))
-        self._reports[report.errand] = report
-        if report.state == "done":
-            self.set_timer(_DONE_SECONDS, lambda: self._fade(report))
+    def add(self, status: JobStatus) -> None:
+        self._forget("done", *(["failed"] if status.state == "working" else []))
+        self._statuses[status.job] = status
+        if status.state == "done":
+            self.set_timer(_DONE_SECONDS, lambda: self._fade(status))
         self.draw(self._lay_out)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return any(report.state == "failed" for report in self._reports.values())
+        return any(status.state == "failed" for status in self._statuses.values())
 
     def action_dismiss(self) -> None:
         self._forget("failed")
         self.redraw()
 
     def _forget(self, *states: str) -> None:
-        self._reports = {number: report for number, report in self._reports.items() if report.state not in states}
+        self._statuses = {number: status for number, status in self._statuses.items() if status.state not in states}
 
-    def _fade(self, report: JobStatus) -> None:
-        self._reports.pop(report.errand, None)
+    def _fade(self, status: JobStatus) -> None:
+        self._statuses.pop(status.job, None)
         self.redraw()
 
     def _lay_out(self, width: int) -> list[Line]:
         lines = []
-        for report in self._reports.values():
-            if report.state == "working":
-                lines.append(fit(toned(f"… {report.text}", "busy"), width))
-            elif report.state == "done":
-                # No tick: that the errand is done says nothing of a verdict.
-                lines += wrap(report.text, width, after=toned("› ", "key"))
-            else:
-                lines += wrap(report.text, width, "bad", after=toned("✗ ", "bad"))
+        for status in self._statuses.values():
+            if status.state == "working":
+                lines.append(fit(toned(f"… {status.text}", "busy"), width))
+            elif status.state == "failed":
+                lines += wrap(status.text, width, "bad", after=toned("✗ ", "bad"))
+            elif status.text:
+                # No tick: that the job is done says nothing of a verdict.
+                lines += wrap(status.text, width, after=toned("› ", "key"))
         return lines
 
 

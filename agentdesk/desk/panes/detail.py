@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 from typing import ClassVar
 
+from textual import on
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
@@ -74,12 +75,13 @@ class DetailPane(Vertical):
                 tab.show(entry)
             self._label()
 
-    def on_tab_retitled(self) -> None:
+    @on(Tab.Retitled)
+    def _retitle(self) -> None:
         self._label()
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        document = self._listing.document if self._listing else None
+        document = self._document_view.document if self._document_view else None
         if action == "edit":
             return document is not None
         if action in ("seek", "browse"):
@@ -114,31 +116,33 @@ class DetailPane(Vertical):
         self.action_open(self._tabs.index(tab))
         await self.app.run_action(action, tab.view)
 
-    def action_watch(self) -> None:
+    def show_transcript(self) -> None:
         self.action_open(TABS.index(TranscriptTab))
 
     async def action_seek(self, direction: int) -> None:
-        if self._listing:
-            self._listing.seek(direction)
+        if self._document_view:
+            self._document_view.seek(direction)
         else:
             await self.action_in_log(f"next_match({direction < 0})")
 
     async def action_browse(self) -> None:
-        if (listing := self._listing) and listing.document:
-            options = [Option(name, partial(listing.go_to, line)) for line, name in listing.document.stops.items()]
+        if (document_view := self._document_view) and document_view.document:
+            options = [
+                Option(name, partial(document_view.go_to, line)) for line, name in document_view.document.stops.items()
+            ]
             await self.app.push_screen(Picker("Go to", options))
 
     async def action_edit(self) -> None:
-        if not (entry := self._entry) or not (listing := self._listing) or not listing.document:
+        if not (entry := self._entry) or not (document_view := self._document_view) or not document_view.document:
             return
         with self._jobs.at_once("open your editor"):
-            command = editor_command(await asyncio.to_thread(listing.document.find, listing.cursor))
+            command = editor_command(await asyncio.to_thread(document_view.document.find, document_view.cursor))
             if status := run_in_terminal(self.app, command, entry.path):
                 raise Blocked(f"{command[0]} exited {status}", "Check $VISUAL and $EDITOR.")
 
     @property
-    def _listing(self) -> DocumentView | None:
-        return self._open.listing if isinstance(self._open, ReadTab) else None
+    def _document_view(self) -> DocumentView | None:
+        return self._open.document_view if isinstance(self._open, ReadTab) else None
 
     def _label(self) -> None:
         worktree = one_line(self._entry.row.name) if self._entry else ""

@@ -7,7 +7,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input
 
@@ -51,9 +50,6 @@ class PromptsPane(Vertical):
         Binding("up", "pick(-1)", show=False),
     ]
 
-    class Sent(Message, bubble=False):
-        """The feedback is in the journal, so its draft can go."""
-
     def __init__(self, jobs: JobRunner) -> None:
         super().__init__(classes="-empty")
         self.delay = KeyDelay(self)
@@ -91,9 +87,9 @@ class PromptsPane(Vertical):
 
     def show(self, desk_state: DeskState) -> None:
         self._pending = desk_state.overview.prompts
-        self._settle()
+        self._catch_up()
 
-    def _settle(self) -> None:
+    def _catch_up(self) -> None:
         if waiting := self._waiting:
             self._place = self._pending.index(waiting)
         elif not self._box.display:  # Feedback stays with the question that it was begun for.
@@ -144,7 +140,7 @@ class PromptsPane(Vertical):
 
     def action_step(self, places: int) -> None:
         self._turn_to((self._place + places) % len(self._pending))
-        self._settle()
+        self._catch_up()
 
     def action_write(self) -> None:
         # Even within the first moments: were the box to stay shut, the words meant for it would act as keys.
@@ -170,7 +166,7 @@ class PromptsPane(Vertical):
         if self.screen.focused is self._box:
             self.screen.set_focus(self._focus_before)
         self._box.display = False
-        self._settle()
+        self._catch_up()
 
     def on_input_submitted(self) -> None:
         if self._box.display:
@@ -181,7 +177,7 @@ class PromptsPane(Vertical):
         if self.app.app_focus and self.screen.focused is not self._box:
             self.action_stop_writing()
 
-    def on_prompts_pane_sent(self) -> None:
+    def _clear_draft(self) -> None:
         if not self._box.display:
             self._box.clear()
 
@@ -190,10 +186,10 @@ class PromptsPane(Vertical):
             return
 
         def send(project: Project) -> str:
-            said = actions.answer(project, prompt.id, approved=approved, choice=choice, feedback=feedback)
+            outcome = actions.answer(project, prompt.id, approved=approved, choice=choice, feedback=feedback)
             if feedback:
-                self.post_message(self.Sent())
-            return said
+                self.call_later(self._clear_draft)
+            return outcome
 
         self.delay.restart()
         self._jobs.start(f"answer {prompt.id}", send)

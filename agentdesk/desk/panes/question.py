@@ -25,9 +25,6 @@ class QuestionView(LineView):
         self._wrapped: Sequence[Line] = ()
         self._wrapping = RepeatingJob("lay the prompt out", self._wrap, lambda: None)
 
-    def on_mount(self) -> None:
-        self._wrapping.start()
-
     async def on_unmount(self) -> None:
         await asyncio.to_thread(self._wrapping.stop)
 

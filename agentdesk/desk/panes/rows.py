@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.message import Message
@@ -16,26 +15,18 @@ from agentdesk.desk.model.columns import COLUMNS, GAP, Demand, share_out
 from agentdesk.desk.model.order import ORDERS, arrange, matches
 from agentdesk.desk.model.state import DeskState, Need, WorktreeEntry
 from agentdesk.desk.render.lines import Lazy, Line, fit, join, toned
-from agentdesk.desk.render.styles import Background
+from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.desk.widgets.key_delay import KeyDelay
-from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.text import one_line
 
 HOLD_SECONDS = 1.5
-_ALL_THE_WAY = 1 << 30
 
 
-class Rows(LineView, can_focus=True):
+class Rows(CursorView):
     PINNED_LINES = 1
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "step(-1)", show=False, priority=True),
-        Binding("down,j", "step(1)", show=False, priority=True),
-        Binding("pageup", "turn(-1)", show=False, priority=True),
-        Binding("pagedown", "turn(1)", show=False, priority=True),
-        Binding("home", f"step(-{_ALL_THE_WAY})", show=False, priority=True),
-        Binding("end", f"step({_ALL_THE_WAY})", show=False, priority=True),
-        Binding("left", "screen.in_pane('DetailPane', 'turn(-1)')", show=False, priority=True),
-        Binding("right", "screen.in_pane('DetailPane', 'turn(1)')", show=False, priority=True),
+        Binding("left", "screen.turn_tab(-1)", show=False, priority=True),
+        Binding("right", "screen.turn_tab(1)", show=False, priority=True),
         Binding("escape", "unfilter", show=False),
     ]
 
@@ -51,14 +42,13 @@ class Rows(LineView, can_focus=True):
         self._shuffle = KeyDelay(self, is_over=True)
         self._shown: Sequence[WorktreeEntry] = ()
         self._demands: Sequence[Demand] = ()
-        self._index = 0
         self._order, self._wanted = next(iter(ORDERS)), ""
         self._held_until = 0.0
         self._neighbours: Sequence[Path] = ()
 
     @property
     def selected(self) -> WorktreeEntry | None:
-        return self._shown[self._index] if self._shown else None
+        return self._shown[self.cursor] if self._shown else None
 
     @property
     def is_steady(self) -> bool:
@@ -69,7 +59,7 @@ class Rows(LineView, can_focus=True):
         self._hold = self.set_interval(HOLD_SECONDS, self.release_order, pause=True)
 
     def on_resize(self) -> None:
-        self._reveal()
+        self.reveal()
 
     def look_again(self) -> None:
         self.delay.resume()
@@ -100,27 +90,16 @@ class Rows(LineView, can_focus=True):
         self._rearrange()
         self._note_neighbours()
 
-    def action_step(self, rows: int) -> None:
+    def select(self, item: int) -> None:
         # The row that the person was making for may just have moved.
         if not self._shuffle.is_over:
             self.delay.restart()
         self._held_until = time.monotonic() + HOLD_SECONDS
         self._hold.reset()
-        self._index = max(min(self._index + rows, len(self._shown) - 1), 0)
+        self.cursor = max(min(item, len(self._shown) - 1), 0)
         self._note_neighbours()
         self.redraw()
-        self._reveal()
         self.post_message(self.Selected())
-
-    def action_turn(self, pages: int) -> None:
-        self.action_step(pages * max(self.size.height - 2, 1))
-
-    def on_click(self, event: events.Click) -> None:
-        if (at := event.get_content_offset(self)) and at.y >= self.PINNED_LINES:
-            self.action_step(at.y - self.PINNED_LINES + self.scroll_offset.y - self._index)
-
-    def background_of(self, line: int) -> Background | None:
-        return "selected" if self._shown and line == self._index + self.PINNED_LINES else None
 
     def release_order(self) -> None:
         self._hold.pause()
@@ -146,11 +125,12 @@ class Rows(LineView, can_focus=True):
         if self._wanted:
             kept = [each for each in kept if each.row.is_main or each.path == selected or matches(each, self._wanted)]
         self._shown = arrange(kept, order)
+        self.tops = range(self.PINNED_LINES, self.PINNED_LINES + len(self._shown) + 1)
         paths = [entry.path for entry in self._shown]
         index = next((paths.index(path) for path in (selected, *self._neighbours) if path and path in paths), 0)
-        if index != self._index:
-            self._index = index
-            self.call_after_refresh(self._reveal)
+        if index != self.cursor:
+            self.cursor = index
+            self.call_after_refresh(self.reveal)
         self.redraw()
 
     def _note_neighbours(self) -> None:
@@ -159,18 +139,13 @@ class Rows(LineView, can_focus=True):
         It is noted as the person chooses, since a card that lands jumps about the order before it goes.
         """
         paths = [entry.path for entry in self._shown]
-        self._neighbours = [*paths[self._index + 1 :], *reversed(paths[: self._index])]
-
-    def _reveal(self) -> None:
-        room = max(self.size.height - self.PINNED_LINES, 1)
-        top = min(max(self.scroll_offset.y, self._index - room + 1), self._index)
-        self.scroll_to(y=top, animate=False, immediate=True)
+        self._neighbours = [*paths[self.cursor + 1 :], *reversed(paths[: self.cursor])]
 
     def _lay_out(self, width: int) -> Sequence[Line]:
         self._label()
         if not (shown := self._shown):
             return [toned("  Reading the worktrees…", "quiet")]
-        index, widths, advice = self._index, share_out(width - 2, self._demands), self._advice()
+        index, widths, advice = self.cursor, share_out(width - 2, self._demands), self._advice()
 
         def line(number: int) -> Line:
             if number > len(shown):
@@ -194,8 +169,8 @@ class Rows(LineView, can_focus=True):
         if title.markup != self.border_title:
             self.border_title = title
         needy = sum(entry.need < Need.NOTHING for entry in self.entries)
-        told = [f"{needy} need{'s' * (needy == 1)} you"] * bool(needy) + [f"{self._index + 1} of {len(self._shown)}"]
-        if self._shown and (place := " · ".join(told)) != self.border_subtitle:
+        parts = [f"{needy} need{'s' * (needy == 1)} you"] * bool(needy) + [f"{self.cursor + 1} of {len(self._shown)}"]
+        if self._shown and (place := " · ".join(parts)) != self.border_subtitle:
             self.border_subtitle = place
 
 

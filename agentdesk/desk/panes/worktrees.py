@@ -13,9 +13,8 @@ from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key
 from agentdesk.desk.model.order import ORDERS
 from agentdesk.desk.model.state import DeskState
-from agentdesk.desk.panes.agent_keys import AgentDialog
 from agentdesk.desk.panes.rows import Rows
-from agentdesk.desk.widgets.dialogs import Confirm
+from agentdesk.desk.widgets.dialogs import AgentDialog, Confirm
 
 _MOVED = "The rows moved just as you pressed the key. Is this the one that you meant?"
 

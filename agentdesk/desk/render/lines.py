@@ -11,10 +11,10 @@ from rich.text import Text
 from agentdesk.text import inert
 from agentdesk.verdict import Verdict
 
-# What each looks like is in pens.py.
+# What each looks like is in styles.py.
 Tone = Literal[
     "plain", "strong", "quiet", "faint", "good", "bad", "warning", "busy", "accent", "name", "key",
-    "brand", "urgent", "inserted", "deleted",
+    "brand", "urgent", "inserted", "deleted", "match", "current match",
 ]  # fmt: skip
 Span = tuple[str, Tone]
 Line = tuple[Span, ...]

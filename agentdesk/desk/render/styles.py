@@ -28,6 +28,8 @@ _LOOKS: dict[Tone | Background, _Look] = {
     "urgent": ("bold", "background", "error"),
     "inserted": ("bold", "foreground", "inserted"),
     "deleted": ("bold", "foreground", "deleted"),
+    "match": ("underline", "warning", "problem"),
+    "current match": ("bold reverse", "warning", None),
     "selected": ("none", None, "selected"),
     "added": ("none", None, "added"),
     "removed": ("none", None, "removed"),
@@ -44,7 +46,7 @@ _WITHOUT_TINTS: dict[Tone | Background, _Look] = {
 }
 
 
-def pen(colours: Mapping[str, str], paper: Style, background: Background | None, tone: Tone) -> Style:
+def style_of(colours: Mapping[str, str], paper: Style, background: Background | None, tone: Tone) -> Style:
     """`colours` are the theme's variables, and `paper` is the pane's own style."""
     under, ink = paper + _style(colours, background or "plain"), _style(colours, tone)
     # Reversed, each colour would become a patch of background.

@@ -1,25 +1,25 @@
 """A screen whose keys make its help and its command palette."""
 
-import threading
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import ClassVar, TypeVar
 
 from textual import actions
-from textual._styles_cache import StylesCache
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES
 
+from agentdesk.desk.jobs import JobRunner, JobStatus
 from agentdesk.desk.keys import key, shown_key
-from agentdesk.desk.panes.bars import Header
-from agentdesk.desk.render.lines import Line, Tone, flow, hint, printable, wrap
+from agentdesk.desk.panes.bars import Header, JobBar
+from agentdesk.desk.render.lines import Line, Tone, flow, hint, printable
+from agentdesk.desk.textual_compat import forget_closed_screens
 from agentdesk.desk.widgets.dialogs import Help
 from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.desk.widgets.picker import Option, Picker
-from agentdesk.failure import as_desk_error
+from agentdesk.project import Project
 
 ANYWHERE = [
     key("ctrl+t", "app.next_theme", "theme", "the next theme; it is remembered", show=False),
@@ -50,8 +50,7 @@ class BaseScreen(Screen[None]):
         """The person is back from a dialog or another program, and a key meant for that may come twice."""
 
     async def on_screen_resume(self) -> None:
-        # Textual keys this cache by instance, which keeps every closed dialog's drawing alive.
-        StylesCache.get_inner_outer.cache_clear()
+        forget_closed_screens()
         # First what was picked, which answers only what had been seen before the palette hid it.
         picked, self._from_palette = self._from_palette, None
         if picked:
@@ -60,7 +59,7 @@ class BaseScreen(Screen[None]):
 
     async def action_help(self) -> None:
         sections = {
-            heading: [(shown_key(key), _told(key)) for key in keys if key.tooltip and self.applies(key)]
+            heading: [(shown_key(key), _help_text(key)) for key in keys if key.tooltip and self.applies(key)]
             for heading, keys in self.key_groups().items()
         }
         applying = {heading: entries for heading, entries in sections.items() if entries}
@@ -75,16 +74,16 @@ class BaseScreen(Screen[None]):
             options.append(self._option(f"theme {theme}", "", "use this theme", f"app.use_theme({theme!r})", True))
         await self.app.push_screen(Picker("Commands", options))
 
-    def _option(self, name: str, key: str, told: str, action: str, applies: bool) -> Option:
+    def _option(self, name: str, key: str, help_: str, action: str, applies: bool) -> Option:
         def pick() -> None:
             self._from_palette = partial(self.app.run_action, action, self)
 
         tones: tuple[Tone, Tone, Tone] = ("strong", "key", "plain") if applies else ("quiet", "quiet", "quiet")
-        line: Line = tuple(zip((f"{name:{_NAME_CELLS - 1}} ", f"{key:7}", told), tones, strict=True))
+        line: Line = tuple(zip((f"{name:{_NAME_CELLS - 1}} ", f"{key:7}", help_), tones, strict=True))
         return Option(line, pick if applies else None)
 
 
-def _told(key: Binding) -> str:
+def _help_text(key: Binding) -> str:
     """With its name, unless the words hold that already."""
     return key.tooltip if key.description in key.tooltip else f"{key.description}: {key.tooltip}"
 
@@ -97,10 +96,10 @@ class SubScreen(BaseScreen):
     AUTO_FOCUS = "#body"
     BINDINGS: ClassVar[list[BindingType]] = [_BACK]
 
-    def __init__(self, heading: str, body: LineView) -> None:
+    def __init__(self, jobs: JobRunner, heading: str, body: LineView) -> None:
         super().__init__()
         self.body, self.is_busy = body, False
-        self._news, self._keys = LineView(id="news"), LineView(id="keys")
+        self._jobs, self._job_bar, self._keys = jobs, JobBar(), LineView(id="keys")
         body.border_title = Content(printable(heading))
 
     @classmethod
@@ -108,39 +107,34 @@ class SubScreen(BaseScreen):
         return {"Here": [each for each in cls.BINDINGS if isinstance(each, Binding)], "Anywhere": [*ANYWHERE, _BACK]}
 
     def compose(self) -> ComposeResult:
-        yield from (Header(), self.body, self._news, self._keys)
+        yield from (Header(), self.body, self._job_bar, self._keys)
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.show_keys())
         self.show_keys()
 
-    def tell(self, news: str, tone: Tone = "plain") -> None:
-        self._news.draw(lambda width: wrap(news, width, tone) if news else [])
+    def say(self, text: str) -> None:
+        self._job_bar.add(JobStatus(-1, "done", text))
 
     def show_keys(self) -> None:
         usable = [each for keys in self.key_groups().values() for each in keys if each.show and self.applies(each)]
         hints = [hint(shown_key(each), each.description) for each in usable if each.description]
         self._keys.draw(lambda width: flow(hints, width))
 
-    def run_job(self, news: str, work: Callable[[], T], then: Callable[[T], None]) -> None:
-        """Does `work` off the interface thread. It is no Textual worker, since quitting would wait for one."""
+    def run_job(self, what: str, work: Callable[[], T], then: Callable[[T], object], *, is_quick: bool = False) -> None:
+        """Do `work` off the interface thread, and pass its result to `then`. Quitting waits only for a quick one."""
+        results: list[T] = []
 
-        def run() -> None:
-            try:
-                result = work()
-            except Exception as error:
-                cause = as_desk_error(error)
-                self.call_later(self._finish, lambda: self.tell(f"✗ {cause.message}. {cause.hint}", "bad"))
-            else:
-                self.call_later(self._finish, lambda: then(result))
+        def run(_: Project) -> str:
+            results.append(work())
+            return ""
+
+        def show(status: JobStatus) -> None:
+            self.is_busy = status.state == "working"
+            self._job_bar.add(status)
+            if status.state == "done":
+                then(results[0])
+            self.show_keys()
 
         self.is_busy = True
-        self.tell(f"… {news}", "busy")
-        self.show_keys()
-        threading.Thread(target=run, name=news, daemon=True).start()
-
-    def _finish(self, show: Callable[[], None]) -> None:
-        self.is_busy = False
-        self.tell("")
-        show()
-        self.show_keys()
+        self._jobs.start(what, run, outlives_desk=not is_quick, show=partial(self.call_later, show))

@@ -1,99 +1,88 @@
-"""A room that lists things, keeps them current, and acts on the selected one."""
+"""A screen that lists things, keeps them current, and acts on the selected one."""
 
+import asyncio
 from collections.abc import Callable, Sequence
-from typing import ClassVar
 
 from msgspec import Struct
-from textual import work
-from textual.binding import Binding, BindingType
-from textual.geometry import Region
 
+from agentdesk.desk.jobs import JobRunner, RepeatingJob
 from agentdesk.desk.render.lines import BLANK, Line, toned, wrap
 from agentdesk.desk.screens.base import SubScreen
-from agentdesk.desk.widgets.line_view import LineView
-from agentdesk.failure import as_desk_error
+from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.project import Project
 
 _REFRESH_SECONDS = 2
 
 
 class ListItem(Struct, frozen=True):
-    """A paragraph after a label. One with an id can be selected."""
+    """A paragraph after a label. Those with an id can be selected, and come last."""
 
     text: str = ""
     label: Line = BLANK
     id: str | None = None
 
 
-class _Body(LineView, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "screen.step(1)", priority=True),
-        Binding("up,k", "screen.step(-1)", priority=True),
-    ]
+class _List(CursorView):
+    items: Sequence[ListItem] = (ListItem("Reading…"),)
+    selected: str | None = None
+    """Once made, the selection never moves by itself, even if its item goes."""
+
+    def show(self, items: Sequence[ListItem]) -> None:
+        self.items = items
+        self.selected = self.selected or next(iter(self._ids), None)
+        self.cursor = self._ids.index(self.selected) if self.selected in self._ids else -1
+        self.draw(self._lay_out)
+        self.refresh()
+
+    def select(self, item: int) -> None:
+        super().select(item)
+        self.selected = self._ids[self.cursor] if self._ids else None
+        self.redraw()
+
+    @property
+    def _ids(self) -> list[str | None]:
+        return [item.id for item in self.items if item.id]
+
+    def _lay_out(self, width: int) -> list[Line]:
+        lines: list[Line] = []
+        tops = []
+        for item in self.items:
+            tops += [len(lines)] if item.id else []
+            pointer = toned("▸ " if item.id == self.selected else "  ", "key") if item.id else BLANK
+            lines += wrap(item.text, width, after=pointer + item.label)
+        self.tops = [*tops, len(lines)]
+        return lines
 
 
 class ListScreen(SubScreen):
-    def __init__(self, project: Project, title: str) -> None:
-        super().__init__(title, _Body(id="body"))
-        self.selected: str | None = None
-        self._project = project
-        self._items: Sequence[ListItem] = [ListItem("Reading…")]
-        self._trouble = ""
-        self._asked = self._shown = self._selected_at = 0
+    def __init__(self, jobs: JobRunner, title: str, what: str) -> None:
+        self.list = _List(id="body")
+        super().__init__(jobs, title, self.list)
+        self._reading = RepeatingJob(f"read {what}", self._read_latest, self._show_problem, every=_REFRESH_SECONDS)
 
     def read(self, project: Project) -> Sequence[ListItem]:
-        """Called on another thread."""
+        """Read the items. It is called on another thread."""
         raise NotImplementedError
 
     def on_mount(self) -> None:
-        self.body.draw(self._lines)
-        self.act()
-        self.set_interval(_REFRESH_SECONDS, self._keep_current)
+        self.list.show(self.list.items)
+        self._reading.wake()
 
-    def act(self, change: Callable[[Project], object] | None = None) -> None:
-        """Make the change, if there is one, and read again."""
-        self._asked += 1
-        self._trouble = "" if change else self._trouble
-        self._work(self._asked, change)
+    async def on_unmount(self) -> None:
+        await asyncio.to_thread(self._reading.stop)
 
-    def action_step(self, steps: int) -> None:
-        if ids := [item.id for item in self._items if item.id]:
-            place = ids.index(self.selected) + steps if self.selected in ids else 0
-            self.selected = ids[min(max(place, 0), len(ids) - 1)]
-            self.body.redraw()
-            self.body.scroll_to_region(Region(0, self._selected_at, 1, 1), animate=False)
-        else:
-            self.body.scroll_relative(y=steps, animate=False)
+    def act(self, what: str, change: Callable[[Project], object]) -> None:
+        """Make a change, and read again."""
+        self.run_job(what, lambda: change(self._jobs.project.fresh()), lambda _: self._reading.wake(), is_quick=True)
 
-    def _keep_current(self) -> None:
-        if self._shown == self._asked:
-            self.act()
+    def _read_latest(self) -> None:
+        self.call_later(self._show, self.read(self._jobs.project.fresh()))
 
-    @work(thread=True)
-    def _work(self, number: int, change: Callable[[Project], object] | None) -> None:
-        try:
-            project = self._project.fresh()
-            if change:
-                change(project)
-            self.call_later(self._show, number, self.read(project), "")
-        except Exception as cause:
-            error = as_desk_error(cause)
-            self.call_later(self._show, number, self._items, f"{error.message}. {error.hint}")
+    def _show_problem(self) -> None:
+        if problem := self._reading.problem:
+            self.call_later(self._show, [ListItem(str(problem), toned("✗ ", "bad"))])
 
-    def _show(self, number: int, items: Sequence[ListItem], trouble: str) -> None:
-        self._trouble = trouble or self._trouble
-        if number > self._shown:
-            self._shown, self._items = number, items
-        # Once made, the selection never moves by itself.
-        self.selected = self.selected or next((item.id for item in self._items if item.id), None)
-        self.show_keys()
-        self.body.redraw()
-
-    def _lines(self, width: int) -> list[Line]:
-        lines = wrap(self._trouble, width, "bad") if self._trouble else []
-        for item in self._items:
-            is_selected = item.id is not None and item.id == self.selected
-            self._selected_at = len(lines) if is_selected else self._selected_at
-            pointer = toned("▸ " if is_selected else "  ", "key") if item.id else BLANK
-            lines += wrap(item.text, width, after=pointer + item.label) or [pointer + item.label]
-        return lines
+    def _show(self, items: Sequence[ListItem]) -> None:
+        if items != self.list.items:
+            self.list.show(items)
+            self.show_keys()

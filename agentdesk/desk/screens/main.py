@@ -1,16 +1,17 @@
 """The main screen. It lays the panes out, hands them each scene, and passes their keys on."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
-from textual import actions
+from textual import actions, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.widgets import Input
 
 from agentdesk.desk.jobs import JobRunner, JobStatus
-from agentdesk.desk.keys import key, routed
+from agentdesk.desk.keys import key
 from agentdesk.desk.model.last_seen import LastSeen
 from agentdesk.desk.model.state import DeskState
 from agentdesk.desk.panes.agent_keys import AgentKeys
@@ -36,12 +37,15 @@ _PANES: dict[str, type[Banner | PromptsPane | JobBar | AgentKeys | WorktreeTable
 _OWN_KEYS = [
     key("h", "timeline", "timeline", "what happened, and what is new since you last looked", show=False),
     key("Q", "queue", "queue", "the queue: pause it, reorder it, cap its cost", show=False),
-    key("M", "morning", "report", "the morning's report, and where you were needed", show=False),
+    key("M", "report", "report", "the morning's report, and where you were needed", show=False),
     key("z", "zoom", "zoom", "shrink the table to the selected row, or bring it back", show=False),
     *ANYWHERE,
     key("q", "quit", "quit", "close the desk; agents and gates go on, and prompts stay"),
 ]
-_GROUPS = {heading: [routed(pane, binding) for binding in pane.KEYS] for heading, pane in _PANES.items()}
+_GROUPS = {
+    heading: [replace(binding, action=f"in_pane({binding.action!r})") for binding in pane.KEYS]
+    for heading, pane in _PANES.items()
+}
 _GROUPS["The desk"] = _OWN_KEYS
 KEYS = [binding for group in _GROUPS.values() for binding in group]
 # The footer drops keys from its end, so these come first. The banner and the prompts pane name their own.
@@ -74,10 +78,10 @@ class DeskScreen(BaseScreen):
         super().__init__()
         self._note, self._jobs, self._last_seen = note, jobs, last_seen
         self._banner, self._table = Banner(jobs), WorktreeTable(jobs)
-        self._detail, self._inbox, self._reports = DetailPane(jobs), PromptsPane(jobs), JobBar()
-        self._agent_keys = AgentKeys(jobs)
-        panes = (self._banner, self._inbox, self._reports, self._agent_keys, self._table, self._detail)
-        self._panes = {type(pane).__name__: pane for pane in panes}
+        self._detail, self._prompts, self._job_bar = DetailPane(jobs), PromptsPane(jobs), JobBar()
+        self._agent_keys = AgentKeys(jobs, self._detail.show_transcript)
+        panes = (self._banner, self._prompts, self._job_bar, self._agent_keys, self._table, self._detail)
+        self._owners = {binding.action: pane for pane in panes for binding in pane.KEYS}
 
     @classmethod
     def key_groups(cls) -> Mapping[str, Sequence[Binding]]:
@@ -89,8 +93,8 @@ class DeskScreen(BaseScreen):
         yield self._banner
         yield self._table
         yield self._table.filter_box
-        yield Container(self._detail, self._inbox, id="below")
-        yield self._reports
+        yield Container(self._detail, self._prompts, id="below")
+        yield self._job_bar
         yield self._agent_keys
         yield Footer(_HINTED, self.applies)
 
@@ -102,29 +106,31 @@ class DeskScreen(BaseScreen):
         await self._detail.mount_tabs()
 
     def action_look_again(self) -> None:
-        self._inbox.delay.restart()
+        self._prompts.delay.restart()
         self._banner.delay.restart()
         self._table.look_again()
         self.refresh_bindings()
 
     def show(self, desk_state: DeskState) -> None:
-        for pane in (self._inbox, self._banner, self._table):
+        for pane in (self._prompts, self._banner, self._table):
             pane.show(desk_state)
-        self.on_rows_selected()
+        self._follow_selection()
 
-    def warn(self, troubles: Sequence[Problem]) -> None:
-        self._banner.warn(troubles)
+    def warn(self, problems: Sequence[Problem]) -> None:
+        self._banner.warn(problems)
 
     def report(self, report: JobStatus) -> None:
-        self._reports.add(report)
+        self._job_bar.add(report)
         self.refresh_bindings()
 
-    def on_rows_selected(self) -> None:
+    @on(WorktreeTable.Selected)
+    def _follow_selection(self) -> None:
         self._detail.show(self._table.selected)
         self._agent_keys.entry = self._table.selected
         self.refresh_bindings()
 
-    def on_worktree_table_gated(self, message: WorktreeTable.Gated) -> None:
+    @on(WorktreeTable.Gated)
+    def _follow_gates(self, message: WorktreeTable.Gated) -> None:
         self._detail.log_tab.follow_gates(message.worktree)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -132,16 +138,19 @@ class DeskScreen(BaseScreen):
         if isinstance(self.focused, Input):
             return False
         if action == "in_pane":
-            _, name, arguments = actions.parse(str(parameters[1]))
-            return self._panes[str(parameters[0])].check_action(name, arguments)
+            _, name, arguments = actions.parse(str(parameters[0]))
+            return self._owners[str(parameters[0])].check_action(name, arguments)
         return True
 
-    async def action_in_pane(self, pane: str, action: str) -> None:
-        await self.app.run_action(action, self._panes[pane])
+    async def action_in_pane(self, action: str) -> None:
+        await self.app.run_action(action, self._owners[action])
         self.refresh_bindings()
 
     def action_turn_focus(self, direction: int) -> None:
         (self.focus_next if direction > 0 else self.focus_previous)()
+
+    def action_turn_tab(self, places: int) -> None:
+        self._detail.action_turn(places)
 
     def action_zoom(self) -> None:
         self._table.toggle_class("-shrunk")
@@ -149,29 +158,28 @@ class DeskScreen(BaseScreen):
     async def action_timeline(self) -> None:
         from agentdesk.desk.screens.timeline import TimelineScreen
 
-        await self.app.push_screen(TimelineScreen(self._jobs.project, self._last_seen))
+        await self.app.push_screen(TimelineScreen(self._jobs, self._last_seen))
 
     async def action_queue(self) -> None:
         from agentdesk.desk.screens.queue import QueueScreen
 
-        await self.app.push_screen(QueueScreen(self._jobs.project))
+        await self.app.push_screen(QueueScreen(self._jobs))
 
-    async def action_morning(self) -> None:
+    async def action_report(self) -> None:
         from agentdesk.desk.screens.report import ReportScreen
 
-        await self.app.push_screen(ReportScreen(self._jobs.project))
+        await self.app.push_screen(ReportScreen(self._jobs))
 
     async def action_review(self) -> None:
         from agentdesk.desk.screens.review import ReviewScreen
 
         if (entry := self._table.selected) and entry.row.card:
-            await self.app.push_screen(ReviewScreen(entry.project, entry.row.card))
+            await self.app.push_screen(ReviewScreen(self._jobs, entry.row.card))
 
     async def action_tribunal(self) -> None:
         from agentdesk.desk.screens.tribunal import TribunalScreen
 
-        if entry := self._table.selected:
-            await self.app.push_screen(TribunalScreen(entry.project))
+        await self.app.push_screen(TribunalScreen(self._jobs))
 
     def action_quit(self) -> None:
         self.app.exit()

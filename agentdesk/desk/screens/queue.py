@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
+from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, key_for, keys_of
 from agentdesk.desk.render.lines import Tone, toned
 from agentdesk.desk.screens.list_screen import ListItem, ListScreen
@@ -24,8 +25,8 @@ class QueueScreen(ListScreen):
         key("c", "cap", "cost cap", "say how much more may be spent"),
     )
 
-    def __init__(self, project: Project) -> None:
-        super().__init__(project, "Queue")
+    def __init__(self, jobs: JobRunner) -> None:
+        super().__init__(jobs, "Queue", "the queue")
 
     def read(self, project: Project) -> list[ListItem]:
         outlook = read_outlook(project)
@@ -39,15 +40,15 @@ class QueueScreen(ListScreen):
         return [ListItem(outlook.headline), ListItem(), *(items or [empty])]
 
     def action_pause(self) -> None:
-        self.act(_pause_or_resume)
+        self.act("pause or resume the queue", _pause_or_resume)
 
     def action_first(self) -> None:
-        if id_ := self.selected:
-            self.act(lambda project: controls.put_first(project, [id_]))
+        if id_ := self.list.selected:
+            self.act(f"put {id_} first", lambda project: controls.put_first(project, [id_]))
 
     async def action_cap(self) -> None:
         def set_cap(typed: str) -> None:
-            self.act(lambda project: controls.set_cap(project, typed))
+            self.act("set the cap", lambda project: controls.set_cap(project, typed))
 
         await self.app.push_screen(Question("Cost cap", "How many more dollars may be spent? Or type none.", set_cap))
 

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
+from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key
 from agentdesk.desk.render.lines import Tone, toned
 from agentdesk.desk.screens.list_screen import ListItem, ListScreen
@@ -19,8 +20,8 @@ class ReportScreen(ListScreen):
         for number, kind in enumerate(KINDS, 1)
     ]
 
-    def __init__(self, project: Project) -> None:
-        super().__init__(project, f"The last {HOURS} hours")
+    def __init__(self, jobs: JobRunner) -> None:
+        super().__init__(jobs, f"The last {HOURS} hours", "the report")
 
     def read(self, project: Project) -> list[ListItem]:
         report = read_report(project)
@@ -32,8 +33,8 @@ class ReportScreen(ListScreen):
         items += [ListItem()] if report.agents else []
         for score in report.agents:
             first_try, false = rate(score.first_try, score.cards), rate(score.false_claims, score.claims)
-            told = f"landed at first try {first_try} · false claims {false} · cost {money(score.cost_usd)}"
-            items.append(ListItem(told, toned(f"{score.agent}  ", "strong")))
+            scores = f"landed at first try {first_try} · false claims {false} · cost {money(score.cost_usd)}"
+            items.append(ListItem(scores, toned(f"{score.agent}  ", "strong")))
         items += [ListItem(), ListItem(report.needed)]
         for each in report.interventions:
             label = toned(each.kind.ljust(13), "quiet" if each.inferred else "accent")
@@ -41,11 +42,11 @@ class ReportScreen(ListScreen):
         return items
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "mark" or self.selected is not None
+        return action != "mark" or self.list.selected is not None
 
     def action_mark(self, number: int) -> None:
-        if id_ := self.selected:
-            self.act(lambda project: mark(project, id_, KINDS[number]))
+        if id_ := self.list.selected:
+            self.act("mark it", lambda project: mark(project, id_, KINDS[number]))
 
 
 def _card(sign: str, tone: Tone, entry: Entry, width: int) -> ListItem:

@@ -4,72 +4,44 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 
 from agentdesk.cards.card import Card
 from agentdesk.desk import actions
+from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, keys_of
 from agentdesk.desk.render.lines import Line
-from agentdesk.desk.render.styles import Background
 from agentdesk.desk.screens.base import SubScreen
 from agentdesk.desk.screens.review_items import ReviewItem, annotated
+from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.desk.widgets.dialogs import Question
-from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.errors import Blocked
-from agentdesk.project import Project
 from agentdesk.review import rulings
 from agentdesk.review.round import Ruling, current_rounds
 
-_CONTEXT_LINES = 3
 
+class ReviewView(CursorView):
+    CONTEXT_LINES = 3
 
-class ReviewView(LineView, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "step(-1)", priority=True),
-        Binding("down,j", "step(1)", priority=True),
-        Binding("pageup", "turn(-1)", priority=True),
-        Binding("pagedown", "turn(1)", priority=True),
-        Binding("home", "turn(-1_000_000)", priority=True),
-        Binding("end", "turn(1_000_000)", priority=True),
-    ]
-
-    def __init__(self) -> None:
-        super().__init__(id="body")
-        self.items: Sequence[ReviewItem] = ()
-        self._index = 0
-        self._tops = [0, 0]
+    items: Sequence[ReviewItem] = ()
 
     @property
     def selected(self) -> ReviewItem:
-        return self.items[self._index] if self.items else ReviewItem()
+        return self.items[self.cursor] if self.items else ReviewItem()
 
     def show(self, items: Sequence[ReviewItem]) -> None:
         finding, self.items = self.selected.finding, items
-        self._index = next((at for at, item in enumerate(items) if finding and item.finding == finding), self._index)
         self.draw(self._lay_out, widest=max(len(item.text) + 6 for item in items if item.is_code or item is items[0]))
-        self.action_step(0)
+        self.select(next((at for at, item in enumerate(items) if finding and item.finding == finding), self.cursor))
+        self.reveal()
 
     def go_to_finding(self, direction: int) -> None:
-        places = [at for at, item in enumerate(self.items) if item.finding][::direction]
-        if places:
-            self.action_step(next((at for at in places if (at - self._index) * direction > 0), places[0]) - self._index)
-
-    def action_step(self, items: int) -> None:
-        self._index = max(min(self._index + items, len(self.items) - 1), 0)
-        top, bottom = self._tops[self._index] - _CONTEXT_LINES, self._tops[self._index + 1] + _CONTEXT_LINES
-        self.scroll_to(y=min(max(self.scroll_offset.y, bottom - self.size.height), top), animate=False)
-        self.refresh()
-
-    def action_turn(self, pages: int) -> None:
-        self.action_step(pages * self.size.height)
-
-    def background_of(self, line: int) -> Background | None:
-        return "selected" if self.items and self._tops[self._index] <= line < self._tops[self._index + 1] else None
+        self.select(self.next_among((at for at, item in enumerate(self.items) if item.finding), direction))
+        self.reveal()
 
     def _lay_out(self, width: int) -> list[Line]:
         laid_out = [item.lay_out(width) for item in self.items]
-        self._tops = [0, *itertools.accumulate(map(len, laid_out))]
-        self._index = min(self._index, len(laid_out) - 1)
+        self.tops = [0, *itertools.accumulate(map(len, laid_out))]
         return [line for lines in laid_out for line in lines]
 
 
@@ -84,16 +56,16 @@ class ReviewScreen(SubScreen):
         key("s", "send", "send back", "send the findings that stand to the card's agent"),
     )
 
-    def __init__(self, project: Project, card: Card) -> None:
-        self._project, self._card, self._page = project.fresh(), card, ReviewView()
-        super().__init__(f"Review ── {card.id}", self._page)
+    def __init__(self, jobs: JobRunner, card: Card) -> None:
+        self._project, self._card, self._page = jobs.project.fresh(), card, ReviewView(id="body")
+        super().__init__(jobs, f"Review ── {card.id}", self._page)
 
     def on_mount(self) -> None:
         def show(items: list[ReviewItem]) -> None:
             self._page.show(items)
             self._page.go_to_finding(1)
 
-        self.run_job("the panel is reading; it goes on if you leave", self._hear, show)
+        self.run_job("have the panel review it (that goes on if you leave)", self._review, show)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("rule", "comment", "send"):
@@ -107,11 +79,11 @@ class ReviewScreen(SubScreen):
         if finding := self._page.selected.finding:
             self._record(lambda: rulings.rule(self._project, self._card, finding, ruling))
         else:
-            self.tell("Go to a finding first.", "warning")
+            self.say("Go to a finding first.")
 
     async def action_comment(self) -> None:
         if not (path := self._page.selected.path):
-            self.tell("Go to a line of the diff first.", "warning")
+            self.say("Go to a line of the diff first.")
             return
         line = self._page.selected.line
 
@@ -121,16 +93,16 @@ class ReviewScreen(SubScreen):
         await self.app.push_screen(Question(f"{path}:{line}" if line else path, "What should change here?", add))
 
     def action_send(self) -> None:
-        self.run_job("sending", lambda: rulings.send_back(self._project, self._card), self.tell)
+        self.run_job("send the findings back", lambda: rulings.send_back(self._project, self._card), self.say)
 
     def _record(self, change: Callable[[], object]) -> None:
         def work() -> list[ReviewItem]:
             change()
             return self._read()
 
-        self.run_job("recording", work, self._page.show)
+        self.run_job("record that", work, self._page.show)
 
-    def _hear(self) -> list[ReviewItem]:
+    def _review(self) -> list[ReviewItem]:
         try:
             actions.review(self._project, self._card.id)
         except Blocked:

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
+from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, keys_of
 from agentdesk.desk.model.event_text import PAGE_EVENTS, EventText, digest, read_events
 from agentdesk.desk.model.last_seen import LastSeen
@@ -12,7 +13,6 @@ from agentdesk.desk.render.lines import BLANK, Line, fit, toned, width_of
 from agentdesk.desk.screens.base import SubScreen
 from agentdesk.desk.widgets.document_view import WIDEST_CELLS
 from agentdesk.desk.widgets.line_view import LineView
-from agentdesk.project import Project
 
 _MOST_NAME_CELLS = 20
 
@@ -25,9 +25,9 @@ class TimelineScreen(SubScreen):
         key("r", "turn(0)", "latest", "read the latest events"),
     )
 
-    def __init__(self, project: Project, last_seen: LastSeen) -> None:
-        super().__init__("Timeline", LineView(id="body", can_focus=True))
-        self._journal, self._last_seen, self._since = project.journal, last_seen, last_seen.since
+    def __init__(self, jobs: JobRunner, last_seen: LastSeen) -> None:
+        super().__init__(jobs, "Timeline", LineView(id="body", can_focus=True))
+        self._journal, self._last_seen, self._since = jobs.project.journal, last_seen, last_seen.since
         self._last = self._newest = 0
 
     def on_mount(self) -> None:
@@ -51,7 +51,7 @@ class TimelineScreen(SubScreen):
             self.body.draw(lambda _: lines, widest=WIDEST_CELLS)
             self.body.scroll_to(0, 0, animate=False, immediate=True)
 
-        self.run_job("reading the journal", read, show)
+        self.run_job("read the journal", read, show)
 
 
 def _lay_out(events: Sequence[EventText], since: int) -> Iterator[Line]:

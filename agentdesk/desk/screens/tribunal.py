@@ -6,13 +6,13 @@ from typing import ClassVar, get_args
 
 from textual.binding import BindingType
 
+from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, keys_of
 from agentdesk.desk.render.lines import BLANK, Line, hint, toned, wrap
 from agentdesk.desk.screens.base import SubScreen
 from agentdesk.desk.screens.review_items import DIFF_TONES
 from agentdesk.desk.widgets.dialogs import Confirm, Question
 from agentdesk.desk.widgets.line_view import LineView
-from agentdesk.project import Project
 from agentdesk.review.tribunal.cases import open_game
 from agentdesk.review.tribunal.game import Game, record_of
 from agentdesk.review.tribunal.schedule import PERSONAS, TOPICS, Level
@@ -38,9 +38,9 @@ class TribunalScreen(SubScreen):
         key("x", "accuse", "accuse", "name the one you picked as the Troublemaker; asks first"),
     )
 
-    def __init__(self, project: Project) -> None:
-        super().__init__("Tribunal", LineView(id="body", can_focus=True))
-        self._project = project.fresh()
+    def __init__(self, jobs: JobRunner) -> None:
+        super().__init__(jobs, "Tribunal", LineView(id="body", can_focus=True))
+        self._project = jobs.project.fresh()
         self._level, self._picked, self._record = _LEVELS[0], _NAMES[0], ""
         self._game: Game | None = None
         self._reveal: Sequence[str] = ()
@@ -50,7 +50,7 @@ class TribunalScreen(SubScreen):
             self._record = record
             self._show()
 
-        self.run_job("reading your record", lambda: record_of(self._project), show)
+        self.run_job("read your record", lambda: record_of(self._project), show)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         game = None if self._reveal else self._game
@@ -74,7 +74,7 @@ class TribunalScreen(SubScreen):
 
     def action_hear(self) -> None:
         if self._game:
-            self.run_job("they are talking", self._game.hear_round, lambda _: self._show())
+            self.run_job("hear the next round", self._game.hear_round, lambda _: self._show())
 
     def action_pick(self, place: int) -> None:
         self._picked = _NAMES[place]
@@ -85,7 +85,7 @@ class TribunalScreen(SubScreen):
         assert game
 
         def ask(question: str) -> None:
-            self.run_job(f"the {name} is thinking", lambda: game.ask(name, question), lambda _: self._show())
+            self.run_job(f"ask the {name}", lambda: game.ask(name, question), lambda _: self._show())
 
         await self.app.push_screen(Question(f"Ask the {name}", f"Questions left: {game.questions_left}", ask))
 
@@ -98,7 +98,7 @@ class TribunalScreen(SubScreen):
             self._show()
 
         def accuse() -> None:
-            self.run_job("the reveal", lambda: game.accuse(self._project, name), show)
+            self.run_job(f"accuse the {name}", lambda: game.accuse(self._project, name), show)
 
         await self.app.push_screen(Confirm(f"Accuse the {name}?", "You have one accusation.", "accuse", accuse))
 
@@ -112,7 +112,7 @@ class TribunalScreen(SubScreen):
             self._game, self._reveal = game, ()
             self._show()
 
-        self.run_job("they are reading the change", work, show)
+        self.run_job("open a case", work, show)
 
     def _show(self) -> None:
         self.body.draw(lambda width: list(self._lay_out(width)))

@@ -68,7 +68,6 @@ class PreferenceWatch:
         return [*self.current.problems, *self._unremembered, *filter(None, [self._job.problem])]
 
     def start(self) -> None:
-        self._job.start()
         self._job.wake(1)
 
     def stop(self) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec import Struct
 from textual.app import ComposeResult
-from textual.message import Message
 
 from agentdesk.desk.jobs import RepeatingJob
 from agentdesk.desk.keys import key_for
@@ -35,11 +34,6 @@ class Log(Struct, frozen=True):
 class LogTab(Tab):
     LABEL = "Log"
 
-    class Found(Message, bubble=False):
-        def __init__(self, worktree: Path, files: list[Path]) -> None:
-            super().__init__()
-            self.worktree, self.files = worktree, files
-
     def __init__(self) -> None:
         super().__init__()
         self.view = LogView()
@@ -53,9 +47,6 @@ class LogTab(Tab):
 
     def compose(self) -> ComposeResult:
         yield self.view
-
-    def on_mount(self) -> None:
-        self._search.start()
 
     async def on_unmount(self) -> None:
         await asyncio.to_thread(self._search.stop)
@@ -76,18 +67,18 @@ class LogTab(Tab):
         self._picked.pop(worktree, None)
         self._choose()
 
-    def on_log_tab_found(self, message: Found) -> None:
-        if self._entry and message.worktree == self._entry.path and message.files != self._files:
-            self._files = message.files
+    def _take_files(self, worktree: Path, files: list[Path]) -> None:
+        if self._entry and worktree == self._entry.path and files != self._files:
+            self._files = files
             self._choose()
 
     def _choose(self) -> None:
         if not (entry := self._entry):
             return
         self.logs = _logs(entry, self._files)
-        trouble = self._search.problem.message if self._search.problem else None
+        problem = self._search.problem.message if self._search.problem else None
         if not self.logs:
-            self.view.show(None, trouble or _NO_LOGS.format(key_for("gate")))
+            self.view.show(None, problem or _NO_LOGS.format(key_for("gate")))
             self.retitle("")
             return
         telling = telling_run(entry.row)
@@ -97,14 +88,14 @@ class LogTab(Tab):
         self.view.show(log.path, log.empty)
         verdict = f" {log.run.verdict.symbol} {log.run.verdict}" if log.run and log.run.verdict else ""
         place = f"log {self._place + 1} of {len(self.logs)}" if len(self.logs) > 1 else None
-        self.retitle(" · ".join(filter(None, [trouble, log.name + verdict, place])))
+        self.retitle(" · ".join(filter(None, [problem, log.name + verdict, place])))
 
     def _find_files(self) -> None:
         if not (entry := self._entry) or not entry.log_globs:
             return
         began = time.thread_time()
         matches = {path for glob in entry.log_globs for path in islice(entry.path.glob(glob), _MOST_FILES_A_GLOB)}
-        self.post_message(self.Found(entry.path, sorted(filter(Path.is_file, matches))))
+        self.call_later(self._take_files, entry.path, sorted(filter(Path.is_file, matches)))
         self._search.wake(max(_SEARCH_SECONDS, (time.thread_time() - began) * _REST_PER_SECOND_SEARCHED))
 
 

@@ -42,16 +42,11 @@ Reading = tuple[str, Sequence[Line] | Document | Drawing | str]
 class ReadTab(Tab):
     """Reads on a thread of its own, and only the latest that it was asked for."""
 
-    class Read(Message, bubble=False):
-        def __init__(self, worktree: Path, reading: Reading) -> None:
-            super().__init__()
-            self.worktree, self.reading = worktree, reading
-
     def __init__(self) -> None:
         super().__init__()
         self._entry: WorktreeEntry | None = None
-        self.listing = DocumentView()
-        self._job = RepeatingJob(f"read the {self.LABEL.lower()}", self._read_latest, self._tell_problem)
+        self.document_view = DocumentView()
+        self._job = RepeatingJob(f"read the {self.LABEL.lower()}", self._read_latest, self._show_problem)
 
     def version(self, entry: WorktreeEntry) -> Hashable:
         """It is read again when this changes."""
@@ -61,10 +56,7 @@ class ReadTab(Tab):
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
-        yield self.listing
-
-    def on_mount(self) -> None:
-        self._job.start()
+        yield self.document_view
 
     async def on_unmount(self) -> None:
         await asyncio.to_thread(self._job.stop)
@@ -73,32 +65,32 @@ class ReadTab(Tab):
         before, self._entry = self._entry, entry
         if not before or before.path != entry.path:
             self.retitle("")
-            self.listing.open(None)
-            self.listing.draw(lambda _: [toned("reading…", "quiet")])
-            self.listing.scroll_to(0, 0, animate=False, immediate=True)
-            self._tell_problem()
+            self.document_view.open(None)
+            self.document_view.draw(lambda _: [toned("reading…", "quiet")])
+            self.document_view.scroll_to(0, 0, animate=False, immediate=True)
+            self._show_problem()
         elif self.version(before) == self.version(entry):
             return
         self._job.wake()
 
-    def on_read_tab_read(self, message: Read) -> None:
-        if not self._entry or message.worktree != self._entry.path:
+    def _show_reading(self, worktree: Path, reading: Reading) -> None:
+        if not self._entry or worktree != self._entry.path:
             return
-        subject, lines = message.reading
-        self.listing.open(lines if isinstance(lines, Document) else None)
+        subject, lines = reading
+        self.document_view.open(lines if isinstance(lines, Document) else None)
         self.retitle(subject)
         self.screen.refresh_bindings()
         if isinstance(lines, str):
-            self.listing.draw(lambda width: wrap(lines, width, "quiet"))
+            self.document_view.draw(lambda width: wrap(lines, width, "quiet"))
         elif callable(lines):
-            self.listing.draw(lines)
+            self.document_view.draw(lines)
         elif not isinstance(lines, Document):
-            self.listing.draw(lambda _: lines, widest=WIDEST_CELLS)
+            self.document_view.draw(lambda _: lines, widest=WIDEST_CELLS)
 
     def _read_latest(self) -> None:
         if entry := self._entry:
-            self.post_message(self.Read(entry.path, self.read(entry)))
+            self.call_later(self._show_reading, entry.path, self.read(entry))
 
-    def _tell_problem(self) -> None:
+    def _show_problem(self) -> None:
         if self._entry and (problem := self._job.problem):
-            self.post_message(self.Read(self._entry.path, ("", f"✗ {problem.message}\n{problem.hint}")))
+            self.call_later(self._show_reading, self._entry.path, ("", f"✗ {problem}"))

@@ -43,20 +43,51 @@ class Dialog(ModalScreen[None]):
         self.set_focus(self.query("#text, Input").last())
 
 
-class Question(Dialog):
-    AUTO_FOCUS = "Input"
+class AgentDialog(Dialog):
+    """Asks for a line of text, and an agent to go with it. None stands for no agent."""
 
-    def __init__(self, title: str, text: str, then: Callable[[str], None]) -> None:
-        super().__init__(title, lambda width: wrap(text, width), [hint("enter", "go"), hint("esc", "cancel")])
-        self._then = then
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("tab", "next_agent", priority=True)]
+
+    def __init__(
+        self,
+        title: str,
+        text: str,
+        agents: Sequence[str | None],
+        then: Callable[[str, str | None], None],
+        *,
+        needs_text: bool,
+    ) -> None:
+        choosing = [hint("tab", "next agent")] if len(agents) > 1 else []
+        super().__init__(title, self._draw, [hint("enter", "go"), *choosing, hint("esc", "cancel")])
+        self._text, self._agents, self._then, self._needs_text = text, agents, then, needs_text
+        self._chosen = agents[0]
 
     def fields(self) -> ComposeResult:
         yield Input(compact=True, max_length=MAX_TITLE_CHARACTERS, select_on_focus=False)
 
+    def action_next_agent(self) -> None:
+        self._chosen = self._agents[(self._agents.index(self._chosen) + 1) % len(self._agents)]
+        self.query_one("#text", LineView).redraw()
+
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        if self.is_active and (typed := event.value.strip()):
-            self._then(typed)
+        if self.is_active and ((typed := event.value.strip()) or not self._needs_text):
+            self._then(typed, self._chosen)
             self.dismiss()
+
+    def _draw(self, width: int) -> list[Line]:
+        names = [
+            toned(f"● {name or 'no agent'}", "accent") if name == self._chosen else toned(f"○ {name or 'no agent'}")
+            for name in self._agents
+        ]
+        return [*wrap(self._text, width), *([BLANK, *flow(names, width)] if any(self._agents) else [])]
+
+
+class Question(AgentDialog):
+    """Asks for a line of text alone."""
+
+    def __init__(self, title: str, text: str, then: Callable[[str], None]) -> None:
+        super().__init__(title, text, [None], lambda typed, _: then(typed), needs_text=True)
 
 
 class Confirm(Dialog):
@@ -96,8 +127,8 @@ class Help(Dialog):
 
 
 def _section(heading: str, entries: Sequence[tuple[str, str]], width: int) -> list[Line]:
-    told = [line for sign, text in entries for line in wrap(text, width, after=toned(f"  {sign:8} ", "key"))]
-    return [toned(heading, "strong"), *told, BLANK]
+    lines = [line for sign, text in entries for line in wrap(text, width, after=toned(f"  {sign:8} ", "key"))]
+    return [toned(heading, "strong"), *lines, BLANK]
 
 
 def _side_by_side(blocks: Sequence[list[Line]], columns: int, width: int) -> list[Line]:

@@ -1,6 +1,7 @@
 """The widget that draws nearly everything: lines of any number, of which only the visible are painted."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import ClassVar
 
 from rich.segment import Segment
@@ -9,9 +10,10 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.widget import Widget
 
 from agentdesk.desk.render.lines import BLANK, Line, Tone, printable
-from agentdesk.desk.render.styles import Background, pen
+from agentdesk.desk.render.styles import Background, style_of
 
 Drawing = Callable[[int], Sequence[Line]]
 """The lines for a given width."""
@@ -24,7 +26,30 @@ def mark_overflow(strip: Strip, edge: int, style: Style) -> Strip:
     return Strip([*strip.crop(0, edge - 1), Segment("…", style)]) if 0 < edge < strip.cell_length else strip
 
 
-class LineView(ScrollView, can_focus=False):
+class Toned(Widget):
+    """A widget that draws text in the theme's tones."""
+
+    _colours: object = None
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._tones.clear()
+        # To the style sheet, a theme that differs only in its tones is the same theme.
+        if self.is_attached and self._colours is not self.app.theme_variables:
+            self._colours = self.app.theme_variables
+            self.refresh()
+
+    def style_for(self, tone: Tone, background: Background | None = None) -> Style:
+        if (background, tone) not in self._tones:
+            self._tones[background, tone] = style_of(self.app.theme_variables, self.rich_style, background, tone)
+        return self._tones[background, tone]
+
+    @cached_property
+    def _tones(self) -> dict[tuple[Background | None, Tone], Style]:
+        return {}
+
+
+class LineView(ScrollView, Toned, can_focus=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("k", "scroll_up", show=False),
         Binding("j", "scroll_down", show=False),
@@ -39,8 +64,6 @@ class LineView(ScrollView, can_focus=False):
         self._drawing: Drawing = lambda _: ()
         self._lines: Sequence[Line] = ()
         self._widest = self._drawn_width = 0
-        self._colours: object = None
-        self._pens: dict[tuple[Background | None, Tone], Style] = {}
 
     def draw(self, drawing: Drawing, *, widest: int = 0) -> None:
         """Show this, now and after each resize. With `widest`, it scrolls sideways to that many cells."""
@@ -64,24 +87,18 @@ class LineView(ScrollView, can_focus=False):
     def action_pan(self, steps: int) -> None:
         self.scroll_to(x=self.scroll_x + steps * _PAN_CELLS, animate=False)
 
-    def notify_style_update(self) -> None:
-        super().notify_style_update()
-        self._pens = {}
-        # To the style sheet, a theme that differs only in its tones is the same theme.
-        if self.is_attached and self._colours is not self.app.theme_variables:
-            self._colours = self.app.theme_variables
-            self.refresh()
-
     def background_of(self, line: int) -> Background | None:
         """What lies under that line."""
         return None
 
     def render_line(self, y: int) -> Strip:
         background, left = self.background_of(self._number_at(y)), self.scroll_offset.x
-        strip = Strip([Segment(printable(text), self._pen(background, tone)) for text, tone in self._line_at(y)])
+        strip = Strip([Segment(printable(text), self.style_for(tone, background)) for text, tone in self._line_at(y)])
         if self._widest:
-            strip = mark_overflow(strip, left + self.scrollable_content_region.width, self._pen(background, "quiet"))
-        return strip.crop_extend(left, left + self.size.width, self._pen(background, "plain"))
+            strip = mark_overflow(
+                strip, left + self.scrollable_content_region.width, self.style_for("quiet", background)
+            )
+        return strip.crop_extend(left, left + self.size.width, self.style_for("plain", background))
 
     def _number_at(self, y: int) -> int:
         return y if y < self.PINNED_LINES else y + self.scroll_offset.y
@@ -89,8 +106,3 @@ class LineView(ScrollView, can_focus=False):
     def _line_at(self, y: int) -> Line:
         number = self._number_at(y)
         return self._lines[number] if number < len(self._lines) else BLANK
-
-    def _pen(self, background: Background | None, tone: Tone) -> Style:
-        if (background, tone) not in self._pens:
-            self._pens[background, tone] = pen(self.app.theme_variables, self.rich_style, background, tone)
-        return self._pens[background, tone]

@@ -8,17 +8,15 @@ from typing import TYPE_CHECKING, ClassVar
 
 from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
-from rich.style import Style
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.geometry import Region
-from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input
 
-from agentdesk.desk.widgets.line_view import mark_overflow
+from agentdesk.desk.render.lines import Tone
+from agentdesk.desk.widgets.line_view import Toned, mark_overflow
 from agentdesk.logs.pager import Page, Pager
 from agentdesk.logs.rows import Place, Row
 from agentdesk.logs.search import MAX_QUERY_CHARACTERS, containing
@@ -31,28 +29,10 @@ WHEEL_ROWS = 3
 PAN_CELLS = 16
 
 
-class LogView(Widget, can_focus=True):
+class LogView(Toned, can_focus=True):
     """Rows of a log above one line of status, which the search box covers while it is open."""
 
-    COMPONENT_CLASSES: ClassVar[set[str]] = {
-        "log-view--quiet",
-        "log-view--notice",
-        "log-view--problem",
-        "log-view--match",
-        "log-view--current-match",
-    }
-    DEFAULT_CSS = """
-    LogView {
-        width: 1fr;
-        height: 1fr;
-        & > .log-view--quiet { color: $text-muted; }
-        & > .log-view--notice { color: $text-warning; }
-        & > .log-view--problem { color: $text-error; }
-        & > .log-view--match { color: $text-warning; background: $warning-muted; text-style: underline; }
-        & > .log-view--current-match { color: $text-warning; text-style: bold reverse; }
-        & > Input { dock: bottom; display: none; }
-    }
-    """
+    DEFAULT_CSS = "LogView { width: 1fr; height: 1fr; & > Input { dock: bottom; display: none; } }"
     BINDINGS: ClassVar[list[BindingType]] = [
         # With priority, the box has the focus before the next key is read: a quick "/y" approves nothing.
         Binding("slash", "search", "search", priority=True),
@@ -71,18 +51,12 @@ class LogView(Widget, can_focus=True):
         Binding("end", "follow", "follow", show=False),
     ]
 
-    class Paged(Message, bubble=False):
-        def __init__(self, page: Page) -> None:
-            super().__init__()
-            self.page = page
-
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self) -> None:
+        super().__init__()
         self._path: Path | None = None
         self._empty = ""
         self._page: Page | None = None
         self._left_cells = 0
-        self._background = Style()
         self.is_searched = False
         self._focus_before_search: Widget | None = None
         self._box = Input(placeholder="search the log", compact=True, max_length=MAX_QUERY_CHARACTERS)
@@ -91,7 +65,7 @@ class LogView(Widget, can_focus=True):
     def _follower(self) -> "Follower":
         from agentdesk.logs.follower import Follower  # Slow to import, and the first paint needs none.
 
-        return Follower(lambda page: self.post_message(self.Paged(page)))
+        return Follower(lambda page: self.call_later(self._show_page, page))
 
     def show(self, path: Path | None, empty: str = "") -> None:
         """Follow this file. `empty` is shown while there is no file, or nothing in it."""
@@ -121,8 +95,8 @@ class LogView(Widget, can_focus=True):
             width, height = self.size
             self._follower.request(lambda pager: pager.resize(width, height - 1))
 
-    def on_log_view_paged(self, message: Paged) -> None:
-        page, before = message.page, self._page
+    def _show_page(self, page: Page) -> None:
+        before = self._page
         if page.path != self._path or page == before:
             return
         self._page = page
@@ -218,14 +192,10 @@ class LogView(Widget, can_focus=True):
         self.screen.set_focus(focus)
         self._box.display = False
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        self._background = self.rich_style  # Too dear to work out for each line.
-        return super().render_lines(crop)
-
     def render_line(self, y: int) -> Strip:
         page, (width, height) = self._page, self.size
         if page and page.problem:
-            strip = self._words(page.problem, y, "problem")
+            strip = self._words(page.problem, y, "bad")
         elif page and y == height - 1:
             strip = self._status(page)
         elif page and y < len(page.rows):
@@ -234,13 +204,14 @@ class LogView(Widget, can_focus=True):
             strip = self._words(self._empty, y, "quiet")
         else:
             strip = Strip([])
-        return strip.apply_style(self._background).adjust_cell_length(width, self._background)
+        plain = self.style_for("plain")
+        return strip.apply_style(plain).adjust_cell_length(width, plain)
 
     def _row(self, page: Page, row: Row) -> Strip:
         pens = row.pens.copy()
         for match in row.matches:
             current = page.match == Place(row.place.offset, row.place.column + match.start)
-            pen = self._pen("current-match" if current else "match")
+            pen = self.style_for("current match" if current else "match")
             start, stop = max(match.start, 0), min(match.stop, len(pens))
             pens[start:stop] = [pen] * (stop - start)
         segments, start = [], 0
@@ -249,7 +220,7 @@ class LogView(Widget, can_focus=True):
             segments.append(Segment(row.text[start:stop], pen))
             start = stop
         edge = self._left_cells + self.size.width
-        return mark_overflow(Strip(segments), edge, self._pen("quiet")).crop(self._left_cells, edge)
+        return mark_overflow(Strip(segments), edge, self.style_for("quiet")).crop(self._left_cells, edge)
 
     def _status(self, page: Page) -> Strip:
         words = list(page.notices)
@@ -258,13 +229,10 @@ class LogView(Widget, can_focus=True):
         if page.paused_at_percent is not None:
             words.append(f"paused at {page.paused_at_percent}%")
         if words:
-            return Strip([Segment(" · ".join(words).rjust(self.size.width), self._pen("notice"))])
-        return Strip([Segment("following".rjust(self.size.width), self._pen("quiet"))] if page.rows else [])
+            return Strip([Segment(" · ".join(words).rjust(self.size.width), self.style_for("warning"))])
+        return Strip([Segment("following".rjust(self.size.width), self.style_for("quiet"))] if page.rows else [])
 
-    def _words(self, text: str, y: int, part: str) -> Strip:
+    def _words(self, text: str, y: int, tone: Tone) -> Strip:
         width = max(self.size.width, 2)
         rows = [row for line in inert(text).split("\n") for row in chop_cells(line, width) or [""]]
-        return Strip([Segment(row, self._pen(part)) for row in rows[y : y + 1]])
-
-    def _pen(self, part: str) -> Style:
-        return self.get_component_rich_style(f"log-view--{part}")
+        return Strip([Segment(row, self.style_for(tone)) for row in rows[y : y + 1]])

@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from agentdesk.desk.render.lines import Lazy, Line, fit, flow, hint, toned, words_of
-from agentdesk.desk.render.styles import Background
+from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.desk.widgets.line_view import LineView
 
 _PAGE_ROWS = 10
@@ -37,13 +37,6 @@ def matching(options: Sequence[Option], typed: str) -> list[Option]:
     return sorted((o for o in options if all(word in words_of(o.line).casefold() for word in wanted)), key=rank)
 
 
-class _Options(LineView):
-    cursor = -1
-
-    def background_of(self, line: int) -> Background | None:
-        return "selected" if line == self.cursor else None
-
-
 class Picker(ModalScreen[None]):
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -58,7 +51,7 @@ class Picker(ModalScreen[None]):
         super().__init__()
         self._heading, self._options, self._shown = title, options, options
         self._box = Input(placeholder="type to narrow the list", compact=True, max_length=200)
-        self._list, self._hints = _Options(id="options"), LineView(id="hints")
+        self._list, self._hints = CursorView(id="options", can_focus=False), LineView(id="hints")
 
     def compose(self) -> ComposeResult:
         with Vertical() as frame:
@@ -78,19 +71,15 @@ class Picker(ModalScreen[None]):
             self.dismiss()
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self._list:
-            line = event.screen_y - self._list.content_region.y + self._list.scroll_offset.y
-            if line < len(self._shown):
-                self.action_step(line - self._list.cursor)
-                self.on_input_submitted()
+        # The list has had the click first, and moved its cursor if there is an option there.
+        line = event.screen_y - self._list.content_region.y + self._list.scroll_offset.y
+        if event.widget is self._list and line < len(self._shown):
+            self.action_step(0)
+            self.on_input_submitted()
 
     def action_step(self, rows: int) -> None:
-        view = self._list
-        view.cursor = max(min(view.cursor + rows, len(self._shown) - 1), 0) if self._shown else -1
-        top = min(max(view.scroll_offset.y, view.cursor - view.size.height + 1), view.cursor)
-        view.scroll_to(y=top if view.size else 0, animate=False, immediate=True)
-        view.refresh()
-        is_usable = not self._shown or self._shown[view.cursor].then
+        self._list.action_step(rows)
+        is_usable = not self._shown or self._shown[self._list.cursor].then
         first = hint("enter", "go") if is_usable else toned("This does not apply just now.", "warning")
         self._hints.draw(lambda width: flow([first, hint("↑ ↓", "choose"), hint("esc", "cancel")], width))
 
@@ -98,4 +87,5 @@ class Picker(ModalScreen[None]):
         self._shown = shown = matching(self._options, typed)
         nothing = [toned("Nothing matches. Try fewer words.", "quiet")]
         self._list.draw(lambda width: Lazy(len(shown), lambda at: fit(shown[at].line, width)) if shown else nothing)
+        self._list.tops = range(len(shown) + 1)
         self.action_step(-len(self._options))

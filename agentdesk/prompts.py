@@ -16,6 +16,9 @@ MAX_CHOICES = 9
 _MAX_DEPTH = 100
 _POLL_SECONDS = 0.03
 
+Step = Literal["start", "land", "review", "queue", "bug"]
+"""The steps at which agentdesk itself asks."""
+
 
 class Prompt(Record, frozen=True, kw_only=True):
     TYPE: ClassVar[str] = "prompt"
@@ -33,6 +36,12 @@ class Prompt(Record, frozen=True, kw_only=True):
     answered_by: str | None = None
     session: str | None = None
     """The agent's session that waits on it, and with whose end it is withdrawn."""
+    is_ours: bool = True
+    """Whether agentdesk itself asks. A prompt from before this field is known by its step alone."""
+
+    def asks_at(self, *steps: Step) -> bool:
+        """Whether it is our own question at one of these steps. `ask --step` may use the same words."""
+        return self.is_ours and self.step in steps
 
     @property
     def question(self) -> str:
@@ -49,8 +58,10 @@ def post(
     payload: Any = None,
     choices: Sequence[str] = (),
     session: str | None = None,
+    rejoin: bool = True,
+    is_ours: bool = False,
 ) -> Prompt:
-    """Put a question on the desk, or rejoin the same one if its answer was never delivered."""
+    """Put a question on the desk. With `rejoin`, the same one is returned if its answer was never delivered."""
     if not message.strip():
         raise WrongUsage("the question is empty", "Say what you want the person to decide.")
     if len(choices) > MAX_CHOICES or len(set(choices)) < len(choices) or not all(map(str.strip, choices)):
@@ -68,9 +79,31 @@ def post(
             choices=tuple(choices),
             asked_at=now(),
             session=session,
+            is_ours=is_ours,
         )
-        earlier = (other for other in journal.find(Prompt, "pending", "answered") if other.question == prompt.question)
+        undelivered = journal.find(Prompt, "pending", "answered") if rejoin else []
+        earlier = (each for each in undelivered if each.question == prompt.question and (each.is_ours or not is_ours))
         return next(earlier, None) or journal.add(Event.PROMPT_ASKED, prompt)
+
+
+def ask_once(
+    project: Project, step: Step, message: str, *, card: str | None = None, payload: Any = None, keep_yes: bool = False
+) -> Prompt:
+    """Put one of our own questions without waiting, or collect its answer if it was put before.
+
+    Call it in the transaction that acts on the answer. With `keep_yes`, the caller marks a yes delivered.
+    """
+    with project.journal.transaction():
+        prompt = post(project, message, card=card, step=step, payload=payload, is_ours=True)
+        return prompt if keep_yes and prompt.approved else collect(project, prompt.id)
+
+
+def collect(project: Project, id_: str) -> Prompt:
+    """Return the prompt as it stands, and mark its answer delivered if it has one."""
+    with project.journal.transaction():
+        if (prompt := find_prompt(project, id_)).state == "answered":
+            mark_delivered(project, prompt)
+    return prompt
 
 
 def wait(project: Project, prompt: Prompt, give_up: Callable[[], bool]) -> Prompt:
@@ -91,7 +124,7 @@ def is_awaited(project: Project, prompt: Prompt) -> bool:
 
 
 def mark_delivered(project: Project, prompt: Prompt) -> None:
-    """Call this only once the asker has the answer: a delivered answer is never given out again."""
+    """Record that the asker has the answer, which is then never given out again."""
     project.journal.change(Event.ANSWER_DELIVERED, prompt, state="delivered")
 
 

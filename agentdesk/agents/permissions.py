@@ -115,7 +115,16 @@ class PermissionBroker:
 
     def _ask(self, message: str, payload: Any, choices: Sequence[str], withdrawn: Withdrawn) -> prompts.Prompt | None:
         project = self._project
-        prompt = self._post(message, payload, choices)
+        prompt = prompts.post(
+            project,
+            message,
+            card=self._card,
+            step=self._agent,
+            payload=payload,
+            choices=choices,
+            session=self._session,
+            rejoin=False,  # or one yes would allow two requests in the same words
+        )
         self._note(f"Asked {prompt.id}: {one_line(message)}")
         try:
             prompts.wait(project, prompt, withdrawn)
@@ -130,25 +139,6 @@ class PermissionBroker:
             return None
         self._note(f"{prompt.id} was {'approved' if prompt.approved else 'rejected'}")
         return prompt
-
-    def _post(self, message: str, payload: Any, choices: Sequence[str]) -> prompts.Prompt:
-        """Always a new prompt. Rejoining one in the same words would let one yes allow two requests."""
-        project, words, number = self._project, message, 1
-        with project.journal.transaction():
-            others = {prompt.id for prompt in project.journal.find(prompts.Prompt, "pending", "answered")}
-            while True:
-                prompt = prompts.post(
-                    project,
-                    words,
-                    card=self._card,
-                    step=self._agent,
-                    payload=payload,
-                    choices=choices,
-                    session=self._session,
-                )
-                if prompt.id not in others:
-                    return prompt
-                words = f"{message} (request {(number := number + 1)})"
 
     def _allowed(self) -> frozenset[str]:
         allowance = self._project.journal.get(Allowance, self._card) if self._card else None

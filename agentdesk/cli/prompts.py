@@ -133,7 +133,7 @@ def answer(
     else:
         prompt = prompts.answer(open_project(), id_, approved=not reject, choice=choose, feedback=feedback, data=data)
     lines = [f"{prompt.id}: {', '.join(_told(prompt))}"]
-    if prompt.step == "bug":
+    if prompt.asks_at("bug"):
         from agentdesk.vetting.offers import take_up_offers
 
         lines += [f"Card {card.id} is open for it." for card in take_up_offers(open_project())]

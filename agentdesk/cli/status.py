@@ -3,6 +3,7 @@
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from agentdesk.cards.card import find_card
 from agentdesk.cli import shapes
@@ -114,10 +115,9 @@ def history(as_json: bool, card: str | None) -> Reply:
     events = list(project.journal.events(find_card(project, card).id if card else None))
     if as_json:
         # What an event says stands beside its own fields, which win; `data` has it all.
-        return Reply(fields={"events": [event["data"] | event for event in events]})
+        return Reply(fields={"events": [event.data | asdict(event) for event in events]})
     rows = [
-        (str(e["seq"]), e["at"][:19] + "Z", e["kind"], e["actor"] or "–", e["card"] or "–", _gist(e["data"]))
-        for e in events
+        (str(e.seq), f"{e.at:%Y-%m-%dT%H:%M:%SZ}", e.kind, e.actor or "–", e.card or "–", _gist(e.data)) for e in events
     ]
     return Reply(table(rows))
 

@@ -87,7 +87,7 @@ def drop(project: Project, id_: str) -> str:
 
 def answer(project: Project, id_: str, *, approved: bool, choice: str | None, feedback: str | None) -> str:
     prompt = prompts.answer(project, id_, approved=approved, choice=choice, feedback=feedback)
-    if prompt.step == "bug":
+    if prompt.asks_at("bug"):
         from agentdesk.vetting.offers import take_up_offers
 
         take_up_offers(project)

@@ -144,5 +144,26 @@ class Observation(Record, frozen=True, kw_only=True):
     value: Any
 
 
+class EventRow(Struct, frozen=True):
+    """One event, as it is read back."""
+
+    seq: int
+    at: datetime
+    kind: str
+    """An `Event`, or a name that only another release knows."""
+    actor: str | None
+    card: str | None
+    id: str | None
+    """Of the record that it changed."""
+    data: dict[str, Any]
+
+
+def fold(record: dict[str, Any] | None, data: dict[str, Any]) -> dict[str, Any] | None:
+    """Apply an event's data, a whole record or a change to one. None if it changes a record that is not there."""
+    if "id" in data:
+        return data
+    return None if record is None else record | data
+
+
 def now() -> datetime:
     return datetime.now(UTC)

@@ -7,6 +7,7 @@ import sqlite3
 import threading
 import types
 from collections.abc import Collection, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -14,7 +15,7 @@ import msgspec
 
 from agentdesk.errors import Blocked
 from agentdesk.journal import layout
-from agentdesk.journal.events import Event, Observation, Record, now
+from agentdesk.journal.events import Event, EventRow, Observation, Record, fold, now
 from agentdesk.processes.locks import hold
 
 R = TypeVar("R", bound=Record)
@@ -46,7 +47,7 @@ class Journal:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, and alone: what is read inside still holds at the end."""
+        """Group writes, all or nothing. No other writer runs, so what is read inside still holds at the end."""
         if self._db.in_transaction:
             yield
             return
@@ -91,13 +92,12 @@ class Journal:
     def last_seq(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
 
-    def events(self, card: str | None = None, kinds: Collection[str] = (), after: int = 0) -> Iterator[dict[str, Any]]:
-        """Of this card, and of these kinds, where those are given. Each is read only when it is asked for."""
+    def events(self, card: str | None = None, kinds: Collection[Event] = (), after: int = 0) -> Iterator[EventRow]:
+        """Read the events lazily, oldest first: only this card's, and of these kinds, where those are given."""
         where = f"seq > {after:d}{' AND card = ?' if card else ''}{f' AND kind IN ({_marks(kinds)})' if kinds else ''}"
         query = f"SELECT seq, at, kind, actor, card, id, data FROM events WHERE {where} ORDER BY seq"
         for seq, at, kind, actor, card_, id_, data in self._db.execute(query, [*([card] if card else []), *kinds]):
-            common = {"seq": seq, "at": at, "kind": kind, "actor": actor, "card": card_, "id": id_}
-            yield common | {"data": json.loads(data)}
+            yield EventRow(seq, datetime.fromisoformat(at), kind, actor, card_, id_, json.loads(data))
 
     def replay(self, after: int = 0) -> None:
         """Rebuild every record from the events; or only apply again those after this one."""
@@ -120,12 +120,27 @@ class Journal:
         if self.get(Observation, name) != observation:
             self.add(Event.OBSERVED, observation)
 
+    def count_records(self) -> tuple[int, int]:
+        """How many records there are, and how many of them are readable."""
+        records, readable = self._db.execute("SELECT count(*), total(json_valid(data)) FROM records").fetchone()
+        return records, int(readable)
+
+    def count_behind(self, after: int) -> int:
+        """How many records lack their latest change, among the events after this one."""
+        query = """
+            SELECT last.data, records.data FROM (
+                SELECT type, id, data, max(seq) FROM events WHERE seq > ? AND type NOT NULL GROUP BY type, id
+            ) AS last LEFT JOIN records USING (type, id)
+        """
+        rows = self._db.execute(query, [after])
+        return sum(not record or not json.loads(data).items() <= json.loads(record).items() for data, record in rows)
+
     def memo(self, name: str, type_: type[T]) -> T | None:
         row = self._db.execute("SELECT data FROM memos WHERE name = ?", (name,)).fetchone()
         try:
             return msgspec.convert(json.loads(row[0]), type_) if row else None
         except msgspec.ValidationError:
-            return None  # another release's
+            return None  # written in another shape, by another release
 
     def remember(self, name: str, value: object) -> None:
         self._db.execute("INSERT OR REPLACE INTO memos VALUES (?, ?)", (name, _to_json(value)))
@@ -139,7 +154,7 @@ class Journal:
         return None if result == "ok" else str(result)
 
     def close(self) -> None:
-        """This thread's connection. Closing the last one leaves the whole journal in one file."""
+        """Close this thread's connection. Closing the last one leaves the whole journal in one file."""
         self._db.close()
         del self._thread.db
 
@@ -189,13 +204,13 @@ class Journal:
         return self._db.execute(query, (at, kind, *columns)).lastrowid or 0
 
     def _apply(self, seq: int, type_: str, id_: str, data: str) -> None:
-        fields = json.loads(data)
-        if "id" not in fields:  # a change, rather than a whole record
-            query = "SELECT seq, data FROM records WHERE type = ? AND id = ?"
-            if not (found := self._db.execute(query, (type_, id_)).fetchone()):
-                raise Damaged(f"the {type_} {id_} has no record")
-            seq, before = found
-            fields = json.loads(before) | fields
+        change, before = json.loads(data), None
+        query = "SELECT seq, data FROM records WHERE type = ? AND id = ?"
+        # A change keeps the record's place in the order.
+        if "id" not in change and (found := self._db.execute(query, (type_, id_)).fetchone()):
+            seq, before = found[0], json.loads(found[1])
+        if not (fields := fold(before, change)):
+            raise Damaged(f"the {type_} {id_} has no record")
         row = (type_, id_, fields["state"], seq, json.dumps(fields))
         self._db.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)", row)
 

@@ -24,7 +24,7 @@ class Side(Struct, frozen=True):
 
     @property
     def failures(self) -> Counter[str]:
-        """Counted, since several cases may share an id."""
+        """How often each test id failed. Several cases may share one."""
         return Counter(case.id for case in self.cases if case.outcome is Outcome.FAILED)
 
 
@@ -38,7 +38,7 @@ class Comparison(Struct, frozen=True):
 def compare(
     gate: str, before: Side, after: Side, metrics: Sequence[Metric] = (), waived: Collection[str] = ()
 ) -> Comparison:
-    """`after` has a verdict of PASS or FAIL. What could not be checked is not compared."""
+    """Compare one gate's two sides. `after` must be PASS or FAIL: what could not be checked is not compared."""
     was, now = before.failures, after.failures
     broken = tuple(test for test in now if now[test] > was[test])
     passing = {case.id for case in after.cases if case.outcome is Outcome.PASSED} if was else set()
@@ -55,7 +55,7 @@ def compare(
     return Comparison(
         broken,
         tuple(test for test in was if test in passing and test not in now),
-        tuple(test for test in now if test not in broken),
+        tuple(test for test in now if now[test] <= was[test]),
         tuple(findings),
     )
 

@@ -1,22 +1,23 @@
-"""`land`: the whole chain. Each step can be run again, so a landing that was killed is simply repeated."""
+"""`land`, step by step as the manual lists them. Each can be run again, so a killed landing is simply repeated."""
+
+from typing import BinaryIO
 
 from msgspec.structs import replace
 
 from agentdesk import prompts
 from agentdesk.caller import PERSON
 from agentdesk.cards.card import IN_HAND, Cause, find_card
-from agentdesk.cards.lifecycle import try_move
+from agentdesk.cards.lifecycle import must_allow, refreshed, try_move
 from agentdesk.config.schema import Method
 from agentdesk.errors import Blocked, Refused
 from agentdesk.gates.request import Watch
-from agentdesk.git.merge import Conflict
 from agentdesk.git.remote import Unreachable
 from agentdesk.journal.events import Event
 from agentdesk.landing.advance import advance, repair
 from agentdesk.landing.approval import seek_approval, stop_asking
 from agentdesk.landing.claim import standing_findings
 from agentdesk.landing.evidence import Evidence
-from agentdesk.landing.examination import Examination, of_conflict
+from agentdesk.landing.examination import examine
 from agentdesk.landing.finish import reopen, tidy
 from agentdesk.landing.merge import build
 from agentdesk.landing.outcome import Outcome
@@ -24,7 +25,7 @@ from agentdesk.landing.propose import branch_commit, hold_back, propose, propose
 from agentdesk.landing.publish import TRIES, publish
 from agentdesk.landing.tip import has_moved_on, must_have_work, tip_of
 from agentdesk.landing.trunk import Tips, check_main_tree, fetch_tips, joined, known_tips
-from agentdesk.processes.locks import hold, try_hold
+from agentdesk.processes.locks import hold, released
 from agentdesk.project import Project
 from agentdesk.text import say
 from agentdesk.verdict import Finding, Verdict
@@ -42,17 +43,14 @@ def land(
     ask: bool = False,
     watch: Watch | None = None,
 ) -> Outcome:
-    """With `wait` a question is waited for, and other cards land meanwhile. With `ask` there always is one."""
+    """Land a card. With `wait` a question is waited for, while other cards land. With `ask` there always is one."""
     project.caller.must_be_person("land a card", or_orchestrator=True)
     project.must_be_set_up()
     while True:
-        if not (lock := try_hold(project.lock("landing"))):
-            say("agentdesk: another landing is under way; this one is next")
-        with lock or hold(project.lock("landing")):
-            repaired = repair(project)
-            outcome = _Landing(project.fresh(), id_, method, rerun, ask, watch).run()
+        with hold(project.lock("landing")) as lock:
+            outcome = _Landing(project, id_, lock, method=method, ask=ask, watch=watch).run(rerun=rerun)
         if not wait or not outcome.prompt:
-            return replace(outcome, details=[*repaired, *outcome.details])
+            return outcome
         say(f"agentdesk: waiting for the person to answer {outcome.prompt}")
         prompt = prompts.wait(project, prompts.find_prompt(project, outcome.prompt), give_up=lambda: False)
         if prompt.state == "withdrawn":
@@ -61,190 +59,217 @@ def land(
 
 
 class _Landing:
+    """One landing, under the landing lock. A step returns an `Outcome` where the landing ends with it."""
+
     def __init__(
-        self, project: Project, id_: str, method: Method | None, rerun: bool, ask: bool, watch: Watch | None
+        self, project: Project, id_: str, lock: BinaryIO, *, method: Method | None, ask: bool, watch: Watch | None
     ) -> None:
-        self.project = project
+        # First, since the fast-forward that it finishes may change the config and the card.
+        self.details = repair(project)
+        self.project = project.fresh()
         self.card = find_card(project, id_)
-        self.method = method or project.config.land.method
-        self.by_branch = project.config.land.via == "branch"
-        self.rerun = rerun
+        self.lock, self.watch = lock, watch
+        self.method = method or self.project.config.land.method
+        self.by_branch = self.project.config.land.via == "branch"
         # The person's own `land` is the yes that the brief asks for.
         is_interrupted = self.card.brief is not None and "land" in self.card.brief.interrupt
         self.ask = ask or (is_interrupted and project.caller.actor != PERSON)
-        self.watch = watch
         self.findings: list[Finding] = []
-        self.details: list[str] = []
+        self.reviewed_tree: str | None = None
         self.is_reachable = True
 
-    def run(self) -> Outcome:
-        outcome = self._run()
-        card = find_card(self.project, self.card.id)
-        findings, details = [*self.findings, *outcome.findings], [*self.details, *outcome.details]
-        return replace(outcome, card=card, findings=findings, details=details)
+    def run(self, *, rerun: bool) -> Outcome:
+        for number in range(TRIES):
+            if outcome := self._attempt(rerun=rerun and not number):
+                findings, details = [*self.findings, *outcome.findings], [*self.details, *outcome.details]
+                return replace(outcome, card=refreshed(self.project, self.card), findings=findings, details=details)
+        raise Blocked(f"the trunk or the card moved during each of {TRIES} tries", "Land it again when they are still.")
 
-    def _run(self) -> Outcome:
-        if self.card.state == "dropped":
-            raise Refused(
-                f"{self.card.id} was dropped", f'Take it up again: agentdesk new "TITLE" --from {self.card.kept_ref}'
-            )
-        if self._is_done():
-            return self._already_done()
-        if self.by_branch and not self.project.remote:
-            raise Blocked('`via = "branch"` needs a remote', "Add one, or land on the trunk.")
+    def _attempt(self, *, rerun: bool) -> Outcome | None:
+        """Take each step once. None means that the trunk, the remote or the card moved meanwhile."""
+        if done := self._already_done():
+            return done
+        self._check_main_tree()
+        tips = self._fetch()
+        if outcome := self._resume(tips):
+            return outcome
+        evidence = self._merge_scan_and_gate(tips, rerun)
+        if stop := self._compare(evidence) or self._review(evidence) or self._ask(evidence):
+            return stop
+        if self._has_moved(tips, evidence):
+            return None
+        assert evidence.merged
+        if self.by_branch:
+            return self._propose(evidence, evidence.merged)
+        if not self._fast_forward(tips, evidence, evidence.merged):
+            return None
+        return self._push_and_finish(Tips(evidence.merged, tips.remote))
+
+    def _already_done(self) -> Outcome | None:
+        card = self.card = refreshed(self.project, self.card)
+        if card.state == "dropped":
+            raise Refused(f"{card.id} was dropped", f'Take it up again: agentdesk new "TITLE" --from {card.kept_ref}')
+        if card.state != "done" or has_moved_on(self.project, card):
+            return None
+        _, obstacle = tidy(self.project, card)
+        return Outcome(
+            verdict=Verdict.PASS,
+            summary=f"{card.id} is done",
+            details=[f"its worktree stays, since {obstacle}"] if obstacle else [],
+            remote_sha=known_tips(self.project).remote,
+        )
+
+    def _check_main_tree(self) -> None:
         if not self.by_branch:
             check_main_tree(self.project)
-        tips = self._fetch()
-        if self._is_done():  # the fetch may have found its pull request merged
-            return self._already_done()
-        if self.card.state == "done":
-            self.card = reopen(self.project, self.card, "it has commits that did not land")
-        if self.card.state == "merged" and self.by_branch:
-            back = f"git reset --keep {self.project.remote}/{self.project.trunk}"
-            self.details.append(f"{self.project.trunk} still holds its earlier merge; to take that off, run: {back}")
-        elif self.card.state == "merged" and not has_moved_on(self.project, self.card):
-            return self._publish(tips)
-        if self.card.state == "proposed" and tip_of(self.project, self.card) == self.card.landed_tip:
-            return proposed(self.project, self.card)
-        if early := [other for other in self.card.after if find_card(self.project, other).state in IN_HAND]:
-            self.details.append(f"it was meant to follow {', '.join(early)}, which has not landed")
-        for _ in range(TRIES):
-            if isinstance(step := self._attempt(tips), Outcome):
-                return step
-            tips, self.rerun = step, False
-        raise Blocked(f"the trunk or the card moved during each of {TRIES} tries", "Land it again when they are still.")
+        elif not self.project.remote:
+            raise Blocked('`via = "branch"` needs a remote', "Add one, or land on the trunk.")
 
     def _fetch(self) -> Tips:
         try:
-            tips = fetch_tips(self.project)
+            tips = fetch_tips(self.project) if self.is_reachable else known_tips(self.project)
         except Unreachable:
             if self.by_branch:
                 raise
             self.is_reachable = False
             return known_tips(self.project)
-        if tips.remote:
+        if tips.remote and self.is_reachable:
             self.details += settle_proposed(self.project, tips.remote)
-            self.card = find_card(self.project, self.card.id)
         return tips
 
-    def _attempt(self, tips: Tips) -> Outcome | Tips:
-        """The end of the landing; or, where something moved meanwhile, the tips to try again on."""
+    def _resume(self, tips: Tips) -> Outcome | None:
+        """Pick up where an earlier landing of this card ended."""
+        if done := self._already_done():  # the fetch may have found its pull request merged
+            return done
+        project, card = self.project, self.card
+        if card.state == "done":
+            self.card = reopen(project, card, "it has commits that did not land")
+        elif card.state == "merged" and self.by_branch:
+            back = f"git reset --keep {project.remote}/{project.trunk}"
+            self._remark(f"{project.trunk} still holds its earlier merge; to take that off, run: {back}")
+        elif card.state == "merged" and not has_moved_on(project, card):
+            return self._push_and_finish(tips)
+        elif card.state == "proposed" and tip_of(project, card) == card.landed_tip:
+            return proposed(project, card)
+        if early := [other for other in card.after if find_card(project, other).state in IN_HAND]:
+            self._remark(f"it was meant to follow {', '.join(early)}, which has not landed")
+        return None
+
+    def _merge_scan_and_gate(self, tips: Tips, rerun: bool) -> Evidence:
         project, card = self.project, self.card
         tip = tip_of(project, card)
         base = (tips.remote or tips.local) if self.by_branch else joined(project, tips)
         must_have_work(project, card, base, tip)
-        evidence = self._examine(base, tip)
-        if stop := self._decide(evidence):
-            return stop
-        assert evidence.merged
-        now = self._fetch() if self.is_reachable else known_tips(project)
-        if find_card(project, card.id).state == "dropped":
-            raise Refused(f"{card.id} was dropped meanwhile", "Nothing was landed.")
-        if now != tips or tip_of(project, card) != tip:
-            return now
-        if self.by_branch and project.remote:
-            return hold_back(project, base, evidence.merged, self.watch) or propose(
-                project, project.remote, card, tip, evidence.merged
-            )
-        check_main_tree(project)
-        if not advance(project, tips.local, evidence.merged, card, tip):
-            return known_tips(project)
-        self.details.append(f"{project.trunk} is at {evidence.merged[:8]}")
-        # The card may have changed the config.
-        self.project = project.fresh()
-        return self._publish(Tips(evidence.merged, tips.remote))
 
-    def _examine(self, base: str, tip: str) -> Evidence:
-        project, card = self.project, self.card
-        try:
-            merged = (
-                branch_commit(project, base, tip)
-                if self.by_branch
-                else build(project.main_tree, card, base, tip, self.method)
-            )
-        except Conflict as conflict:
-            evidence = of_conflict(project, card, base, tip, conflict)
-        else:
-            evidence = Examination(project, card, base, tip, merged, self.watch).gather(rerun=self.rerun)
-        evidence = replace(evidence, findings=[*standing_findings(project, card, evidence.tree), *evidence.findings])
-        self.findings = list(evidence.findings)
-        return project.journal.add(Event.EVIDENCE_GATHERED, evidence)
+        def merge() -> str:
+            if self.by_branch:
+                return branch_commit(project, base, tip)
+            return build(project.main_tree, card, base, tip, self.method)
 
-    def _decide(self, evidence: Evidence) -> Outcome | None:
-        """What stops the landing, if anything does."""
-        project, card = self.project, self.card
-        again = f"agentdesk land {card.id}"
-        asks = [*evidence.found("ask"), *([_ASKED_FOR] if self.ask else [])]
+        evidence, _ = examine(project, card, base, tip, merge=merge, watch=self.watch, rerun=rerun)
+        self.findings = [*standing_findings(project, card, evidence.tree), *evidence.findings]
+        return project.journal.add(Event.EVIDENCE_GATHERED, replace(evidence, findings=tuple(self.findings)))
+
+    def _compare(self, evidence: Evidence) -> Outcome | None:
         if refusals := evidence.found("refuse"):
-            stop_asking(project, card)
             for gate in (gate for gate in evidence.gates if gate.verdict is Verdict.FAIL):
                 self.details += [f"the end of {gate.log}:", *(f"  {line}" for line in gate.log_end)]
             return self._send_back("\n".join(finding.message for finding in refusals))
-        if evidence.blocked:
-            gate = evidence.blocked[0]
-            summary = f"{gate.name} could not be checked: {gate.reason}"
-            try_move(self.project, self.card, Event.CARD_HELD, reason=summary)
-            return Outcome(verdict=Verdict.BLOCKED, summary=summary, next_step=f"Read {gate.log}, then run: {again}")
-        if project.config.review:
-            from agentdesk.landing.reviewed import reviewed  # slow to import, and seldom configured
+        if gate_ := next(iter(evidence.blocked), None):
+            self._hold(summary := f"{gate_.name} could not be checked: {gate_.reason}")
+            next_step = f"Read {gate_.log}, then run: agentdesk land {self.card.id}"
+            return Outcome(verdict=Verdict.BLOCKED, summary=summary, next_step=next_step)
+        return None
 
-            review = reviewed(project, card, evidence, self.watch)
-            self.findings += review.findings
-            if review.verdict is not Verdict.PASS:
-                return self._stop_for(review)
-            asks += [finding for finding in review.findings if finding.severity == "ask"]
-        if not asks:
-            stop_asking(project, card)
+    def _review(self, evidence: Evidence) -> Outcome | None:
+        if not self.project.config.review:
             return None
-        approval = seek_approval(project, card, evidence.tree, asks)
-        if approval.state == "denied":
-            return self._send_back(f"the person said no: {approval.feedback or asks[0].message}", "landing_rejected")
-        if approval.state == "given":
-            return None
-        try_move(self.project, self.card, Event.CARD_HELD, reason=f"waits for the answer to {approval.prompt}")
-        return Outcome(
-            verdict=Verdict.BLOCKED,
-            summary=f"{card.id} needs your decision",
-            next_step=f"Answer on the desk, or with `agentdesk answer {approval.prompt} --approve`. Then run: {again}",
-            prompt=approval.prompt,
-        )
+        from agentdesk.landing.reviewed import reviewed  # slow to import, and seldom configured
 
-    def _stop_for(self, review: Outcome) -> Outcome:
-        stop_asking(self.project, self.card)
+        if self.reviewed_tree == evidence.tree:
+            # The reviews are in the journal. Keeping the lock ensures that other landings cannot starve this one.
+            review = reviewed(self.project, self.card, evidence, self.watch)
+        else:
+            # Reviewers take minutes, and need nothing of the trunk, so pushes and other landings go ahead.
+            with released(self.lock):
+                review = reviewed(self.project, self.card, evidence, self.watch)
+            self.reviewed_tree = evidence.tree
+            self.details += repair(self.project)
+        self.findings += review.findings
+        if review.verdict is Verdict.PASS:
+            return None
         if review.verdict is Verdict.FAIL and not review.prompt:
             objections = [f.message for f in review.findings if f.kind == "review" and f.severity != "note"]
             return replace(self._send_back("\n".join(objections)), next_step=review.next_step)
-        try_move(self.project, self.card, Event.CARD_HELD, reason=review.summary)
+        stop_asking(self.project, self.card)
+        self._hold(review.summary)
         return replace(review, verdict=Verdict.BLOCKED, findings=())
 
-    def _send_back(self, reason: str, cause: Cause = "other") -> Outcome:
-        try_move(self.project, self.card, Event.CARD_SENT_BACK, reason=reason, cause=cause)
+    def _ask(self, evidence: Evidence) -> Outcome | None:
+        project, card = self.project, self.card
+        asks = [finding for finding in self.findings if finding.severity == "ask"] + ([_ASKED_FOR] if self.ask else [])
+        with project.journal.transaction():
+            # A card that was dropped or landed meanwhile must not leave a question behind.
+            if not asks or refreshed(project, card).state in ("done", "dropped"):
+                stop_asking(project, card)
+                return None
+            approval = seek_approval(project, card, evidence.tree, asks)
+        if approval.state == "given":
+            return None
+        if approval.state == "denied":
+            return self._send_back(f"the person said no: {approval.feedback or asks[0].message}", "landing_rejected")
+        self._hold(f"waits for the answer to {approval.prompt}")
+        answer = f"agentdesk answer {approval.prompt} --approve"
         return Outcome(
-            verdict=Verdict.FAIL,
-            summary=f"{self.card.id} goes back for rework, and {self.project.trunk} has not moved",
-            next_step=f"Mend it in {self.card.path}, commit, and run: agentdesk land {self.card.id}",
+            verdict=Verdict.BLOCKED,
+            summary=f"{card.id} needs your decision",
+            next_step=f"Answer on the desk, or with `{answer}`. Then run: agentdesk land {card.id}",
+            prompt=approval.prompt,
         )
 
-    def _publish(self, tips: Tips) -> Outcome:
-        outcome = publish(self.project, tips if self.is_reachable else None, self.watch)
-        card = find_card(self.project, self.card.id)
+    def _has_moved(self, tips: Tips, evidence: Evidence) -> bool:
+        if self._fetch() != tips or refreshed(self.project, self.card).state in ("done", "dropped"):
+            return True
+        return tip_of(self.project, self.card) != evidence.tip
+
+    def _propose(self, evidence: Evidence, commit: str) -> Outcome:
+        project = self.project
+        assert project.remote
+        return hold_back(project, evidence.base, commit, self.watch) or propose(
+            project, project.remote, must_allow(project, self.card, Event.CARD_PROPOSED), evidence.tip, commit
+        )
+
+    def _fast_forward(self, tips: Tips, evidence: Evidence, commit: str) -> bool:
+        check_main_tree(self.project)
+        if has_advanced := advance(self.project, tips.local, commit, self.card, evidence.tip):
+            self.details.append(f"{self.project.trunk} is at {commit[:8]}")
+        return has_advanced
+
+    def _push_and_finish(self, tips: Tips) -> Outcome:
+        # The card may have changed the config.
+        outcome = publish(self.project.fresh(), tips if self.is_reachable else None, self.watch)
+        card = refreshed(self.project, self.card)
         if card.state == "done":
             return replace(outcome, summary=f"{card.id} is done: {outcome.summary}")
         if card.state == "merged":
-            return replace(
-                outcome, verdict=Verdict.BLOCKED, summary=f"{card.id} is merged, but not pushed: {outcome.summary}"
-            )
+            summary = f"{card.id} is merged, but not pushed: {outcome.summary}"
+            return replace(outcome, verdict=Verdict.BLOCKED, summary=summary)
         summary = f"{card.id} is not done: {card.reason}"
         return replace(outcome, verdict=Verdict.FAIL, summary=summary, next_step=f"Go on with it in {card.path}")
 
-    def _is_done(self) -> bool:
-        return self.card.state == "done" and not has_moved_on(self.project, self.card)
-
-    def _already_done(self) -> Outcome:
-        _, obstacle = tidy(self.project, self.card)
+    def _send_back(self, reason: str, cause: Cause = "other") -> Outcome:
+        project, card = self.project, self.card
+        stop_asking(project, card)
+        try_move(project, card, Event.CARD_SENT_BACK, (*IN_HAND, card.state), reason=reason, cause=cause)
         return Outcome(
-            verdict=Verdict.PASS,
-            summary=f"{self.card.id} is done",
-            details=[f"its worktree stays, since {obstacle}"] if obstacle else [],
-            remote_sha=known_tips(self.project).remote,
+            verdict=Verdict.FAIL,
+            summary=f"{card.id} goes back for rework, and {project.trunk} has not moved",
+            next_step=f"Mend it in {card.path}, commit, and run: agentdesk land {card.id}",
         )
+
+    def _hold(self, reason: str) -> None:
+        try_move(self.project, self.card, Event.CARD_HELD, (*IN_HAND, self.card.state), reason=reason)
+
+    def _remark(self, text: str) -> None:
+        if text not in self.details:  # an earlier attempt may have made it
+            self.details.append(text)

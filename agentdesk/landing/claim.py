@@ -11,15 +11,13 @@ from agentdesk.claims.check import Checked, Facts, check_claim
 from agentdesk.claims.files import count_files
 from agentdesk.claims.record import Claim, Part, Ruling
 from agentdesk.gates.request import Watch
-from agentdesk.git.merge import Conflict
 from agentdesk.git.repository import is_ancestor
 from agentdesk.git.run import git, try_git
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.journal.events import Event
 from agentdesk.landing.evidence import Evidence
-from agentdesk.landing.examination import Examination, of_conflict
+from agentdesk.landing.examination import examine
 from agentdesk.landing.finish import reopen
-from agentdesk.landing.merge import trial
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk import known_tips, newest_known
@@ -38,7 +36,10 @@ def claim(
     watch: Watch | None = None,
     then: Callable[[Evidence], None] = lambda _: None,
 ) -> Outcome:
-    """`then` runs in the transaction that moves the card. If it raises, the claim is not recorded."""
+    """Check a claim, record it, and move the card.
+
+    `then` runs in the transaction that moves the card. If it raises, the claim is not recorded.
+    """
     project.must_be_set_up()
     must_allow(project, card, Event.CARD_CLAIMED)
     evidence, checked = _check(project, card, parts, watch)
@@ -78,10 +79,10 @@ def current_claim(project: Project, card: Card, tree: str | None) -> Claim | Non
 
 
 def standing_findings(project: Project, card: Card, tree: str) -> list[Finding]:
-    """A false claim holds its tree back until the work changes, or the claim is put right."""
+    """The findings of a false claim. They hold its tree back until the work changes, or the claim is put right."""
     record = current_claim(project, card, tree)
-    way_on = f". To withdraw that, run: agentdesk claim {card.id}"
-    return [replace(finding, message=finding.message + way_on) for finding in record.findings] if record else []
+    hint = f". To withdraw that, run: agentdesk claim {card.id}"
+    return [replace(finding, message=finding.message + hint) for finding in record.findings] if record else []
 
 
 def _check(project: Project, card: Card, parts: Sequence[Part], watch: Watch | None) -> tuple[Evidence, Checked]:
@@ -89,11 +90,7 @@ def _check(project: Project, card: Card, parts: Sequence[Part], watch: Watch | N
     fork = try_git(root, "merge-base", base, tip) or base
     if card.base and is_ancestor(root, fork, card.base) and is_ancestor(root, card.base, tip):
         fork = card.base
-    try:
-        examination = Examination(project, card, base, tip, trial(root, base, tip), watch)
-        evidence, cases = examination.gather(), examination.cases
-    except Conflict as conflict:
-        evidence, cases = of_conflict(project, card, base, tip, conflict), {}
+    evidence, cases = examine(project, card, base, tip, watch=watch)
     cards = {other.id: str(other.state) for other in project.journal.find(Card, *SHOWN)}
     facts = Facts(evidence.verdict, cases, count_files(root, fork, tip), cards, not is_ancestor(root, base, tip))
     return evidence, check_claim(parts, facts)

@@ -1,7 +1,9 @@
 """Gathering the evidence: the scan, the gates on the merged tree and on the trunk, and the shortcuts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from agentdesk.cards.card import Card
 from agentdesk.claims.tests import EXIT_STATUS
@@ -20,6 +22,7 @@ from agentdesk.guard.waivers import waived_tests
 from agentdesk.journal.events import now
 from agentdesk.landing.baseline import Side, compare
 from agentdesk.landing.evidence import Evidence, GateEvidence
+from agentdesk.landing.merge import trial
 from agentdesk.logs.tail import last_lines
 from agentdesk.project import Project
 from agentdesk.shortcuts.find import Change, find_shortcuts
@@ -30,37 +33,58 @@ _LOG_LINES = 12
 
 
 def landing_gates(config: Config) -> list[Gate]:
-    """A push follows at once, and the trunk cannot be moved back, so its gates count too."""
+    """The gates of a landing. Those of a push count too, since one follows and the trunk cannot be moved back."""
     return [gate for gate in config.gate if {"land", "push"} & set(gate.when)]
 
 
-def of_conflict(project: Project, card: Card, base: str, tip: str, conflict: Conflict) -> Evidence:
-    files = one_line(", ".join(conflict.files), 500)
-    message = f"it conflicts with {project.trunk} in {files}. In its worktree, run: git merge {project.trunk}"
-    return _evidence(project, card, base, tip, None, (), [Finding("conflict", "refuse", message)])
+def examine(
+    project: Project,
+    card: Card,
+    base: str,
+    tip: str,
+    *,
+    merge: Callable[[], str] | None = None,
+    watch: Watch | None = None,
+    rerun: bool = False,
+) -> tuple[Evidence, dict[str, Sequence[Case]]]:
+    """Merge `tip` into `base`, scan it, and gate both sides. Also returns the merged tree's test cases, by gate.
+
+    `merge` makes the commit to examine. Without it that is a trial merge, which is never landed.
+    """
+    root = project.main_tree
+    evidence = Evidence(id=card.id, card=card.id, tip=tip, tree=tree_of(root, tip), base=base, gathered_at=now())
+    try:
+        merged = merge() if merge else trial(root, base, tip)
+    except Conflict as conflict:
+        files = one_line(", ".join(conflict.files), 500)
+        message = f"it conflicts with {project.trunk} in {files}. In its worktree, run: git merge {project.trunk}"
+        return replace(evidence, findings=[Finding("conflict", "refuse", message)]), {}
+    # Before the gates, whose logs might otherwise repeat a secret.
+    findings = scan_outgoing(project, [merged], [base])
+    findings += unpublished_submodules(root, [merged], [base]) if project.remote else []
+    examination = _Examination(project, card, base, merged, watch)
+    gates = [] if findings else examination.judge(findings, rerun)
+    return replace(
+        evidence,
+        merged=merged,
+        merged_tree=tree_of(root, merged),
+        gates=gates,
+        findings=list(dict.fromkeys(findings)),
+        gathered_at=now(),
+    ), examination.cases
 
 
-class Examination:
-    def __init__(self, project: Project, card: Card, base: str, tip: str, merged: str, watch: Watch | None) -> None:
+class _Examination:
+    def __init__(self, project: Project, card: Card, base: str, merged: str, watch: Watch | None) -> None:
         self._project = project
         self._card = card
-        self._base, self._tip, self._merged = base, tip, merged
+        self._base, self._merged = base, merged
         self._watch = watch
         self._gates = landing_gates(project.config)
         self.cases: dict[str, Sequence[Case]] = {}
-        """On the merged tree, by gate."""
 
-    def gather(self, *, rerun: bool = False) -> Evidence:
-        project = self._project
-        # Before the gates, whose logs might otherwise repeat a secret.
-        findings = scan_outgoing(project, [self._merged], [self._base])
-        findings += unpublished_submodules(project.main_tree, [self._merged], [self._base]) if project.remote else []
-        gates: list[GateEvidence] = []
-        if not findings:
-            gates = self._judge(findings, rerun)
-        return _evidence(project, self._card, self._base, self._tip, self._merged, gates, findings)
-
-    def _judge(self, findings: list[Finding], rerun: bool) -> list[GateEvidence]:
+    def judge(self, findings: list[Finding], rerun: bool) -> list[GateEvidence]:
+        """Gate both sides, and add to `findings` what comparing them shows."""
         project, config, here = self._project, self._project.config, Path(self._card.path)
         try:
             theirs = self._changed_config()
@@ -86,23 +110,23 @@ class Examination:
             if side.verdict is not Verdict.BLOCKED:
                 findings += [*comparison.findings, *_flaky(run)]
             if not is_cards_own:
-                self.cases[gate.name] = _told(run, side.cases)
+                self.cases[gate.name] = _counted_cases(run, side.cases)
             gates.append(
                 GateEvidence(
-                    gate.name,
-                    side.verdict,
-                    run.reason,
-                    run.tests,
-                    run.metrics,
-                    run.log,
-                    last_lines(Path(run.log), _LOG_LINES) if side.verdict is not Verdict.PASS else (),
-                    was.verdict,
-                    before_tests.get(gate.name),
-                    was.metrics,
-                    comparison.broken,
-                    comparison.fixed,
-                    comparison.still_failing,
-                    is_cards_own,
+                    name=gate.name,
+                    verdict=side.verdict,
+                    reason=run.reason,
+                    tests=run.tests,
+                    metrics=run.metrics,
+                    log=run.log,
+                    log_end=last_lines(Path(run.log), _LOG_LINES) if side.verdict is not Verdict.PASS else (),
+                    baseline=was.verdict,
+                    baseline_tests=before_tests.get(gate.name),
+                    baseline_metrics=was.metrics,
+                    broken=comparison.broken,
+                    fixed=comparison.fixed,
+                    still_failing=comparison.still_failing,
+                    cards_own=is_cards_own,
                 )
             )
         if not self._gates:
@@ -129,7 +153,7 @@ class Examination:
     ) -> list[Finding]:
         def run_gates(commit: str) -> dict[str, Sequence[Case] | None]:
             results = wait(self._project, request(self._project, commit, self._gates), self._watch)
-            return {r.run.gate: _told(r.run, r.run.cases()) or None for r in results}
+            return {r.run.gate: _counted_cases(r.run, r.run.cases()) or None for r in results}
 
         # A report that broke off would make every test that it never reached look removed.
         whole = {run.gate for run in merged if run.verdict is Verdict.PASS or run.complete or not is_refused}
@@ -139,7 +163,9 @@ class Examination:
             after=self._merged,
             config=self._project.config,
             edit=self._card.brief.edit if self._card.brief else (),
-            before_cases={run.gate: _told(run, before[run.gate].cases) for run in baseline if run.gate in whole},
+            before_cases={
+                run.gate: _counted_cases(run, before[run.gate].cases) for run in baseline if run.gate in whole
+            },
             after_cases={run.gate: self.cases[run.gate] for run in merged if run.gate in whole},
             run_gates=run_gates,
         )
@@ -150,8 +176,8 @@ def _side(run: Run) -> Side:
     return Side(run.verdict or Verdict.BLOCKED, run.cases(), run.complete, run.metrics, run.reason)
 
 
-def _told(run: Run, cases: Sequence[Case]) -> Sequence[Case]:
-    """A gate with no report counts as one test, and one that was BLOCKED as none."""
+def _counted_cases(run: Run, cases: Sequence[Case]) -> Sequence[Case]:
+    """The cases that a run counts for: one if it has no report, and none if it was BLOCKED."""
     if run.verdict is Verdict.BLOCKED:
         return []
     if cases and not run.complete:
@@ -164,27 +190,3 @@ def _flaky(run: Run) -> list[Finding]:
         return []
     which = one_line(", ".join(run.flaky_tests)) or "it"
     return [Finding("flaky", "note", f"{run.gate}: {which} has both failed and passed on this same tree")]
-
-
-def _evidence(
-    project: Project,
-    card: Card,
-    base: str,
-    tip: str,
-    merged: str | None,
-    gates: Sequence[GateEvidence],
-    findings: list[Finding],
-) -> Evidence:
-    root = project.main_tree
-    return Evidence(
-        id=card.id,
-        card=card.id,
-        tip=tip,
-        tree=tree_of(root, tip),
-        base=base,
-        merged=merged,
-        merged_tree=tree_of(root, merged) if merged else None,
-        gates=gates,
-        findings=list(dict.fromkeys(findings)),
-        gathered_at=now(),
-    )

@@ -10,7 +10,7 @@ from agentdesk.git.repository import tree_of
 from agentdesk.git.run import try_git
 from agentdesk.landing.dossier import gate_fact
 from agentdesk.landing.evidence import Evidence
-from agentdesk.landing.examination import Examination, landing_gates
+from agentdesk.landing.examination import examine, landing_gates
 from agentdesk.landing.facts import fact_lines, finding_fact
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.tip import tip_of
@@ -36,7 +36,7 @@ def review_card(project: Project, card: Card, watch: Watch | None = None) -> Out
     fork = _fork(project, newest_known(project, known_tips(project)), tip)
     if tree_of(project.main_tree, fork) == tree_of(project.main_tree, tip):
         raise Blocked(f"{card.id} has no committed change to review", f"Commit its work in {card.path}")
-    evidence = Examination(project, card, fork, tip, tip, watch).gather()
+    evidence, _ = examine(project, card, fork, tip, merge=lambda: tip, watch=watch)
     # A reviewer's provider is one more place that a secret must not go.
     if leaks := [finding for finding in evidence.findings if finding.kind in ("secret", "artefact")]:
         summary, next_step = f"{card.id} was shown to no reviewer", "Mend that, then review it again."
@@ -78,7 +78,7 @@ def _fork(project: Project, base: str, tip: str) -> str:
 
 
 def _matter(project: Project, card: Card, evidence: Evidence, watch: Watch | None) -> tuple[Matter, list[str]]:
-    """Also the gates that made none of their products."""
+    """What the reviewers are given, and the gates that made none of their products."""
     products: dict[str, Path] = {}
     missing = []
     for gate in (gate for gate in landing_gates(project.config) if gate.products):

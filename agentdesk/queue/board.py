@@ -11,8 +11,6 @@ from agentdesk.queue.controls import Queue, cost_usd, read_queue
 from agentdesk.queue.leadership import who_leads
 from agentdesk.queue.schedule import Board, Turn, schedule
 
-_STEPS_THAT_HOLD = ("start", "land", "review")
-
 
 class Outlook(Struct, frozen=True):
     """The queue as somebody other than its leader sees it."""
@@ -50,7 +48,7 @@ def read_board(project: Project, queue: Queue) -> Board:
         parallel=config.parallel,
         default_agent=config.agent,
         at_work=frozenset(live_workers(project)),
-        asked={prompt.card: prompt.id for prompt in pending if prompt.card and prompt.step in _STEPS_THAT_HOLD},
+        asked={each.card: each.id for each in pending if each.card and each.asks_at("start", "land", "review")},
         unchecked=frozenset(id_ for id_, found in evidence.items() if not found or _lacks_a_verdict(found)),
         stopped=None if queue.state == "working" else f"the queue is {queue.state}",
         out_of_money=f"the cost cap of ${queue.cap_usd:.2f} is reached" if is_spent else None,

@@ -13,8 +13,6 @@ from agentdesk.errors import WrongUsage
 from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project
 
-HALT_STEP = "queue"
-
 
 class Queue(Record, frozen=True, kw_only=True):
     TYPE: ClassVar[str] = "queue"
@@ -52,7 +50,7 @@ def put_first(project: Project, ids: Sequence[str]) -> Queue:
 
 
 def set_cap(project: Project, typed: str) -> Queue:
-    """Dollars that may be spent from now on, or "none"."""
+    """Set the dollars that may be spent from now on. "none" lifts the cap."""
     project.caller.must_be_person("change the cost cap")
     try:
         cap = None if typed.strip().lower() == "none" else float(typed.strip().removeprefix("$"))
@@ -71,7 +69,7 @@ def cost_usd(sessions: Sequence[Session]) -> float:
 def halt(project: Project, why: str) -> None:
     with project.journal.transaction():
         if read_queue(project).state == "working":
-            prompt = prompts.post(project, f"The queue has halted. Go on?\n{why}", step=HALT_STEP)
+            prompt = prompts.ask_once(project, "queue", f"The queue has halted. Go on?\n{why}")
             _change(project, Event.QUEUE_HALTED, state="halted", prompt=prompt.id)
 
 
@@ -79,9 +77,7 @@ def collect_answer(project: Project) -> None:
     """A yes to the halt's question resumes the queue, and a no leaves it paused."""
     with project.journal.transaction():
         asked = read_queue(project).prompt
-        prompt = project.journal.get(prompts.Prompt, asked) if asked else None
-        if prompt and prompt.state == "answered":
-            prompts.mark_delivered(project, prompt)
+        prompt = prompts.collect(project, asked) if asked and project.journal.get(prompts.Prompt, asked) else None
         if asked and not (prompt and prompt.state == "pending"):
             (resume if prompt and prompt.approved else pause)(project)
 

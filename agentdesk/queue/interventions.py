@@ -1,17 +1,15 @@
 """Each time that the person stepped in, and why. They are read off the journal; only corrections are recorded."""
 
-from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, ClassVar, Literal, get_args
+from typing import ClassVar, Literal, get_args
 
 from msgspec import Struct
 
 from agentdesk.caller import PERSON
 from agentdesk.errors import WrongUsage
-from agentdesk.journal.events import Event, Record
+from agentdesk.journal.events import Event, EventRow, Record
 from agentdesk.project import Project
 from agentdesk.prompts import Prompt
-from agentdesk.queue.controls import HALT_STEP
 from agentdesk.text import one_line
 
 Kind = Literal["direction", "context", "protocol", "environment", "termination"]
@@ -27,7 +25,7 @@ _PLAIN: dict[str, tuple[Kind, str]] = {
     Event.CARD_DROPPED: ("termination", "dropped the card"),
     Event.QUEUE_PAUSED: ("termination", "paused the queue"),
 }
-_EVENTS = [*_PLAIN, Event.PROMPT_ANSWERED, Event.CARD_STARTED, Event.AGENT_EXITED]
+_EVENTS = [*map(Event, _PLAIN), Event.PROMPT_ANSWERED, Event.CARD_STARTED, Event.AGENT_EXITED]
 
 
 class Mark(Record, frozen=True, kw_only=True):
@@ -51,9 +49,9 @@ def interventions(project: Project, since: datetime | None = None) -> list[Inter
     journal, found = project.journal, []
     marks = {mark.id: mark.state for mark in journal.find(Mark)}
     for event in journal.events(kinds=_EVENTS):
-        at, id_ = datetime.fromisoformat(event["at"]), str(event["seq"])
-        if event["actor"] == PERSON and (not since or at >= since) and (told := _infer(project, event)):
-            found.append(Intervention(id_, at, event["card"], marks.get(id_, told[0]), told[1], id_ not in marks))
+        at, id_ = event.at, str(event.seq)
+        if event.actor == PERSON and (not since or at >= since) and (guess := _infer(project, event)):
+            found.append(Intervention(id_, at, event.card, marks.get(id_, guess[0]), guess[1], id_ not in marks))
     return found
 
 
@@ -65,21 +63,21 @@ def mark(project: Project, id_: str, kind: Kind) -> None:
 
 
 def kind_of_answer(prompt: Prompt) -> Kind:
-    if prompt.step == HALT_STEP:
+    if prompt.asks_at("queue"):
         return "environment"
-    if not prompt.approved or prompt.choices or prompt.step == "bug":
+    if not prompt.approved or prompt.choices or prompt.asks_at("bug"):
         return "direction"
     # A bare yes told nobody anything: only the rules asked for it.
     return "context" if prompt.feedback or prompt.data is not None else "protocol"
 
 
-def _infer(project: Project, event: Mapping[str, Any]) -> tuple[Kind, str] | None:
-    data = event["data"]
-    if event["kind"] == Event.PROMPT_ANSWERED and (prompt := project.journal.get(Prompt, event["id"])):
+def _infer(project: Project, event: EventRow) -> tuple[Kind, str] | None:
+    data = event.data
+    if event.kind == Event.PROMPT_ANSWERED and (prompt := project.journal.get(Prompt, event.id or "")):
         did = "approved" if prompt.approved else "rejected"
         return kind_of_answer(prompt), f"{did}: {one_line(prompt.message.strip().splitlines()[0], 80)}"
-    if event["kind"] == Event.CARD_STARTED and data.get("attempts", 0) > 1:
+    if event.kind == Event.CARD_STARTED and data.get("attempts", 0) > 1:
         return "direction", "started another attempt"
-    if event["kind"] == Event.AGENT_EXITED and data.get("ending") == "stopped":
+    if event.kind == Event.AGENT_EXITED and data.get("ending") == "stopped":
         return "termination", "stopped its agent"
-    return _PLAIN.get(event["kind"])
+    return _PLAIN.get(event.kind)

@@ -84,9 +84,9 @@ def read_report(project: Project, hours: float = HOURS) -> Report:
     runs = [session for session in sessions if session.role == WORKER and session.is_an_attempt]
     attempts = [run for run in runs if not run.is_blameless and judged.get(run.id) != "excused"]
     events = journal.events(kinds=[Event.CARD_DONE, Event.CLAIM_CHECKED])
-    recent = [event for event in events if datetime.fromisoformat(event["at"]) >= since and event["card"] in cards]
-    done = dict.fromkeys(event["card"] for event in recent if event["kind"] == Event.CARD_DONE)
-    claims = [(cards[e["card"]], e["data"]["state"]) for e in recent if e["kind"] == Event.CLAIM_CHECKED]
+    recent = [(cards[event.card], event) for event in events if event.at >= since and event.card in cards]
+    done = dict.fromkeys(card.id for card, event in recent if event.kind == Event.CARD_DONE)
+    claims = [(card, event.data["state"]) for card, event in recent if event.kind == Event.CLAIM_CHECKED]
 
     def entry(card: Card, reason: str | None) -> Entry:
         cost = total(session.usage for session in every_session if session.card == card.id).cost_usd

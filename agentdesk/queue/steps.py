@@ -10,12 +10,10 @@ from agentdesk.cards.card import Card, find_card
 from agentdesk.cards.lifecycle import try_move
 from agentdesk.cards.make import furnish_card
 from agentdesk.errors import Refused
-from agentdesk.git.merge import Conflict
 from agentdesk.git.repository import is_ancestor
 from agentdesk.journal.events import Event
 from agentdesk.landing import chain
-from agentdesk.landing.examination import Examination, of_conflict
-from agentdesk.landing.merge import trial
+from agentdesk.landing.examination import examine
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk import known_tips, newest_known
 from agentdesk.landing.update import update
@@ -43,7 +41,12 @@ def start_card(project: Project, card: Card) -> None:
             return
     # Vetting takes a while, in which the person may have stepped in.
     if (card := find_card(project, card.id)).state in _STARTABLE:
-        start(project, card, agent=card.agent or project.config.queue.agent, instructions=_told(project, card, consent))
+        start(
+            project,
+            card,
+            agent=card.agent or project.config.queue.agent,
+            instructions=_instructions(project, card, consent),
+        )
     if consent:
         prompts.mark_delivered(project, consent)
 
@@ -52,11 +55,7 @@ def check_card(project: Project, card: Card) -> Setback | None:
     """Gate it without the landing lock, so that a gate which hangs keeps no other card from landing."""
     if not (tip := _work_of(project, card)):
         return None
-    base = newest_known(project, known_tips(project))
-    try:
-        evidence = Examination(project, card, base, tip, trial(project.main_tree, base, tip), None).gather()
-    except Conflict as conflict:
-        evidence = of_conflict(project, card, base, tip, conflict)
+    evidence, _ = examine(project, card, newest_known(project, known_tips(project)), tip)
     project.journal.add(Event.EVIDENCE_GATHERED, evidence)
     if evidence.found("refuse") or not evidence.blocked:
         return None
@@ -79,8 +78,8 @@ def land_card(project: Project, card: Card) -> Setback | None:
     if outcome.verdict is not Verdict.BLOCKED or outcome.prompt:
         return None
     if project.config.review and card.state == "claimed" and is_heard_in_vain(project, card):
-        way_on = f"The queue pays for no more tries. Remove the cause, then run: agentdesk claim {card.id}"
-        block(project, card, f"{outcome.summary}\n{way_on}")
+        hint = f"The queue pays for no more tries. Remove the cause, then run: agentdesk claim {card.id}"
+        block(project, card, f"{outcome.summary}\n{hint}")
         return None
     return Setback(outcome.summary)
 
@@ -97,7 +96,7 @@ def block(project: Project, card: Card, reason: str) -> None:
 
 
 def _prepare(project: Project, card: Card) -> None:
-    """Before a first attempt: the trunk as it is now, a finished set-up, and a vetted brief."""
+    """Give a first attempt the trunk as it is now, a finished set-up, and a vetted brief."""
     if card.after or not card.base:
         update(project, card)
     tip = tip_of(project, card)
@@ -114,14 +113,15 @@ def _consent(project: Project, card: Card) -> prompts.Prompt | None:
     assert card.brief
     question = f"Start {card.id}: {one_line(card.title)}?"
     with project.journal.transaction():
-        prompt = prompts.post(project, question, card=card.id, step="start", payload={"brief": card.brief.digest})
+        # A yes is delivered only once the agent has started, so that a failed start does not ask again.
+        payload = {"brief": card.brief.digest}
+        prompt = prompts.ask_once(project, "start", question, card=card.id, payload=payload, keep_yes=True)
         if prompt.approved is False:
-            prompts.mark_delivered(project, prompt)
             block(project, card, ": ".join(filter(None, ["you said not to start it", prompt.feedback])))
     return prompt if prompt.approved else None
 
 
-def _told(project: Project, card: Card, consent: prompts.Prompt | None) -> str | None:
+def _instructions(project: Project, card: Card, consent: prompts.Prompt | None) -> str | None:
     return "\n\n".join(filter(None, [consent.feedback if consent else None, reminder(project, card)])) or None
 
 

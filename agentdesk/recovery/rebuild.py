@@ -17,10 +17,10 @@ from agentdesk.git.repository import find_repository, ref_tips, resolve
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.journal import layout
 from agentdesk.journal.events import Event, now
+from agentdesk.journal.salvage import salvage
 from agentdesk.journal.store import Journal
 from agentdesk.landing.propose import has_arrived
 from agentdesk.project import Project, Setup
-from agentdesk.recovery.salvage import salvage
 from agentdesk.recovery.strategies import Account
 from agentdesk.text import count, listed
 

@@ -1,8 +1,5 @@
 """The ways to get a sound journal back, from the cheapest to the last resort."""
 
-import contextlib
-import json
-import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,11 +11,6 @@ from agentdesk.project import Setup
 from agentdesk.text import count
 
 _MEMO = "checkpoint"
-_LAST_CHANGES = """
-SELECT last.data, records.data FROM (
-    SELECT type, id, data, max(seq) FROM events WHERE seq > ? AND type NOT NULL GROUP BY type, id
-) AS last LEFT JOIN records USING (type, id)
-"""
 
 
 class Account(Struct, frozen=True):
@@ -51,13 +43,12 @@ def from_checkpoint(folder: Path) -> Account | None:
     if journal.damage() or is_forgotten(journal):
         return None
     cursor = journal.memo(_MEMO, _Cursor) or _Cursor()
-    with contextlib.closing(sqlite3.connect(folder / layout.DATABASE)) as db:
-        db.execute("BEGIN")  # One view throughout, while others write.
-        (seq,) = db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()
-        records, readable = db.execute("SELECT count(*), total(json_valid(data)) FROM records").fetchone()
-        if (seq and not records) or readable < records or records < cursor.records or seq < cursor.seq:
-            return None
-        behind = sum(not _holds(record, change) for change, record in db.execute(_LAST_CHANGES, [cursor.seq]))
+    # In this order, so that what others write meanwhile cannot look like a loss.
+    seq = journal.last_seq()
+    records, readable = journal.count_records()
+    if (seq and not records) or readable < records or records < cursor.records or seq < cursor.seq:
+        return None
+    behind = journal.count_behind(cursor.seq)
     if behind:
         journal.replay(after=cursor.seq)
     journal.remember(_MEMO, _Cursor(seq, records))
@@ -79,7 +70,3 @@ def by_replay(folder: Path) -> Account | None:
 def is_forgotten(journal: Journal) -> bool:
     """The hooks are in place, and the journal knows nothing of that: it was emptied or deleted."""
     return (journal.folder / layout.HOOK_SETTINGS).exists() and not journal.get(Setup, "setup")
-
-
-def _holds(record: str | None, change: str) -> bool:
-    return record is not None and bool(json.loads(change).items() <= json.loads(record).items())

@@ -14,7 +14,7 @@ from agentdesk.verdict import Verdict
 
 
 def open_question(project: Project, card: Card) -> Prompt | None:
-    """Asks, or collects the answer. A "no" blocks the card and is told once; the next review asks again."""
+    """Ask whether to go on, or collect the answer. A "no" blocks the card, and the next review asks again."""
     journal = project.journal
     with journal.transaction():
         if not (rounds := rounds_of(project, card.id)):
@@ -24,12 +24,11 @@ def open_question(project: Project, card: Card) -> Prompt | None:
             if last.prompt:
                 prompts.withdraw(project, last.prompt)
             return None
-        prompt = prompts.post(project, f"Go on reworking {card.id}? {reason}", card=card.id, step="review")
+        prompt = prompts.ask_once(project, "review", f"Go on reworking {card.id}? {reason}", card=card.id)
         if prompt.id != last.prompt:
             journal.change(Event.REVIEW_STALLED, last, prompt=prompt.id)
         if prompt.state == "pending":
             return prompt
-        prompts.mark_delivered(project, prompt)
         if prompt.approved:
             journal.change(Event.REVIEW_RESUMED, last, may_go_on=True)
             return None

@@ -57,7 +57,7 @@ def cases_in(project: Project, folder: Path) -> list[Case]:
 
 def cases_from_journal(project: Project) -> list[Case]:
     """A brief that landed was sound. One that met the same failure twice, and never landed, is taken as defective."""
-    defective = {attempt["card"]: attempt["data"] for attempt in project.journal.events(kinds=[Event.BRIEF_FAULTED])}
+    defective = {event.card: event.data for event in project.journal.events(kinds=[Event.BRIEF_FAULTED])}
     cases = []
     for card in project.journal.find(Card):
         landed = card.brief if card.state == "done" else None

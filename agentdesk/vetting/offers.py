@@ -15,11 +15,9 @@ from agentdesk.verdict import Finding
 from agentdesk.vetting.ground import Ground
 from agentdesk.vetting.rulings import Bug, path_of
 
-STEP = "bug"
-
 
 class Offer(Record, frozen=True, kw_only=True):
-    """Its id is the file's hash and the line, so that ten briefs which meet one bug ask about it once."""
+    """A bug offered as a card. Its id is the file's hash and the line, so that ten briefs ask about it once."""
 
     TYPE: ClassVar[str] = "offer"
 
@@ -31,16 +29,16 @@ class Offer(Record, frozen=True, kw_only=True):
 
 def offer(project: Project, bug: Bug, ground: Ground) -> Finding:
     journal, path, title = project.journal, path_of(bug), one_line(bug.title)
-    told = f"{title}, at {path}:{bug.line}" + (f": {one_line(bug.why, 2000)}" if bug.why else "")
+    report = f"{title}, at {path}:{bug.line}" + (f": {one_line(bug.why, 2000)}" if bug.why else "")
     if ground.hashes[path] != resolve(project.main_tree, f"{project.trunk_ref}:{path}"):
-        return Finding("bug", "note", told)
+        return Finding("bug", "note", report)
     with journal.transaction():
         if not (made := journal.get(Offer, id_ := f"{ground.hashes[path]}:{bug.line}")):
-            prompt = prompts.post(project, f"Open a card for this bug? An evaluator reports: {told}", step=STEP)
-            brief = f"# {title}\n\nAn evaluator reports this. Confirm it with a failing test first.\n\n{told}\n"
+            prompt = prompts.ask_once(project, "bug", f"Open a card for this bug? An evaluator reports: {report}")
+            brief = f"# {title}\n\nAn evaluator reports this. Confirm it with a failing test first.\n\n{report}\n"
             made = Offer(id=id_, state="offered", title=title, brief=brief, prompt=prompt.id)
             journal.add(Event.BUG_OFFERED, made)
-    return Finding("bug", "note", f"{told}; offered as a card in {made.prompt}")
+    return Finding("bug", "note", f"{report}; offered as a card in {made.prompt}")
 
 
 def take_up_offers(project: Project) -> list[Card]:
@@ -56,5 +54,5 @@ def take_up_offers(project: Project) -> list[Card]:
                 cards.append(make_card(project, each.title, brief=brief))
             with journal.transaction():
                 journal.change(Event.BUG_DECIDED, each, state="taken" if prompt.approved else "declined")
-                prompts.mark_delivered(project, prompt)
+                prompts.collect(project, prompt.id)
     return cards

@@ -70,4 +70,4 @@ def test_two_desks_take_turns_and_never_retry_a_blocked_gate(repo, tmp_path):
         (first.commit, Verdict.BLOCKED),
         (waiting.commit, Verdict.BLOCKED),
     ]
-    assert sum(event["kind"] == "gate_requested" for event in journal.events()) == 2
+    assert sum(event.kind == "gate_requested" for event in journal.events()) == 2

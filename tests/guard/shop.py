@@ -12,6 +12,8 @@ import os
 import shutil
 import sys
 
+from msgspec.structs import asdict
+
 from agentdesk.guard.alarm import open_alarms
 from agentdesk.guard.lookout import catch_up
 from agentdesk.project import Project
@@ -80,7 +82,7 @@ class Shop(Repo):
 
     def journalled(self, kind):
         events = self.project.journal.events()
-        return [event | event["data"] for event in events if event["kind"] == kind]
+        return [asdict(event) | event.data for event in events if event.kind == kind]
 
 
 def files_in(folder):

@@ -1,7 +1,5 @@
 """A push that skipped the hook shows, with the gates' verdict. Nothing else looks like one."""
 
-import json
-
 import pytest
 
 from agentdesk.guard.alarm import open_alarms
@@ -122,7 +120,7 @@ def test_no_secret_in_a_message_a_url_or_a_push_reaches_the_journal(shop):
 
     assert "The scan found" in " ".join(judged_alarms(shop))
     assert len(shop.journalled("head_moved")) == 7
-    assert TOKEN not in json.dumps(list(shop.project.journal.events()))
+    assert TOKEN not in repr(list(shop.project.journal.events()))
     assert not [
         path for path in shop.project.folder.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()
     ]

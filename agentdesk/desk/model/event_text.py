@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
-from typing import Any
 
 from msgspec import Struct
 
 from agentdesk.desk.render.lines import VERDICT_TONES, Tone
 from agentdesk.gates.run import Run
-from agentdesk.journal.events import Event
+from agentdesk.journal.events import Event, EventRow
 from agentdesk.journal.store import Journal
 from agentdesk.text import count, one_line
 from agentdesk.verdict import Verdict
@@ -62,7 +61,7 @@ def read_events(journal: Journal, after: int, last: int) -> list[EventText]:
     """Oldest first, from the latest `PAGE_EVENTS` events of that stretch."""
     after = max(after, last - PAGE_EVENTS, 0)
     events = islice(journal.events(after=after), max(last - after, 0))
-    return [_tell(journal, event) for event in events if event["seq"] <= last and event["kind"] not in _BOOKKEEPING]
+    return [_tell(journal, event) for event in events if event.seq <= last and event.kind not in _BOOKKEEPING]
 
 
 def digest(events: Sequence[EventText]) -> str:
@@ -71,12 +70,12 @@ def digest(events: Sequence[EventText]) -> str:
     return ", ".join(count(tally[what], noun) + verb for what, (noun, verb) in _NEWS.items() if tally[what])
 
 
-def _tell(journal: Journal, event: dict[str, Any]) -> EventText:
-    kind, data = event["kind"], event["data"]
+def _tell(journal: Journal, event: EventRow) -> EventText:
+    kind, data = event.kind, event.data
     what, tone = _TOLD.get(kind, (f"· {kind.replace('_', ' ')}", "plain"))
     details = [data.get(name) for name in _DETAILS]
     if kind == Event.GATE_FINISHED and data.get("verdict"):
-        verdict, run = Verdict(data["verdict"]), journal.get(Run, event["id"])
+        verdict, run = Verdict(data["verdict"]), journal.get(Run, event.id or "")
         what, tone = f"{verdict.symbol} gate {verdict}", VERDICT_TONES[verdict]
         details.insert(0, run and run.gate)
     elif kind == Event.CARD_BEGUN:
@@ -88,5 +87,5 @@ def _tell(journal: Journal, event: dict[str, Any]) -> EventText:
         ends = (f"{data.get(f'{end}_branch') or 'detached'} {(data.get(end) or '')[:8]}" for end in ("from", "to"))
         details.insert(0, " → ".join(ends))
     detail = " · ".join(one_line(str(each)[:1000], 300) for each in details if each)
-    at = datetime.fromisoformat(event["at"]).astimezone()
-    return EventText(event["seq"], at, event["card"] or "", what, tone, detail)
+    at = event.at.astimezone()
+    return EventText(event.seq, at, event.card or "", what, tone, detail)

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from agentdesk.journal import layout
-from agentdesk.journal.events import Event, now
+from agentdesk.journal.events import Event, fold, now
 
 _SMALLEST_ROW_BYTES = 20
 _ADD_EVENT = "INSERT INTO events (seq, at, kind, actor, card, type, id, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
@@ -86,10 +86,8 @@ def _fold(db: sqlite3.Connection) -> tuple[_Records, bool]:
     records: _Records = {}
     has_orphans = False
     for type_, id_, data in db.execute("SELECT type, id, data FROM events WHERE type NOT NULL ORDER BY seq"):
-        if "id" in (fields := json.loads(data)):
-            records[type_, id_] = fields
-        elif (type_, id_) in records:
-            records[type_, id_] |= fields
+        if record := fold(records.get((type_, id_)), json.loads(data)):
+            records[type_, id_] = record
         else:
             has_orphans = True
     return records, has_orphans

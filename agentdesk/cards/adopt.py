@@ -14,7 +14,7 @@ from agentdesk.project import Project
 
 
 def find_worktree(project: Project, name: str) -> Worktree | None:
-    """By its path, its branch, or the name of its folder. The main tree is never meant."""
+    """Find a linked worktree by its path, its branch, or the name of its folder."""
     linked = [tree for tree in list_worktrees(project.main_tree) if tree.path != project.main_tree]
     by_folder = [tree for tree in linked if tree.path.name == name and tree.branch]
     exact = (tree for tree in linked if name == tree.branch or tree.path == Path(name).resolve())

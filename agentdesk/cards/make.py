@@ -48,7 +48,7 @@ def make_card(
 
 
 def _merged_upstream(project: Project) -> str | None:
-    """Where work lands by pull request, it arrives in the remote's trunk, and the local one lags behind."""
+    """The remote's trunk, where work lands by pull request and the local trunk lags behind it."""
     if project.config.land.via != "branch" or not (theirs := resolve(project.main_tree, project.remote_trunk_ref)):
         return None
     ours = commit_of(project.main_tree, project.trunk_ref)
@@ -159,7 +159,7 @@ def choose_id(project: Project, title: str, wanted: str | None) -> str:
 
 
 def _is_checked_out(card: Card) -> bool:
-    """Git writes a new worktree's index last."""
+    """Whether its worktree is whole. Git writes a new worktree's index last."""
     git_dir = git_dir_of(Path(card.path))
     return git_dir is not None and (git_dir / "index").exists()
 

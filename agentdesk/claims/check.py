@@ -142,17 +142,17 @@ def _everything(part: Part, facts: Facts, tally: Tally, unowned: list[str]) -> _
 
 
 def _passed(part: Part, tally: Tally, trunk_moved: bool) -> _Ruled:
-    whole, said = tally.whole, part.number
+    whole, number = tally.whole, part.number
     named = tally.named(part.scope)
     hides_failures = part.said.lower().startswith("all ") and whole.counts.failed and not part.scope
-    if said == whole.counts.passed and not hides_failures:
+    if number == whole.counts.passed and not hides_failures:
         return "true", str(whole)
-    if said > whole.counts.passed or (said == whole.counts.passed and not named):
+    if number > whole.counts.passed or (number == whole.counts.passed and not named):
         return "false", str(whole)
     groups = named or [group for group in tally.groups if not part.from_flag or group.name in tally.gates]
-    if match := next((group for group in groups if group.counts.passed == said), None):
+    if match := next((group for group in groups if group.counts.passed == number), None):
         return "true", str(match)
-    if named and all(said > group.counts.passed for group in named):
+    if named and all(number > group.counts.passed for group in named):
         return "false", str(named[0])
     return "false" if hides_failures or (part.from_flag and not trunk_moved) else "unchecked", str(whole)
 
@@ -181,13 +181,13 @@ def _ratio(part: Part, tally: Tally) -> _Ruled:
 def _unmentioned(
     parts: Sequence[Part], lines: Sequence[Line], files: Files, tally: Tally, unowned: list[str]
 ) -> Iterator[str]:
-    told = {part.kind for part, line in zip(parts, lines, strict=True) if line.ruling == "true"}
-    if unowned and "failed" not in told:
+    confirmed = {part.kind for part, line in zip(parts, lines, strict=True) if line.ruling == "true"}
+    if unowned and "failed" not in confirmed:
         yield f"{count(len(unowned), 'failing test')}: {listed(unowned)}"
     if tally.failed_gates:
         yield f"{count(len(tally.failed_gates), 'failed gate')}: {listed(tally.failed_gates)}"
     if tally.whole.counts.skipped:
         yield count(tally.whole.counts.skipped, "skipped test")
     for name in ("deleted", "renamed", "added"):
-        if (paths := getattr(files, name)) and name not in told:
+        if (paths := getattr(files, name)) and name not in confirmed:
             yield f"{count(len(paths), 'file')} {name}: {listed(paths)}"

@@ -15,7 +15,7 @@ COPY_BYTES = 64
 
 
 class Files(Struct, frozen=True):
-    """Each path is in one list."""
+    """The files that a card touches, by what it does to them. Each path is in one list."""
 
     added: tuple[str, ...] = ()
     modified: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ def count_files(repo: Path, before: str, after: str) -> Files:
 
 
 def _changed_lines(repo: Path, before: str, after: str) -> dict[str, int | None]:
-    """White space aside. A binary file has no lines to count."""
+    """Count the changed lines, white space aside. A binary file has none."""
     output = git(repo, "diff-tree", "-r", "-z", "--numstat", "-w", "--ignore-blank-lines", before, after)
     rows = (row.split("\t", 2) for row in fields(output))
     return {path: None if added == "-" else int(added) + int(removed) for added, removed, path in rows}

@@ -59,7 +59,7 @@ _PHRASES: list[tuple[Kind, str]] = [
 
 @cache
 def patterns() -> list[tuple[Kind, re.Pattern[str]]]:
-    """Compiled late: a landing with no text to read should not pay for it."""
+    """Compile the patterns on first use: a landing with no text to read should not pay for it."""
     return [(kind, re.compile(rf"(?<![\w./#$~-]){phrase}", re.IGNORECASE)) for kind, phrase in _PHRASES]
 
 

@@ -41,7 +41,7 @@ def _lines(markdown: str) -> Iterator[str]:
 
 
 def _own_lines(markdown: str) -> Iterator[str]:
-    """Leaves out code, quotations, and what stands under a heading such as "Before" or "Next steps"."""
+    """The writer's own lines: no code, quotations, or text under a heading such as "Before" or "Next steps"."""
     fence, frame, in_paragraph = "", "", False
     for line in markdown.splitlines():
         mark = _FENCE.fullmatch(line)

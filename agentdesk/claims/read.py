@@ -71,8 +71,8 @@ def read_claim(
     if files_added is not None:
         parts.append(Part("added", f"{count(files_added, 'file')} added", files_added, from_flag=True))
     for test, card in known_red:
-        said = one_line(f"{test} is a known red, tracked in {card}")
-        parts.append(Part("known_red", said, test=test, card=card, from_flag=True))
+        quote = one_line(f"{test} is a known red, tracked in {card}")
+        parts.append(Part("known_red", quote, test=test, card=card, from_flag=True))
     previous = ""
     for statement in statements(_BUT_ONE.sub(" except", text)):
         parts += _figures(statement)
@@ -129,5 +129,5 @@ def _known_reds(statement: str, previous: str) -> Iterator[Part]:
         start = match.end()
         if _RED.search(lead) and (_KNOWN_RED.search(lead) or "card" in match[0]) and not _OVER.search(lead):
             names = _TEST_NAME.findall(lead)
-            said = one_line(f"{names[-1] if names else 'a known red'}, tracked in {match['card']}")
-            yield Part("known_red", said, test=names[-1] if names else "", card=match["card"])
+            quote = one_line(f"{names[-1] if names else 'a known red'}, tracked in {match['card']}")
+            yield Part("known_red", quote, test=names[-1] if names else "", card=match["card"])

@@ -36,7 +36,7 @@ class Line(Struct, frozen=True):
 
 
 class Claim(Record, frozen=True, kw_only=True):
-    """Its id is the card's. It speaks of one tree, and a new commit leaves it behind."""
+    """A card's checked claim, under the card's id. It speaks of one tree, and a new commit leaves it behind."""
 
     TYPE: ClassVar[str] = "claim"
 

@@ -16,7 +16,7 @@ class Group(Struct, frozen=True):
     counts: Counts
 
     def has_size(self, tests: int) -> bool:
-        """Writers count the skipped tests in, or leave them out."""
+        """Whether it has this many tests, with or without the skipped ones: writers count either way."""
         ran = self.counts.passed + self.counts.failed
         return tests in (ran, ran + self.counts.skipped)
 
@@ -37,7 +37,7 @@ class Tally:
 
     @cached_property
     def groups(self) -> list[Group]:
-        """Each gate, folder, file and class."""
+        """The tests, grouped by gate, folder, file and class."""
         tallies: defaultdict[tuple[str, str], Counter[Outcome]] = defaultdict(Counter)
         for gate, cases in self._cases.items():
             for (home, outcome), number in Counter((c.id.rpartition("::")[0], c.outcome) for c in cases).items():

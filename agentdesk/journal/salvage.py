@@ -33,7 +33,7 @@ class Salvaged(Struct, frozen=True):
 
 
 class _Table:
-    """Its rows in order, stepping over the pages that cannot be read."""
+    """A damaged table, which yields its rows in order and steps over the pages that cannot be read."""
 
     def __init__(self, database: Path, name: str, columns: str) -> None:
         self._database = database

@@ -26,7 +26,7 @@ class Section(Struct, frozen=True):
 
 
 def dossier(project: Project, card: Card) -> list[Section]:
-    """Empty until the card has been claimed or reviewed, or a landing tried."""
+    """The facts known of a card. There are none until it has been claimed or reviewed, or a landing tried."""
     journal = project.journal
     review = Section("Review", review_facts(current_rounds(project, card)))
     if not (evidence := journal.get(Evidence, card.id)):
@@ -46,7 +46,7 @@ def dossier(project: Project, card: Card) -> list[Section]:
 
 
 def review_facts(rounds: Sequence[Round]) -> list[Fact]:
-    """Of the last round."""
+    """The facts of the last round of review."""
     if not rounds:
         return []
     last = rounds[-1]

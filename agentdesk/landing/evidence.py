@@ -30,7 +30,7 @@ class GateEvidence(Struct, frozen=True):
 
 
 class Evidence(Record, frozen=True, kw_only=True):
-    """Its id is the card's. Each look at the card replaces it."""
+    """What examining a card's merge found, under the card's id. Each examination replaces it."""
 
     TYPE: ClassVar[str] = "evidence"
 

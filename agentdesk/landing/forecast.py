@@ -21,7 +21,7 @@ class Clash(Struct, frozen=True):
 
 
 def forecast(project: Project, heads: Mapping[str, str]) -> dict[str, list[Clash]]:
-    """`heads` are commits by name. Only those that share a file are merged, and each pair only once."""
+    """Find the conflicts to come among `heads`, commits by name. Only those that share a file are merged, once each."""
     root, trunk = project.main_tree, resolve(project.main_tree, project.trunk_ref)
     known = project.journal.memo(_MEMO, dict[str, list[str]]) or {}
     used: dict[str, list[str]] = {}

@@ -12,7 +12,7 @@ from agentdesk.text import one_line
 
 
 def build(root: Path, card: Card, base: str, tip: str, method: Method) -> str:
-    """Raises `Conflict`. Gives `base` itself where the card adds nothing to it."""
+    """Make the commit that lands the card, or raise `Conflict`. It is `base` itself where the card adds nothing."""
     if method == "rebase":
         return _rebase(root, base, tip)
     if (tree := merged_tree(root, base, tip)) == tree_of(root, base):
@@ -47,8 +47,8 @@ def _rebase(root: Path, base: str, tip: str) -> str:
     onto = base
     for commit, *parents in commits:
         if len(parents) == 1 and (tree := picked_tree(root, onto, commit, parents[0])) != tree_of(root, onto):
-            told = git(root, "log", "-1", "--no-show-signature", "--date=raw", "--format=%an%n%ae%n%ad%n%B", commit)
-            name, email, date, message = told.split("\n", 3)
+            output = git(root, "log", "-1", "--no-show-signature", "--date=raw", "--format=%an%n%ae%n%ad%n%B", commit)
+            name, email, date, message = output.split("\n", 3)
             author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
             onto = commit_as_person(root, tree, [onto], message, author)
     # A rebase leaves merges out, and would lose any edit that was made in one.

@@ -43,7 +43,7 @@ def push(project: Project, *, override: str | None = None, watch: Watch | None =
 
 
 def publish(project: Project, tips: Tips | None, watch: Watch | None, override: str | None = None) -> Outcome:
-    """`tips` may be given if just fetched. The caller holds the landing lock."""
+    """Push the trunk and finish its merged cards. Hold the landing lock, and give `tips` if just fetched."""
     if not project.remote:
         return _conclude(project, known_tips(project).local, None, "there is no remote, so nothing was pushed", [])
     try:

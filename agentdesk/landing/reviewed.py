@@ -27,7 +27,7 @@ from agentdesk.verdict import Finding, Verdict
 
 
 def review_card(project: Project, card: Card, watch: Watch | None = None) -> Outcome:
-    """`review`: the card as it stands, on the commit where it left the trunk. A red gate is one more fact."""
+    """Review the card as it stands, on the commit where it left the trunk. A red gate is one more fact."""
     project.must_be_set_up()
     review_table(project)
     if card.state not in (*IN_HAND, "proposed"):

@@ -15,7 +15,7 @@ _MAKES_A_COMMIT = ("commit", "cherry-pick", "revert", "am")
 
 
 def tip_of(project: Project, card: Card) -> str:
-    """Its branch. Where its worktree tells another story, landing the branch would leave work behind unseen."""
+    """The last commit of the card's branch. Refused if its worktree is elsewhere, since work would be left behind."""
     path, tip = Path(card.path), resolve(project.main_tree, f"refs/heads/{card.branch}")
     git_dir = git_dir_of(path)
     if git_dir and (operation := unfinished_operation(git_dir)):

@@ -42,11 +42,11 @@ def known_tips(project: Project) -> Tips:
 
 
 def fetch_tips(project: Project) -> Tips:
-    """Raises `Unreachable`."""
+    """Fetch the remote's trunk and return both tips. Raises `Unreachable`."""
     tips = known_tips(project)
-    if not project.remote or (told := tip_on(project.main_tree, project.remote, project.trunk_ref)) == tips.remote:
+    if not project.remote or (held := tip_on(project.main_tree, project.remote, project.trunk_ref)) == tips.remote:
         return tips
-    if not told:
+    if not held:
         return Tips(tips.local, None)
     fetch_branch(project.main_tree, project.remote, project.trunk)
     return known_tips(project)

@@ -18,7 +18,7 @@ from agentdesk.project import Project
 
 
 def update(project: Project, card: Card) -> bool:
-    """False if it was up to date. A conflict is found aside, so the worktree changes whole or not at all."""
+    """Merge the trunk into a card, whole or not at all. False if it was up to date."""
     root, path = project.main_tree, Path(card.path)
     must_allow(project, card, Event.CARD_UPDATED)
     if not git_dir_of(path):

@@ -41,7 +41,7 @@ def red_trunk(
 def open_wrap_up(
     project: Project, commit: str, runs: Sequence[Run], watch: Watch | None = None, *, cause: str | None = None
 ) -> Card:
-    """`runs` did not pass on `commit`. A card that is already open for the same failures is reused.
+    """Open a card for the `runs` that did not pass on `commit`, or reuse one that is open for the same failures.
 
     Unless their `cause` is given, the commit that broke them is searched for.
     """
@@ -68,7 +68,7 @@ def open_wrap_up(
 
 
 def first_bad(count: int, known: Callable[[int], bool | None], test: Callable[[int], bool | None]) -> int | None:
-    """Among commits numbered from the newest, which is bad: the oldest of the bad run, if a good one precedes it.
+    """Bisect commits numbered from the newest, for the oldest of the bad run. None unless a good one precedes it.
 
     `known` is free and `test` is a run of the suite. Either gives True for bad, or None for "cannot tell".
     """

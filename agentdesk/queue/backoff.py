@@ -14,7 +14,7 @@ _SETBACKS_TO_HALT = 6
 
 
 class Setback(Struct, frozen=True):
-    """Something failed that was neither the agent nor the brief."""
+    """A failure that was neither the agent's nor the brief's."""
 
     reason: str
     wait_seconds: float = 0
@@ -30,14 +30,14 @@ class _Rest(Struct, frozen=True):
 
 
 class Backoff:
-    """Times are seconds on any one clock."""
+    """How long each card rests after a setback. Times are seconds on any one clock."""
 
     def __init__(self) -> None:
         self._rests: dict[str, _Rest] = {}
         self._streak: list[str] = []
 
     def fail(self, card: str, setback: Setback, now: float, first_seconds: float) -> int:
-        """Returns how many setbacks this card has had in a row."""
+        """Record a setback, and return how many this card has had in a row."""
         setbacks = self._rests[card].setbacks + 1 if card in self._rests else 1
         wait = max(min(first_seconds * 2 ** (setbacks - 1), LONGEST_SECONDS), setback.wait_seconds)
         self._rests[card] = _Rest(one_line(setback.reason, 400), setbacks, now + wait)
@@ -57,8 +57,8 @@ class Backoff:
         cards = list(dict.fromkeys(self._streak))
         if len(cards) < _CARDS_TO_HALT or len(self._streak) < _SETBACKS_TO_HALT:
             return None
-        told = "".join(f"\n• {card}: {self._rests[card].reason}" for card in cards[:10])
-        return f"Something other than the agents' work failed {len(self._streak)} times in a row:{told}"
+        reasons = "".join(f"\n• {card}: {self._rests[card].reason}" for card in cards[:10])
+        return f"Something other than the agents' work failed {len(self._streak)} times in a row:{reasons}"
 
     def resting(self, now: float) -> dict[str, str]:
         rests = ((card, rest) for card, rest in self._rests.items() if rest.until > now)

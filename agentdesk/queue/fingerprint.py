@@ -52,5 +52,5 @@ def steady(message: str) -> str:
 
 def fingerprint(symptoms: Sequence[Symptom]) -> str:
     # Sorted, since tests that run side by side fail in any order.
-    told = sorted((each.source, steady(each.test), steady(each.message)) for each in symptoms)
-    return hashlib.sha256(ascii(told).encode()).hexdigest()[:12]
+    steadied = sorted((each.source, steady(each.test), steady(each.message)) for each in symptoms)
+    return hashlib.sha256(ascii(steadied).encode()).hexdigest()[:12]

@@ -46,7 +46,7 @@ class _Finished(Struct, frozen=True):
 
 
 def lead(project: Project, tell: Callable[[str], None], *, until_idle: bool) -> tuple[Project, list[Turn]]:
-    """Returns only when idle: the project, whose journal may be a new one, and the cards that are left."""
+    """Run the queue. Only once idle does it return the project, whose journal may be new, and the cards left."""
     with take_the_lead(project):
         leader = _Leader(project, tell)
         leader.project.journal.note(Event.LEADER_STARTED, actor=project.caller.actor, pid=os.getpid())
@@ -142,7 +142,7 @@ class _Leader:
             self._probed_at = time.monotonic()
 
     def _probe(self, board: Board) -> list[Turn]:
-        """While halted, one step now and then. An outage that ends at night should not cost the rest of it."""
+        """Choose one step to try now and then while halted, so that an outage which ends at night costs no more."""
         if self._queue.state != "halted" or time.monotonic() - self._probed_at < LONGEST_SECONDS:
             return []
         self._probed_at = time.monotonic()
@@ -200,7 +200,7 @@ class _Leader:
         return self._queue.state != "working" or wait is None or wait > _IDLE_AFTER_SECONDS
 
     def _rest(self, version: int) -> None:
-        """Until a step finishes or the journal changes. A death changes neither, so not for long."""
+        """Sleep until a step ends or the journal changes. Wake often, since a dead agent causes neither."""
         now = time.monotonic()
         deadline = now + min(self._backoff.shortest_wait(now) or _LOOK_SECONDS, _LOOK_SECONDS)
         while not self._collect(_POLL_SECONDS) and time.monotonic() < deadline:

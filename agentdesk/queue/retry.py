@@ -44,7 +44,7 @@ class Attempt(Record, frozen=True, kw_only=True):
 
 
 def why_give_up(failed: Sequence[Attempt], max_attempts: int) -> Finding | None:
-    """`failed` are the attempts that count, oldest first."""
+    """Why no retry is due, if none is. `failed` are the attempts that count, oldest first."""
     *earlier, last = failed
     if twin := next((each for each in earlier if each.fingerprint == last.fingerprint), None):
         message = f"attempts {twin.number} and {last.number} failed in the same way, so look at the brief"
@@ -72,11 +72,11 @@ def judge_attempts(project: Project, *, but: Collection[str]) -> list[tuple[Card
 def reminder(project: Project, card: Card) -> str | None:
     """What a retry should know besides the card's reason, which it is told anyway."""
     attempts = attempts_at(project, card)
-    told = ["The last run was cut short. Its files are still here."] if attempts and attempts[-1].crashed else []
+    notes = ["The last run was cut short. Its files are still here."] if attempts and attempts[-1].crashed else []
     if last := next((each for each in reversed(attempts) if each.state == "failed"), None):
-        told += [f"Attempt {last.number} failed:\n{last.failure}"] if last.failure != card.reason else []
-        told.append(last.log_end)
-    return "\n\n".join(filter(None, told)) or None
+        notes += [f"Attempt {last.number} failed:\n{last.failure}"] if last.failure != card.reason else []
+        notes.append(last.log_end)
+    return "\n\n".join(filter(None, notes)) or None
 
 
 def is_heard_in_vain(project: Project, card: Card) -> bool:
@@ -148,7 +148,7 @@ def _give_up(project: Project, card: Card, finding: Finding) -> None:
 
 
 def _symptoms(project: Project, card: Card) -> tuple[list[Symptom], str]:
-    """And the ends of the failing gates' logs."""
+    """What went wrong in the last attempt, and the ends of the failing gates' logs."""
     evidence, reason = project.journal.get(Evidence, card.id), card.reason or ""
     refusals = evidence.found("refuse") if evidence else []
     if not evidence or not any(finding.message in reason for finding in refusals):

@@ -126,7 +126,7 @@ def _instructions(project: Project, card: Card, consent: prompts.Prompt | None) 
 
 
 def _work_of(project: Project, card: Card) -> str | None:
-    """Its last commit. A card with none to land goes back, with the reason."""
+    """The card's last commit. A card with none to land is sent back, with the reason."""
     try:
         if (tip := tip_of(project, card)) != card.start or not is_ancestor(project.main_tree, tip, project.trunk_ref):
             return tip

@@ -25,7 +25,7 @@ class Agreement(Struct, frozen=True):
 
 
 def kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:
-    """None where chance alone gives full agreement."""
+    """Cohen's kappa. None where chance alone gives full agreement."""
     size = len(pairs)
     first, second = Counter(one for one, _ in pairs), Counter(other for _, other in pairs)
     observed = size * sum(one == other for one, other in pairs)
@@ -34,7 +34,7 @@ def kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:
 
 
 def between_reviewers(sittings: Iterable[Sequence[Review]]) -> list[Agreement]:
-    """On the gravest thing that each found in a change. The skeptic is asked another question, so it is left out."""
+    """How far reviewers agree on the gravest thing in a change. The skeptic has another question, so is left out."""
     pairs: defaultdict[tuple[str, str], list[tuple[Hashable, Hashable]]] = defaultdict(list)
     for reviews in sittings:
         labels = {r.seat.name: _gravity(r) for r in reviews if r.seat.role == "reviewer" and not r.failure}
@@ -44,7 +44,7 @@ def between_reviewers(sittings: Iterable[Sequence[Review]]) -> list[Agreement]:
 
 
 def with_the_person(rounds: Iterable[Round]) -> list[Agreement]:
-    """On each point that the person ruled on or added: did the reviewer raise it, and was it real?"""
+    """How far a reviewer agrees with the person, on each point that the person ruled on or added."""
     pairs: defaultdict[str, list[tuple[Hashable, Hashable]]] = defaultdict(list)
     for round_ in (round_ for round_ in rounds if round_.rulings or round_.comments):
         ruled = [point for point in points_of(round_) if point.ruling]

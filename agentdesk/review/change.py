@@ -32,11 +32,11 @@ class Change:
         return git(self.root, *settings, "diff-tree", "-p", "--find-renames", self.before, self.after, "--", *paths)
 
     def content(self, blob: str) -> str:
-        """Byte for byte. Batch output ends in a newline of its own, so the file's last is kept."""
+        """A file's content, byte for byte. Batch output ends in a newline of its own, so the file's last is kept."""
         return git(self.root, "cat-file", "--batch", stdin=f"{blob}\n").partition("\n")[2]
 
     def checked(self, remark: Remark, others: frozenset[str] = frozenset()) -> Remark:
-        """With its path as the repository has it, or marked as unfounded. `others` are files that git does not hold."""
+        """The remark with its path as git has it, or marked as unfounded. `others` are files that git does not hold."""
         if not remark.path:
             return remark
         if not (path := self._resolve(remark.path)):

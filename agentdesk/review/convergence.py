@@ -20,7 +20,7 @@ def score_of(round_: Round) -> tuple[str, float] | None:
 
 
 def drift(rounds: Sequence[Round]) -> str | None:
-    """Says so where the last round's scores are not on the same rubric as those before."""
+    """A warning, where the last round's scores are not on the same rubric as those before."""
     versions = [[review.rubric or "" for review in round_.seated if review.scores] for round_ in rounds]
     recent = list(dict.fromkeys(version for each in [each for each in versions if each][-2:] for version in each))
     if not versions[-1] or len(recent) == 1:

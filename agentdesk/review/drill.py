@@ -61,7 +61,7 @@ class Drill(Record, frozen=True, kw_only=True):
 
 
 def rate(hits: int, of: int) -> Rate:
-    """With Wilson's 95% interval, which stays honest at 0 of 3 and at 3 of 3."""
+    """Format a rate with Wilson's 95% interval, which stays honest at 0 of 3 and at 3 of 3."""
     if not of:
         return Rate(0, 0, 0, 1)
     middle = (hits + _Z**2 / 2) / (of + _Z**2)
@@ -70,7 +70,7 @@ def rate(hits: int, of: int) -> Rate:
 
 
 def objects(review: Review, defect: Defect | None) -> bool:
-    """To the defect at its line, so that failing everything catches nothing; or to a clean change at all."""
+    """Whether it objects to the defect at its line, or to a clean change at all. Failing everything catches nothing."""
     objections = [remark for remark in review.remarks if remark.objects]
     if not defect:
         return bool(objections)

@@ -73,7 +73,7 @@ def shown_diff(change: Change) -> str:
 
 
 def fenced(text: str, language: str = "text") -> str:
-    """In a fence that nothing in it can close."""
+    """Put text in a fence that nothing in it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
 

@@ -17,7 +17,7 @@ from agentdesk.verdict import Verdict
 
 
 def convene(project: Project, card: Card, matter: Matter, missing_products: Sequence[str] = ()) -> Round:
-    """Each review is journalled as it comes, so a panel that is cut short goes on where it stopped."""
+    """Have the panel review the card. Each review is journalled as it comes, so a panel that is cut short goes on."""
     # A second caller waits here, and then finds the reviews given.
     with hold(project.lock(f"reviews/{card.id}")):
         round_ = _open_round(project, card, matter, missing_products)

@@ -33,7 +33,7 @@ class Point(Struct, frozen=True):
 
 
 def points_of(round_: Round) -> list[Point]:
-    """Gravest first. Remarks with different rulings stay apart, so that a new one is never dismissed unseen."""
+    """The round's remarks as points, gravest first. Different rulings stay apart, so none is dismissed unseen."""
     raised = [(review.seat, remark) for review in round_.seated for remark in review.remarks]
     groups: list[tuple[Ruling | None, list[tuple[Seat, Remark]]]] = []
     for seat, remark in sorted(raised, key=lambda pair: (SEVERITIES.index(pair[1].severity), pair[1].unfounded)):
@@ -47,7 +47,7 @@ def points_of(round_: Round) -> list[Point]:
 
 
 def comes_back(earlier: Remark, later: Remark) -> bool:
-    """Lines move between rounds, so only the file and the words count."""
+    """Whether a point was raised before. Lines move between rounds, so only the file and the words count."""
     return earlier.path == later.path and _likeness(earlier, later) >= _ALIKE_NEARBY
 
 

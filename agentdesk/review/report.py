@@ -11,8 +11,8 @@ from agentdesk.review.tally import seat_verdict
 def seat_line(round_: Round, seat: Seat) -> str:
     review = round_.review_by(seat)
     about = [review.model or review.family or "", ", ".join(review.focus)] if review else []
-    told = "; ".join(filter(None, about))
-    return f"{seat.name}: {seat_verdict(round_, seat)}{f' ({told})' if told else ''}"
+    details = "; ".join(filter(None, about))
+    return f"{seat.name}: {seat_verdict(round_, seat)}{f' ({details})' if details else ''}"
 
 
 def invariant_lines(round_: Round, seat: Seat) -> list[str]:
@@ -21,7 +21,7 @@ def invariant_lines(round_: Round, seat: Seat) -> list[str]:
 
 
 def score_lines(rounds: Sequence[Round]) -> list[str]:
-    """Of the last round, beside the earlier scores that are on the same rubric."""
+    """Format the last round's scores, beside the earlier ones that are on the same rubric."""
     lines = []
     if last := score_of(rounds[-1]):
         version, value = last

@@ -81,13 +81,13 @@ def round_id(card: str, number: int) -> str:
 
 
 def rounds_of(project: Project, card: str) -> list[Round]:
-    """Oldest first."""
+    """A card's rounds of review, oldest first."""
     rounds = (project.journal.get(Round, round_id(card, number)) for number in itertools.count(1))
     return [round_ for round_ in itertools.takewhile(bool, rounds) if round_]
 
 
 def current_rounds(project: Project, card: Card) -> list[Round]:
-    """Up to the one on the card's tree as it now stands, and none if that tree has not been reviewed."""
+    """The rounds up to the one on the card's present tree, or none if that tree has not been reviewed."""
     if not (rounds := rounds_of(project, card.id)):
         return []
     tip = resolve(project.main_tree, f"refs/heads/{card.branch}") or card.landed_tip

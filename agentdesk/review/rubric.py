@@ -25,7 +25,7 @@ class Rubric(msgspec.Struct, frozen=True):
         return digest(msgspec.json.encode(self.dimensions, order="sorted"))[:8]
 
     def admit(self, scores: Mapping[str, Score]) -> dict[str, Score]:
-        """Those that are of a dimension, on the scale, and come with evidence."""
+        """Keep the scores that are of a dimension, on the scale, and come with evidence."""
         return {
             name: score
             for name, score in scores.items()

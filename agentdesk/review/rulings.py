@@ -15,7 +15,7 @@ from agentdesk.text import count, one_line
 
 
 def rule(project: Project, card: Card, id_: str, ruling: Ruling) -> Round:
-    """Dismissing one of the person's own comments takes it back."""
+    """Accept or dismiss a finding. Dismissing one of the person's own comments takes it back."""
     project.caller.must_be_person("rule on a finding")
     with project.journal.transaction():
         round_ = must_be_reviewed(project, card)

@@ -50,7 +50,7 @@ def definition(project: Project, agent: str) -> str:
 
 
 def side_by_side(work: Callable[[T], R], items: Sequence[T], stop: Callable[[], None] = lambda: None) -> Iterator[R]:
-    """Each result as it comes. No work outlasts this: on an error or Ctrl-C, `stop` is to cut the rest short."""
+    """Run jobs at once, and yield each result as it comes. On an error or Ctrl-C, `stop` must cut the rest short."""
     with ThreadPoolExecutor(max(len(items), 1)) as pool:
         try:
             yield from (done.result() for done in as_completed([pool.submit(work, item) for item in items]))
@@ -117,7 +117,7 @@ class Sitting:
 
 
 def weighed(review: Review, opinion: Opinion, text: str, invariants: Sequence[str]) -> Review:
-    """Rulings on invariants, and a bare FAIL, become remarks: the verdict is then computed from remarks alone."""
+    """Turn rulings on invariants, and a bare FAIL, into remarks, from which alone the verdict is computed."""
     remarks, standings = list(review.remarks), {}
     for number, invariant in enumerate(invariants, 1):
         if number not in opinion.invariants:

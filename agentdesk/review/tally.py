@@ -48,8 +48,8 @@ def obstacles(round_: Round) -> Iterator[Finding]:
             kind: FindingKind = "no_skeptic" if seat.role == "skeptic" else "review"
             yield Finding(kind, "refuse", f"no review from {seat.name}: {review.failure if review else 'not finished'}")
         elif reason := kinship(round_, review):
-            way_on = "Seat another family, or with one provider set `same_family = true` in [review]"
-            yield Finding("same_family", "refuse", f"{reason}. {way_on}")
+            hint = "Seat another family, or with one provider set `same_family = true` in [review]"
+            yield Finding("same_family", "refuse", f"{reason}. {hint}")
 
 
 def caveats(round_: Round) -> Iterator[Finding]:

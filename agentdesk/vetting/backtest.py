@@ -82,7 +82,7 @@ def try_case(project: Project, evaluator: str, case: Case) -> Trial:
 
 
 def result_of(verdict: Verdict, *, is_defective: bool) -> Result:
-    """Doubt catches nothing, yet it would stop a sound card. So an evaluator gains nothing by doubting everything."""
+    """Score a vetting. Doubt catches nothing, yet stops a sound card, so doubting everything gains nothing."""
     if is_defective:
         return "caught" if verdict is Verdict.FAIL else "missed"
     return "passed" if verdict is Verdict.PASS else "false alarm"

@@ -56,14 +56,14 @@ class Cut(Struct, frozen=True):
 
 
 def requirements(spec: str) -> list[str]:
-    """Each paragraph and list item, but for those that only introduce a list. We count them, and not the cutter."""
+    """Split a spec into paragraphs and list items, less those that only introduce a list."""
     tokens = MarkdownIt().parse(spec)
     texts = (tokens[n + 1].content for n, token in enumerate(tokens) if token.type == "paragraph_open")
     return [" ".join(text.split()) for text in texts if not text.endswith(":")]
 
 
 def cut(project: Project, spec: str, cutter: str, tell: Callable[[str], None]) -> Cut:
-    """Raises `NoAnswer` if the cutter gives none in the first round."""
+    """Have the cutter make briefs. Raises `NoAnswer` if it gives none in the first round."""
     if not (wanted := requirements(spec)):
         raise WrongUsage("the spec has no paragraph or list item", "Write what is wanted, in Markdown.")
     ground = Ground(project.main_tree, commit_of(project.main_tree, project.trunk_ref))

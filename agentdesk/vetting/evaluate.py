@@ -45,7 +45,7 @@ class Evaluation(Struct, frozen=True):
 def evaluate(
     project: Project, agent: str, brief: Brief, ground: Ground, earlier: Sequence[Brief] = (), card: str | None = None
 ) -> Evaluation:
-    """Raises `NoAnswer`."""
+    """Have the evaluator rule on a brief. Raises `NoAnswer`."""
     prompt = _prompt(brief, earlier)
     heard = consult(project, agent, "evaluator", prompt, ground.commit, card=card, timeout_seconds=TIMEOUT_SECONDS)
     answer = read_answer(heard, f"the evaluator {agent}", "claims", Answer)

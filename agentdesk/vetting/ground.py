@@ -40,7 +40,7 @@ class Ground:
         return path == "." or path.rstrip("/") in self.hashes or path.startswith(self._submodules)
 
     def meant_by(self, name: str) -> list[str]:
-        """Prose often gives only the end of a path."""
+        """The paths that a name may mean. Prose often gives only the end of a path."""
         if self.has(name := name.rstrip("/")):
             return [name]
         return [path for path in self._by_name.get(name.rpartition("/")[2], ()) if path.endswith(f"/{name}")]

@@ -52,7 +52,7 @@ class Mention(Struct, frozen=True):
 
 
 def mentions(markdown: str, top_level: Collection[str]) -> list[Mention]:
-    """Code blocks are left out, as they hold examples. `top_level` is what lies at the repository's root."""
+    """Find the paths and symbols that prose names, outside code blocks. `top_level` lies at the repository's root."""
     found: list[Mention] = []
     lead: Intent = "names"
     in_list = 0

@@ -20,7 +20,7 @@ class Cited(Struct, frozen=True, kw_only=True):
     quote: str | None = None
 
 
-class Said(Cited, frozen=True, kw_only=True):
+class StatedRuling(Cited, frozen=True, kw_only=True):
     text: str
     ruling: Annotated[str, Meta(pattern=r"(?i)^(held|violated|unverifiable)$")]
     invariant: int | None = None
@@ -35,7 +35,7 @@ class Bug(Cited, frozen=True, kw_only=True):
 
 
 class Answer(Struct, frozen=True):
-    claims: Annotated[list[Said], Meta(min_length=1, max_length=500)]
+    claims: Annotated[list[StatedRuling], Meta(min_length=1, max_length=500)]
     bugs: Annotated[list[Bug], Meta(max_length=20)] = []
 
 
@@ -48,13 +48,16 @@ class Claim(Struct, frozen=True):
 
 def rule(answer: Answer, invariants: Sequence[str], ground: Ground) -> list[Claim]:
     """An invariant that the evaluator passed over is unverifiable."""
-    numbers, texts = {said.invariant for said in answer.claims}, {_squeezed(said.text) for said in answer.claims}
+    numbers, texts = (
+        {stated.invariant for stated in answer.claims},
+        {_squeezed(stated.text) for stated in answer.claims},
+    )
     passed_over = [
         Claim(invariant, "unverifiable", "the evaluator did not rule on it")
         for number, invariant in enumerate(invariants, 1)
         if number not in numbers and _squeezed(invariant) not in texts
     ]
-    return [*(_weigh(said, ground) for said in answer.claims), *passed_over]
+    return [*(_weigh(stated, ground) for stated in answer.claims), *passed_over]
 
 
 def findings_of(claims: Sequence[Claim]) -> list[Finding]:
@@ -83,18 +86,18 @@ def path_of(cited: Cited) -> str:
     return (cited.path or "").removeprefix("./")
 
 
-def _weigh(said: Said, ground: Ground) -> Claim:
-    text, why = one_line(said.text, 500), f" ({one_line(said.why, 500)})" if said.why else ""
-    if not (ruling := _RULINGS.get(said.ruling.lower())):
-        return Claim(text, "unverifiable", one_line(said.why or "the evaluator could not tell", 500))
-    if said.path and (fault := fault_in(said, ground)):
-        return Claim(text, "unverifiable", f"said to be {ruling}, but {fault}", path_of(said))
-    if said.path and said.line:
+def _weigh(stated: StatedRuling, ground: Ground) -> Claim:
+    text, why = one_line(stated.text, 500), f" ({one_line(stated.why, 500)})" if stated.why else ""
+    if not (ruling := _RULINGS.get(stated.ruling.lower())):
+        return Claim(text, "unverifiable", one_line(stated.why or "the evaluator could not tell", 500))
+    if stated.path and (fault := fault_in(stated, ground)):
+        return Claim(text, "unverifiable", f"said to be {ruling}, but {fault}", path_of(stated))
+    if stated.path and stated.line:
         # The line as it is in the file, never as the model remembers it.
-        line = (ground.lines(path_of(said)) or [])[said.line - 1]
-        return Claim(text, ruling, f"{path_of(said)}:{said.line}: {one_line(line, 160)}{why}", path_of(said))
-    if said.command and said.output is not None:
-        return Claim(text, ruling, f"it says that `{one_line(said.command)}` printed: {one_line(said.output)}{why}")
+        line = (ground.lines(path_of(stated)) or [])[stated.line - 1]
+        return Claim(text, ruling, f"{path_of(stated)}:{stated.line}: {one_line(line, 160)}{why}", path_of(stated))
+    if stated.command and stated.output is not None:
+        return Claim(text, ruling, f"it says that `{one_line(stated.command)}` printed: {one_line(stated.output)}{why}")
     return Claim(text, "unverifiable", f"said to be {ruling}, with no evidence")
 
 

@@ -24,7 +24,7 @@ _CHANGES = re.compile(r"\b(?:add|chang|creat|delet|edit|gain|modif|register|remo
 
 
 def check(brief: Brief, ground: Ground, earlier: Sequence[Brief] = (), copied: Sequence[str] = ()) -> list[Finding]:
-    """`earlier` are the briefs of cards that land first, and `copied` the ignored files that every card is given."""
+    """Check a brief with no model. `earlier` are briefs that land first, and `copied` the files given to each card."""
     return list(dict.fromkeys(_Check(brief, ground, earlier, copied).findings()))
 
 
@@ -168,7 +168,7 @@ class _Check:
         return self.plan.makes(path) or self._comes_first(path)
 
     def _is_ignored(self, path: str) -> bool:
-        """Build output and the like is in no commit, and is missed by none."""
+        """Whether git ignores the path. Build output and the like is in no commit, and is not missing."""
         return try_git(self.ground.root, "check-ignore", "-q", "--", path) is not None
 
     def _missing(self, path: str) -> str:

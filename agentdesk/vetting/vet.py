@@ -22,7 +22,7 @@ from agentdesk.vetting.static import check, named_paths
 
 
 class Vetting(Record, frozen=True, kw_only=True):
-    """Its id is the card's."""
+    """The result of vetting a card's brief, under the card's id."""
 
     TYPE: ClassVar[str] = "vetting"
 
@@ -47,7 +47,7 @@ def verdict_of(findings: Sequence[Finding]) -> Verdict:
 
 
 def vet(project: Project, card: Card, brief: Brief, *, rerun: bool = False, spend: bool = True) -> tuple[Vetting, bool]:
-    """Also tells whether the evaluator's earlier rulings still stood. Without `spend` it is not asked for new ones.
+    """Vet a brief, and say whether earlier rulings still stood. Without `spend` the evaluator is not asked anew.
 
     Raises `NoAnswer`.
     """
@@ -98,7 +98,7 @@ def vet_before_first_attempt(project: Project, card: Card) -> Vetting | None:
 
 
 def must_not_be_defective(project: Project, card: Card) -> None:
-    """For a start by hand, which returns at once and so waits for no model. The person overrules it by repeating it."""
+    """Refuse a start by hand if the checks that need no model fail. The person overrules that by repeating it."""
     if card.state == "blocked" and card.cause == "vetting_failed":
         project.caller.must_be_person("overrule a vetting")
     elif card.brief and card.state == "open" and not card.attempts:
@@ -135,7 +135,7 @@ def _ground(project: Project, card: Card) -> Ground:
 
 
 def _earlier_briefs(project: Project, card: Card) -> list[Brief]:
-    """Of the cards that have yet to land. What the others made can be looked at."""
+    """The briefs of the earlier cards that have yet to land. What the others made can be looked at."""
     cards = {other.id: other for other in project.journal.find(Card, *SHOWN)}
     ids = earlier_than(card.id, {id_: other.after for id_, other in cards.items()})
     unlanded = (cards[id_] for id_ in ids if id_ in cards and cards[id_].state in (*IN_HAND, "proposed"))

@@ -17,7 +17,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]{0,40}m")
 
 
 def read_review(text: str, diff: str = "") -> Opinion:
-    """Raises `Unclear`. An approval that also stands in `diff` is taken for a quotation."""
+    """Read a review, or raise `Unclear`. An approval that also stands in `diff` is taken for a quotation."""
     if len(text) > MAX_CHARACTERS:
         raise Unclear(f"it is longer than {MAX_CHARACTERS:,} characters")
     if not (text := _COLOUR.sub("", text).lstrip("\ufeff").replace("\r\n", "\n")).strip():
@@ -34,7 +34,7 @@ def _read_markdown(text: str, diff: str) -> Opinion:
     changed = [line[1:] for line in diff.split("\n")]
     sources = [None if block.depth else json_review_in(block.source) for block in blocks]
     prose = Prose([block for block, source in zip(blocks, sources, strict=True) if not source], set(map(bare, changed)))
-    if prose.said - {"hedged"} == {"fail"} and any(sources):
+    if prose.verdicts - {"hedged"} == {"fail"} and any(sources):
         return _failed_in_words(prose, [source for source in sources if source])
     if len(distinct := {"".join(source.split()): source for source in sources if source}) > 2:
         raise Unclear("it holds several reviews in JSON")
@@ -55,7 +55,7 @@ def _failed_in_words(prose: Prose, sources: list[str]) -> Opinion:
 
 
 def _reconciled(opinion: Opinion, prose: Prose) -> Opinion:
-    if prose.said - ({"fail", "hedged"} if opinion.states_fail else {"pass"}):
+    if prose.verdicts - ({"fail", "hedged"} if opinion.states_fail else {"pass"}):
         raise Unclear("its words and its JSON give different verdicts")
     # The chatter mostly repeats the JSON, but what is graver there may not be lost.
     worst = gravest("note", *(remark.severity for remark in opinion.remarks))
@@ -65,13 +65,15 @@ def _reconciled(opinion: Opinion, prose: Prose) -> Opinion:
 
 def _from_prose(prose: Prose) -> Opinion:
     remarks, ungraded = prose.remarks, prose.ungraded
-    if {"pass", "fail"} <= prose.said:
+    if {"pass", "fail"} <= prose.verdicts:
         raise Unclear("it says both PASS and FAIL")
-    if "fail" not in prose.said and all(remark.severity != "critical" for remark in remarks):
-        if prose.said != {"pass"}:
-            raise Unclear("its verdict is neither PASS nor FAIL" if prose.said else "it gives no verdict of its own")
+    if "fail" not in prose.verdicts and all(remark.severity != "critical" for remark in remarks):
+        if prose.verdicts != {"pass"}:
+            raise Unclear(
+                "its verdict is neither PASS nor FAIL" if prose.verdicts else "it gives no verdict of its own"
+            )
         if ungraded:
             raise Unclear(f"a finding has no known severity: {one_line(ungraded[0].message, 100)}")
     # Where an invariant is ruled on twice, "broken" stands.
     invariants = dict(sorted(prose.invariants, key=lambda ruled: ruled[1][0] == "broken"))
-    return Opinion("fail" in prose.said, [*remarks, *ungraded], invariants, prose.scores)
+    return Opinion("fail" in prose.verdicts, [*remarks, *ungraded], invariants, prose.scores)

@@ -28,7 +28,7 @@ class _Draft(Struct):
 class Prose:
     def __init__(self, blocks: Iterable[Block], quoted: Container[str]) -> None:
         """`quoted` has the lines of the diff, as `bare` leaves them."""
-        self.said: set[wording.Said] = set()
+        self.verdicts: set[wording.Stance] = set()
         self.invariants: list[tuple[int, tuple[Standing, str]]] = []
         self.scores: dict[str, Score] = {}
         self._quoted = quoted
@@ -101,7 +101,7 @@ class Prose:
     def _chatter(self, text: str) -> None:
         self._title = text
         if wording.mentions_fail(text) and bare(text) not in self._quoted:
-            self.said.add("hedged")
+            self.verdicts.add("hedged")
         # "Strengths:" ends what "Warnings:" began.
         if text.rstrip("*_").endswith(":") and not self._section_level:
             self._section, self._lists_findings = None, False
@@ -137,16 +137,16 @@ class Prose:
             name, value, evidence = score
             self.scores[name] = Score(value, evidence)
             return True
-        said = wording.verdicts_in(text, needs_label=needs_label)
-        self.said |= said - {"pass"} if bare(text) in self._quoted else said
+        verdicts = wording.verdicts_in(text, needs_label=needs_label)
+        self.verdicts |= verdicts - {"pass"} if bare(text) in self._quoted else verdicts
         # The cross in "❌ FAIL" is no finding, while "[critical] It leaks. Verdict: FAIL" holds one.
         is_finding = (severity and not wording.verdicts_in(rest.partition(". ")[0])) or wording.place_in(text)[0]
-        if said and not is_finding:
+        if verdicts and not is_finding:
             self._open = None
-        return bool(said and not is_finding)
+        return bool(verdicts and not is_finding)
 
     def _opens_section(self, text: str, level: int) -> bool:
-        """Such as "Critical issues", under which findings need no mark of their own."""
+        """Whether it is a heading such as "Critical issues", under which findings need no mark of their own."""
         severity, rest = wording.leading_severity(text)
         if severity and (not rest.strip("*_: ") or (level and _COUNT.fullmatch(rest))):
             self._section, self._section_level = severity, level
@@ -168,7 +168,7 @@ class Prose:
 
 
 def bare(line: str) -> str:
-    """Without the marks that Markdown and a diff put on a line."""
+    """Strip the marks that Markdown and a diff put on a line."""
     return line.strip("+-#*_ \t\r")
 
 

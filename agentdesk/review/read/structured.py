@@ -14,7 +14,7 @@ _VERDICT_KEY = re.compile(r'"verdict"\s?:', re.IGNORECASE)
 
 
 def json_review_in(text: str) -> str | None:
-    """From the first line that opens an object, where that goes on to give a verdict."""
+    """Find a JSON review, from the first line that opens an object, where that goes on to give a verdict."""
     start = _OBJECT_START.search(text)
     return text[start.start() :].strip() if start and _VERDICT_KEY.search(text, start.start()) else None
 
@@ -25,11 +25,13 @@ def read_json(text: str) -> Opinion:
     except (ValueError, RecursionError) as error:
         raise Unclear(f"its JSON is broken: {one_line(str(error), 100)}") from None
     verdict = document.get("verdict")
-    said = wording.verdicts_in(f"verdict: {verdict}") if isinstance(verdict, str) else set()
-    if said not in ({"pass"}, {"fail"}):
+    verdicts = wording.verdicts_in(f"verdict: {verdict}") if isinstance(verdict, str) else set()
+    if verdicts not in ({"pass"}, {"fail"}):
         raise Unclear(f"its verdict is {one_line(json.dumps(verdict), 60)}, which is neither PASS nor FAIL")
-    remarks = [_remark(entry, is_failed=said == {"fail"}) for entry in _findings(document)]
-    return Opinion(said == {"fail"}, remarks, _invariants(document.get("invariants")), _scores(document.get("scores")))
+    remarks = [_remark(entry, is_failed=verdicts == {"fail"}) for entry in _findings(document)]
+    return Opinion(
+        verdicts == {"fail"}, remarks, _invariants(document.get("invariants")), _scores(document.get("scores"))
+    )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def _invariants(entries: object) -> dict[int, tuple[Standing, str]]:
 
 
 def _scores(entries: object) -> dict[str, Score]:
-    """Scores decide nothing, so one that cannot be read is only left out."""
+    """Read the scores. They decide nothing, so one that cannot be read is only left out."""
     return {
         name: Score(entry["score"], entry["evidence"])
         for name, entry in (entries.items() if isinstance(entries, dict) else ())

@@ -5,7 +5,7 @@ from typing import Literal
 
 from agentdesk.review.opinion import Severity, Standing, gravest
 
-Said = Literal["pass", "fail", "hedged"]
+Stance = Literal["pass", "fail", "hedged"]
 
 _PASS = r"pass(?:ed|es)?|approved?|lgtm"
 _FAIL = r"fail(?:ed)?|reject(?:ed)?|request(?:ing)?[ _]changes|changes[ _]requested|needs[ _](?:changes|work)"
@@ -68,25 +68,25 @@ _SCORE = _pattern(
 )
 
 
-def verdicts_in(line: str, *, needs_label: bool = False) -> set[Said]:
+def verdicts_in(line: str, *, needs_label: bool = False) -> set[Stance]:
     """A FAIL is recognised more readily than a PASS, since missing one costs more."""
     own_words = _QUOTATION.sub("", line)
-    said: set[Said] = {"fail"} if _FAIL_WITHIN.search(own_words) else set()
+    verdicts: set[Stance] = {"fail"} if _FAIL_WITHIN.search(own_words) else set()
     # A sentence that begins inside a quotation is not the reviewer's.
     for sentence in _SENTENCE_END.split(_QUOTATION.sub(lambda quoted: _SENTENCE_END.sub("", quoted[0]), line)):
         label = _LABELLED.match(sentence)
         is_firm = bool(label and "verdict" in label[0].lower())
         if not (word := _VERDICT.match(sentence, label.end() if label else 0)):
             if is_firm and label and sentence[label.end() :].strip():
-                said.add("hedged")
+                verdicts.add("hedged")
             continue
         rest = sentence[word.end() :]
         if not word["pass"]:
             if is_firm or _ASIDE.match(rest) or "FAIL" in word[0]:
-                said.add("fail")
+                verdicts.add("fail")
         elif is_firm or (not needs_label and _ASIDE.match(rest)):
-            said.add("hedged" if _HEDGE.search(rest) else "pass")
-    return said
+            verdicts.add("hedged" if _HEDGE.search(rest) else "pass")
+    return verdicts
 
 
 def mentions_fail(line: str) -> bool:
@@ -127,7 +127,7 @@ def sounds_critical(text: str, *, in_list: bool) -> bool:
 
 
 def is_nothing(text: str) -> bool:
-    """Such as the "none found" under a heading."""
+    """Whether the text says that there is nothing, such as "none found" under a heading."""
     return bool(_NOTHING.fullmatch(text))
 
 
@@ -147,13 +147,13 @@ def standing_in(text: str) -> tuple[Standing, str] | None:
 
 
 def invariant_in(text: str) -> tuple[int, tuple[Standing, str]] | None:
-    """Such as "Invariant 2: holds, since…"."""
+    """Read a ruling such as "Invariant 2: holds, since…"."""
     if (start := _INVARIANT.match(text)) and (ruling := standing_in(text[start.end() :])):
         return int(start["number"]), ruling
     return None
 
 
 def score_in(text: str) -> tuple[str, float, str] | None:
-    """Such as "tests: 7/10, since…"."""
+    """Read a score such as "tests: 7/10, since…"."""
     score = _SCORE.match(text)
     return (score["name"].lower(), float(score["value"]), text[score.end() :]) if score else None

@@ -55,8 +55,8 @@ class Game:
         due = [Speech(name, self.rounds_heard, self._schedule.cue(name, self.rounds_heard)) for name in PERSONAS]
         first = list(side_by_side(lambda s: self._spoken(s, self.speeches), [s for s in due if s.cue != "mirror"]))
         echoes = [self._spoken(speech, [*self.speeches, *first]) for speech in due if speech.cue == "mirror"]
-        said = {speech.persona: speech for speech in (*first, *echoes)}
-        self.speeches = [*self.speeches, *(said[name] for name in PERSONAS)]
+        by_persona = {speech.persona: speech for speech in (*first, *echoes)}
+        self.speeches = [*self.speeches, *(by_persona[name] for name in PERSONAS)]
         self.rounds_heard += 1
 
     def ask(self, persona: str, question: str) -> None:

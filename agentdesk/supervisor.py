@@ -43,7 +43,7 @@ def _to_mend(evidence: Evidence) -> str | None:
     lines = [f"- {finding.message}" for finding in evidence.found("refuse")]
     for gate in evidence.gates:
         if lines and gate.verdict is Verdict.FAIL:
-            lines += ["", f"The gate {gate.name} ended with these lines. All of them are in {gate.log}", *gate.log_end]
+            lines += ["", f"The gate {gate.name} failed with these lines. Its whole log is {gate.log}", *gate.log_end]
     return "\n".join(lines).strip() or None
 
 

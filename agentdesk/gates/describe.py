@@ -6,11 +6,15 @@ from pathlib import Path
 from agentdesk.gates.progress import Progress, read_progress
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import now
+from agentdesk.logs.failure import failure_lines
 from agentdesk.logs.tail import last_lines
-from agentdesk.text import duration, one_line
+from agentdesk.text import duration, inert, one_line
 from agentdesk.verdict import Verdict
 
 _TESTS_NAMED = 5
+_FAILURE_LINES = 8
+_LAST_LINES = 3
+_WIDTH = 200
 _SECONDS_WORTH_TELLING = 5
 
 
@@ -48,8 +52,21 @@ def explanation(run: Run, *, cached: bool = False) -> list[str]:
     lines = [f"{run.gate}: {run.verdict}{f' ({detail})' if detail else ''}"]
     if run.verdict is Verdict.PASS:
         return lines
-    named = [f"✗ {test}" for test in run.failing[:_TESTS_NAMED]] or last_lines(Path(run.log), 3)
-    lines += [f"  {one_line(line)}" for line in named]
+    lines += [f"  ✗ {one_line(test)}" for test in run.failing[:_TESTS_NAMED]]
     if len(run.failing) > _TESTS_NAMED:
         lines.append(f"  and {len(run.failing) - _TESTS_NAMED} more")
+    # The name of a whole file or package, as of one that did not build, says too little.
+    if not any("::" in test for test in run.failing):
+        shown = log_excerpt(run, _FAILURE_LINES if _holds_a_failure(run) else _LAST_LINES)
+        lines += [f"  {inert(line)[:_WIDTH]}" for line in shown]
     return [*lines, f"  log: {run.log}"]
+
+
+def log_excerpt(run: Run, count: int) -> list[str]:
+    """The lines of its log that say why it did not pass."""
+    return (failure_lines if _holds_a_failure(run) else last_lines)(Path(run.log), count)
+
+
+def _holds_a_failure(run: Run) -> bool:
+    """A red gate's log does, and a failed setup's. Of a gate that stalled, what matters is how far it came."""
+    return run.verdict is Verdict.FAIL or not run.started_at

@@ -173,7 +173,7 @@ class _Landing:
     def _compare(self, evidence: Evidence) -> Outcome | None:
         if refusals := evidence.found("refuse"):
             for gate in (gate for gate in evidence.gates if gate.verdict is Verdict.FAIL):
-                self.details += [f"the end of {gate.log}:", *(f"  {line}" for line in gate.log_end)]
+                self.details += [f"from {gate.log}:", *(f"  {line}" for line in gate.log_end)]
             return self._send_back("\n".join(finding.message for finding in refusals))
         if gate_ := next(iter(evidence.blocked), None):
             self._hold(summary := f"{gate_.name} could not be checked: {gate_.reason}")

@@ -10,6 +10,7 @@ from agentdesk.claims.tests import EXIT_STATUS
 from agentdesk.config import FILE_NAME
 from agentdesk.config.read import BadConfig, parse_config
 from agentdesk.config.schema import Config, Gate
+from agentdesk.gates.describe import log_excerpt
 from agentdesk.gates.reports.cases import Case, Incomplete, Outcome
 from agentdesk.gates.request import Watch, request, wait
 from agentdesk.gates.run import Run, definition
@@ -23,7 +24,6 @@ from agentdesk.journal.events import now
 from agentdesk.landing.baseline import Side, compare
 from agentdesk.landing.evidence import Evidence, GateEvidence
 from agentdesk.landing.merge import trial
-from agentdesk.logs.tail import last_lines
 from agentdesk.project import Project
 from agentdesk.shortcuts.find import Change, find_shortcuts
 from agentdesk.text import one_line
@@ -119,7 +119,7 @@ class _Examination:
                     tests=run.tests,
                     metrics=run.metrics,
                     log=run.log,
-                    log_end=last_lines(Path(run.log), _LOG_LINES) if side.verdict is not Verdict.PASS else (),
+                    log_end=log_excerpt(run, _LOG_LINES) if side.verdict is not Verdict.PASS else (),
                     baseline=was.verdict,
                     baseline_tests=before_tests.get(gate.name),
                     baseline_metrics=was.metrics,

@@ -148,7 +148,7 @@ def _give_up(project: Project, card: Card, finding: Finding) -> None:
 
 
 def _symptoms(project: Project, card: Card) -> tuple[list[Symptom], str]:
-    """What went wrong in the last attempt, and the ends of the failing gates' logs."""
+    """What went wrong in the last attempt, and what the failing gates' logs say of it."""
     evidence, reason = project.journal.get(Evidence, card.id), card.reason or ""
     refusals = evidence.found("refuse") if evidence else []
     if not evidence or not any(finding.message in reason for finding in refusals):
@@ -158,7 +158,7 @@ def _symptoms(project: Project, card: Card) -> tuple[list[Symptom], str]:
     retold = ("test_regressed", "claim_false") if red else ()
     symptoms = [Symptom(each.kind, "", each.message) for each in refusals if each.kind not in retold]
     symptoms += [symptom for gate in red for symptom in _of_gate(project, gate, evidence.merged_tree or "")]
-    ends = ("\n".join([f"The gate {gate.name} ended so. All of it is in {gate.log}", *gate.log_end]) for gate in red)
+    ends = ("\n".join([f"The gate {gate.name} failed so. Its whole log is {gate.log}", *gate.log_end]) for gate in red)
     return symptoms, "\n\n".join(ends)
 
 

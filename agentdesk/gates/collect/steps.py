@@ -21,7 +21,8 @@ _LAUNCHER = re.compile(
 )
 _RUNNER = re.compile(
     r"""(?: pytest | py\.test | unittest | (?:manage\.py|django-admin|django|go|cargo|meson)\ test
-          | ctest | bats | prove | jest | vitest | _?mocha | ava | tape | node\ (?:-\S+\ )*--test
+          | ctest | bats | prove
+          | jest | vitest | _?mocha | ava | tape? | borp | jasmine | qunit | (?:node|tsx)\ (?:-\S+\ )*--test
           | (?:mvnw?|gradlew?)(?:\ -\S+|\ clean)*\ test(?:\ -\S+)*$
         )(?:\ |$)""",
     re.VERBOSE,

@@ -1,0 +1,72 @@
+// Mocha takes one reporter, so this listens to the runner's events beside it.
+'use strict';
+
+const { describe, start } = require('../results.cjs');
+
+module.exports = function ({ exports: { prototype } }) {
+  const runs = new WeakMap();
+
+  // The first of these to be called starts the run: loading a file may already fail, or start another runner.
+  function wrap(method, after) {
+    const original = prototype[method];
+    if (!original) return;
+    prototype[method] = function (...args) {
+      if (!runs.has(this)) runs.set(this, follow(this));
+      const run = runs.get(this);
+      try {
+        const value = original.apply(this, args);
+        return run && after ? after(run, value) : value;
+      } catch (error) {
+        run?.failLoad(error);
+        throw error;
+      }
+    };
+  }
+
+  wrap('loadFiles');
+  wrap('loadFilesAsync', (run, loaded) =>
+    loaded.catch((error) => {
+      run.failLoad(error);
+      throw error;
+    }),
+  );
+  wrap('run', (run, runner) => {
+    run.listen(runner);
+    return runner;
+  });
+};
+
+function follow(mocha) {
+  const results = start('mocha');
+  if (!results) return null;
+  let loading;
+  mocha.suite.on('pre-require', (_, file) => (loading = file));
+  mocha.suite.on('post-require', () => (loading = null));
+
+  function failLoad(error) {
+    if (loading) results.add(loading, [], 'failed', describe(error));
+    results.end(false);
+  }
+
+  function listen(runner) {
+    let ended = 0;
+    let hookFailed = false;
+    const record = (outcome) =>
+      results.guard((test, error) => {
+        hookFailed ||= test.type === 'hook';
+        ended++;
+        results.add(test.file ?? test.parent?.file, test.titlePath(), outcome, error && describe(error));
+      });
+    runner.on('pass', record('passed'));
+    runner.on('pending', record('skipped'));
+    runner.on('fail', record('failed'));
+    runner.on('end', () => {
+      // A parallel run does not know its total.
+      const stoppedEarly = mocha.options.bail || hookFailed || ended < runner.total;
+      results.end(!(results.failures && stoppedEarly));
+    });
+  }
+
+  return { failLoad: results.guard(failLoad), listen: results.guard(listen) };
+}
+//# sourceURL=agentdesk/mocha.cjs

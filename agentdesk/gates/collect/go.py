@@ -104,6 +104,9 @@ def _lines(process: subprocess.Popen[bytes], printer: _Printer | None) -> Iterat
 def main(arguments: list[str]) -> int:
     # Taken out, so that a runner which a test starts does not report.
     folder = os.environ.pop("AGENTDESK_RESULTS")
+    if "PYTEST_ADDOPTS" in os.environ:
+        spare = os.environ.get("AGENTDESK_SPARE_OPTION", "")
+        os.environ["PYTEST_ADDOPTS"] = os.environ["PYTEST_ADDOPTS"].replace(spare, "")
     given = [*os.environ.get("GOFLAGS", "").split(), *arguments[: [*arguments, "-args"].index("-args")]]
     flags = {
         word.lstrip("-").removeprefix("test.").partition("=")[0]

@@ -105,6 +105,16 @@ def test_a_run_that_stops_early_is_incomplete(collect, files, failed):
     assert not run.complete
 
 
+def test_a_pytest_that_could_not_start_is_not_covered_by_one_that_did(collect):
+    run = collect(f"{PYTEST} b; {PYTEST} a", {"a/test_a.py": "def test_a(): pass", "b/conftest.py": "import gone"})
+
+    assert (run.status, run.fault) == (0, "its report shows that pytest did not run all its tests")
+
+
+def test_asking_pytest_for_help_is_no_run(collect):
+    assert collect(f"{PYTEST} --help; {PYTEST} -k adds", CART).cases == CART_CASES[:1]
+
+
 def test_an_id_does_not_name_the_bench(collect):
     test = "import pytest\n@pytest.mark.parametrize('path', [__file__])\ndef test_reads(path): pass\n"
 

@@ -103,3 +103,25 @@ def test_a_command_that_shuts_the_reporter_out_is_told_what_to_change(collect):
     run = collect("PYTHONPATH=src python -m unittest", {"test_a.py": GREEN})
 
     assert run.fault.startswith("no test was reported. If a script sets PYTHONPATH")
+
+
+def test_a_suite_with_a_run_of_its_own_reports_as_djangos_parallel_one_does(collect):
+    runner = """
+        import unittest, test_a
+        class Replayed(unittest.TestSuite):
+            def run(self, result):
+                for event in ("startTest", "addSuccess", "stopTest"):
+                    getattr(result, event)(test_a.Cart("test_adds"))
+        unittest.TextTestRunner().run(Replayed())
+    """
+
+    assert collect("python run.py", {"test_a.py": GREEN, "run.py": runner}).cases == [
+        ("test_a.Cart::test_adds", "passed")
+    ]
+
+
+def test_a_runner_that_cannot_write_its_results_runs_as_ever(collect):
+    run = collect('rm -r "$AGENTDESK_RESULTS"; python -m unittest', {"test_a.py": GREEN})
+
+    assert (run.status, run.cases) == (0, [])
+    assert "Traceback" not in run.log

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 HERE: str = globals()["HERE"]  # Given by `sitecustomize`.
 _VARIABLE = "AGENTDESK_RESULTS"
 _MESSAGE_CHARACTERS = 4000
+_PYTEST_BROKE_OFF = (2, 3, 4)  # Interrupted, an internal error, a usage error.
 _RANK = {"": 0, "skipped": 1, "passed": 2, "failed": 3}
 
 
@@ -120,6 +121,13 @@ class _PytestPlugin:
 class _PytestReporter:
     def __init__(self, results: _Results) -> None:
         self._results = results
+        results.complete = False  # Until the conftests have loaded.
+
+    def pytest_cmdline_main(self) -> None:
+        self._results.complete = True
+
+    def pytest_configure(self) -> None:
+        self._results.complete = True
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
@@ -144,11 +152,8 @@ class _PytestReporter:
         """Also called for `pytest.exit`, which may give status 0."""
         self._results.complete = False
 
-    def pytest_internalerror(self) -> None:
-        self._results.complete = False
-
-    def pytest_sessionfinish(self, session: Any) -> None:
-        if session.shouldstop or getattr(session, "shouldfail", False):
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        if exitstatus in _PYTEST_BROKE_OFF or session.shouldstop or getattr(session, "shouldfail", False):
             self._results.complete = False
 
 

@@ -48,7 +48,8 @@ def test_a_waiver_excuses_its_own_test_in_a_whole_report(waived, complete, refus
         ("mocha --bail", [], False),
         ("pytest && ruff check", [], False),
         ("cd api && pytest", [], True),
-        ("cargo test --no-fail-fast", [], True),
+        ("cargo test", ["error: test failed, to rerun pass `--lib`"], False),
+        ("cargo test --no-fail-fast", ["error: test failed, to rerun pass `--lib`"], True),
     ],
 )
 def test_a_runner_that_stops_early_gives_no_whole_report(command, log, complete):

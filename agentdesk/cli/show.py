@@ -62,8 +62,11 @@ def show(id_: str, markdown: bool) -> Reply:
     runs = []
     if row:
         facts.append(("path", ", ".join([card.path, *row.worktree.conditions])))
-        facts += [("changes", words.changes(row.worktree)), ("trunk", words.distance(row.worktree))]
-        facts += [("processes", words.load(row)), ("gates", words.gates(row, overview))]
+        facts += [
+            ("changes", words.plain(words.changes(row.worktree))),
+            ("trunk", words.plain(words.distance(row.worktree))),
+        ]
+        facts += [("processes", words.plain(words.load(row))), ("gates", words.plain(words.gates(row, overview)))]
         runs = [line for run in row.runs.values() if run and run.verdict for line in ("", *explanation(run))]
     facts += [(session.role, _told(session)) for session in sessions]
     facts += [("spent", describe(total(session.usage for session in sessions)))] if len(sessions) > 1 else []

@@ -71,11 +71,11 @@ def _short(project: Project) -> str:
     counts = {"alarm": overview.alarms, "prompt": overview.prompts, "problem": overview.standing.problems}
     needs = [f"! {count(len(each), noun)}" for noun, each in counts.items() if each]
     running = [f"{len(overview.active)} running"] if overview.active else []
-    return one_line(" · ".join([*needs, *words.trunk(overview), *running]))
+    return one_line(" · ".join([*needs, words.plain(words.trunk(overview)), *running]))
 
 
 def _lines(overview: Overview) -> list[str]:
-    lines = [f"{overview.rows[0].worktree.path.name}  {' · '.join(words.trunk(overview))}"]
+    lines = [f"{overview.rows[0].worktree.path.name}  {words.plain(words.trunk(overview))}"]
     for alarm in overview.alarms:
         way_on = f"{'agentdesk restore, or ' if alarm.can_restore else ''}agentdesk accept {alarm.id}"
         lines += [f"ALARM {alarm.id}: {alarm.message}", f"  {way_on}"]
@@ -84,12 +84,12 @@ def _lines(overview: Overview) -> list[str]:
         (
             row.name,
             row.worktree.branch or (row.worktree.head or "")[:8],
-            words.state(row, overview),
-            words.changes(row.worktree),
-            words.distance(row.worktree),
-            words.activity(row.worktree),
-            words.load(row),
-            words.gates(row, overview),
+            words.plain(words.state(row, overview)),
+            words.plain(words.changes(row.worktree)),
+            words.plain(words.distance(row.worktree)),
+            words.plain(words.activity(row.worktree)),
+            words.plain(words.load(row)),
+            words.plain(words.gates(row, overview)),
         )
         for row in overview.rows
     ]

@@ -21,7 +21,7 @@ from agentdesk.watch.worktree import Worktree
 TURN_SECONDS = 1.0
 _MOST_TURNS_IN_A_ROUND = 20
 
-# With no handler, watchdog's warnings would be printed over the desk. `trouble` says the same.
+# With no handler, watchdog's warnings would be printed over the desk. `problem` says the same.
 logging.getLogger("watchdog").addHandler(logging.NullHandler())
 
 
@@ -64,7 +64,7 @@ class Watcher:
         self._thread.start()
 
     @property
-    def trouble(self) -> str | None:
+    def problem(self) -> str | None:
         """Why changes are slow to show, and the fix. None while everything is watched."""
         if not self._thread.is_alive() and not self._stopped:
             return "The watcher has crashed, so changes no longer show. Restart the desk."

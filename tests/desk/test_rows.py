@@ -4,11 +4,12 @@ import pytest
 from msgspec.structs import replace
 
 from agentdesk import prompts
-from agentdesk.desk.model.state import Need
+from agentdesk.desk.model.state import CardSeqs, Need, build_state
 from agentdesk.desk.panes import rows
 from agentdesk.desk.panes.worktrees import WorktreeTable
 from agentdesk.desk.widgets import key_delay
 from agentdesk.project import Project
+from agentdesk.status.overview import read_overview
 from tests.desk.seat import sit_at
 
 
@@ -81,3 +82,16 @@ async def test_a_row_that_goes_leaves_the_selection_to_its_neighbour_wherever_it
         table.show(replace(state, entries=[main, boast, rival]))
 
         assert table.selected == rival
+
+
+def test_an_event_renews_only_its_own_cards_entry(repo):
+    for name in ("asks", "quiet"):
+        repo.card(name)
+    project, seqs = Project.open(repo.path), CardSeqs()
+    overview = read_overview(project)
+    before = build_state(project, overview, {}, seqs).entries
+
+    prompts.post(project, "May I?", card="asks")
+
+    after = build_state(project, overview, {}, seqs).entries
+    assert [new.row.name for old, new in zip(before, after, strict=True) if old.seq != new.seq] == ["asks"]

@@ -40,7 +40,7 @@ def times_named(scene, path):
 
 
 def assert_recovers(scene):
-    wait_for(lambda: scene.watcher.trouble is None)
+    wait_for(lambda: scene.watcher.problem is None)
     scene.settle()
     scene.write(scene.card / "src" / "app.py", "again\n")
     scene.expect(scene.card)
@@ -50,7 +50,7 @@ def test_worktrees_without_watches_are_named_in_turn(scene, no_room):
     no_room.update({scene.card / "src", scene.main / "src"})
     scene.start()
 
-    assert "sysctl fs.inotify.max_user_watches=" in scene.watcher.trouble
+    assert "sysctl fs.inotify.max_user_watches=" in scene.watcher.problem
     wait_for(lambda: times_named(scene, scene.card) >= 2 and times_named(scene, scene.main) >= 2)
     assert times_named(scene, scene.marker) == 0
     assert not scene.heard().refs
@@ -62,16 +62,16 @@ def test_worktrees_without_watches_are_named_in_turn(scene, no_room):
 
 def test_running_out_later_falls_back_too(scene, no_room):
     scene.start()
-    assert scene.watcher.trouble is None
+    assert scene.watcher.problem is None
 
     no_room.add(scene.card / "new")
     (scene.card / "new").mkdir()
 
     wait_for(lambda: times_named(scene, scene.card) >= 3)
-    assert "Out of file watches" in scene.watcher.trouble
+    assert "Out of file watches" in scene.watcher.problem
     del scene.worktrees[scene.card]
     scene.watcher.follow(scene.worktrees)
-    assert scene.watcher.trouble is None
+    assert scene.watcher.problem is None
 
 
 def test_with_no_instance_everything_is_in_the_round(scene, monkeypatch):
@@ -81,7 +81,7 @@ def test_with_no_instance_everything_is_in_the_round(scene, monkeypatch):
         wait_for(lambda: scene.heard().worktrees == scene.worktrees.keys())
         heard = scene.heard()
         assert all([heard.refs, heard.listing, heard.journal, heard.witness, heard.hooks])
-        assert "max_user_instances" in scene.watcher.trouble
+        assert "max_user_instances" in scene.watcher.problem
 
     assert_recovers(scene)
 
@@ -108,7 +108,7 @@ def test_a_folder_made_during_an_overflow_is_found(scene, monkeypatch, capfd):
     finally:
         release.set()
 
-    wait_for(lambda: "max_queued_events" in (scene.watcher.trouble or ""))
+    wait_for(lambda: "max_queued_events" in (scene.watcher.problem or ""))
     wait_for(lambda: scene.card in scene.heard().worktrees and scene.heard().refs)
     assert_recovers(scene)
     assert "unheard" in scene.watched(scene.card)
@@ -121,7 +121,7 @@ def test_a_worktree_that_git_cannot_read_is_in_the_round_until_mended(scene):
     index.write_bytes(b"rubbish")
     scene.start()
 
-    assert "git ls-files failed" in scene.watcher.trouble
+    assert "git ls-files failed" in scene.watcher.problem
     wait_for(lambda: times_named(scene, scene.card) >= 2)
 
     index.write_bytes(sound)
@@ -132,5 +132,5 @@ def test_worktrees_are_polled_if_watchdogs_private_reader_has_changed(scene, mon
     monkeypatch.setattr(inotify_c.InotifyFD, "add_callback", lambda self: None)
     scene.start()
 
-    assert "another inotify reader" in scene.watcher.trouble
+    assert "another inotify reader" in scene.watcher.problem
     wait_for(lambda: times_named(scene, scene.card) >= 2)

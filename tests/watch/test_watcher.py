@@ -134,7 +134,7 @@ def test_locking_moving_and_removing_a_worktree_change_the_listing(scene):
     scene.git(scene.main, "worktree", "remove", moved)
 
     wait_for(lambda: scene.heard().listing and moved in scene.heard().worktrees)
-    wait_for(lambda: scene.watcher.trouble is None)
+    wait_for(lambda: scene.watcher.problem is None)
 
 
 @pytest.mark.usefixtures("either_platform")
@@ -143,7 +143,7 @@ def test_a_worktree_deleted_and_made_again_is_watched_again(scene):
     shutil.copytree(scene.card, scene.folder / "copy")
     shutil.rmtree(scene.card)
     scene.expect(scene.card, listing=True)
-    assert scene.watcher.trouble is None
+    assert scene.watcher.problem is None
 
     (scene.folder / "copy").rename(scene.card)
     scene.expect(scene.card, listing=True)
@@ -299,4 +299,4 @@ def test_a_crash_is_trouble_not_silence(scene, monkeypatch):
 
     scene.git(scene.main, "branch", "spare")
 
-    wait_for(lambda: "Restart the desk" in (scene.watcher.trouble or ""))
+    wait_for(lambda: "Restart the desk" in (scene.watcher.problem or ""))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from agentdesk.desk.render.lines import VERDICT_TONES, Line, Tone, join, toned, width_of
+from agentdesk.desk.render.lines import Line, Tone, toned, width_of
 from agentdesk.gates.describe import progress_of
 from agentdesk.journal.events import now
 from agentdesk.status import words
@@ -13,29 +13,6 @@ from agentdesk.status.overview import Overview, Row
 
 GAP = 2
 _BAR_CELLS = 8
-_NOTHING = toned("–", "faint")
-_STATE_TONES: dict[str, Tone] = {
-    "main tree": "quiet",
-    "waiting": "warning",
-    "running": "busy",
-    "working": "busy",
-    "stalled": "warning",
-    "rate-limited": "warning",
-    "claimed": "accent",
-    "merged": "warning",
-    "in trunk": "good",
-    "rework": "bad",
-    "blocked": "warning",
-}
-_SIGN_TONES: dict[str, Tone] = {
-    "+": "good",
-    "−": "bad",
-    "●": "warning",
-    "↑": "busy",
-    "↓": "quiet",
-    "✓": "good",
-    "✗": "bad",
-}
 
 
 class Column(Struct, frozen=True):
@@ -55,49 +32,26 @@ class Demand(Struct, frozen=True):
 
 
 def _word(text: str | None, tone: Tone) -> Line:
-    return toned(text, tone) if text and text != "–" else _NOTHING
-
-
-def _signed(figures: str) -> Line:
-    return join((_word(figure, _SIGN_TONES.get(figure[0], "plain")) for figure in figures.split()), " ")
-
-
-def _state(row: Row, overview: Overview) -> Line:
-    state = words.state(row, overview)
-    return _word(state, "warning" if row.worktree.conditions else _STATE_TONES.get(state, "plain"))
-
-
-def _trunk(row: Row, _: Overview) -> Line:
-    distance = _signed(words.distance(row.worktree))
-    return join([toned("conflict", "bad"), distance], " ") if row.outlook.conflicts else distance
-
-
-def _claim(row: Row, _: Overview) -> Line:
-    said = words.claim(row)
-    return _word(said, _SIGN_TONES.get(said[0], "quiet"))
+    return toned(text, tone) if text else words.NOTHING
 
 
 def _activity(row: Row, _: Overview) -> Line:
     # Counting seconds would repaint an idle desk.
     if row.worktree.last_activity and (now() - row.worktree.last_activity).total_seconds() < 60:
         return toned("now")
-    return _word(words.activity(row.worktree), "quiet")
+    return words.activity(row.worktree)
 
 
 def _gates(row: Row, overview: Overview) -> Line:
     if row.worktree.head and not row.worktree.tree:
         return toned("reading…", "quiet")
-    run = words.telling_run(row)
+    run = words.foremost_run(row)
     if run and not run.verdict:
         progress = progress_of(run)
         bar = toned("…", "busy") if progress.fraction is None else _bar(progress.fraction)
         about = f" · {run.gate}" + (" (uncommitted)" if row.uncommitted_runs else "")
         return (*bar, (f" {progress.step}", "busy"), (about, "quiet"))
-    said = words.gates(row, overview)
-    if not (run and run.verdict and said.startswith(run.verdict.symbol)):
-        return toned(said, "quiet")
-    verdict, dot, gate = said.partition(" · ")
-    return ((verdict, "warning" if run.flaky else VERDICT_TONES[run.verdict]), (dot + gate, "quiet"))
+    return words.gates(row, overview)
 
 
 def _bar(fraction: float) -> Line:
@@ -109,12 +63,12 @@ COLUMNS = (
     Column("worktree", lambda row, _: toned(row.name, "strong")),
     Column("branch", lambda row, _: _word(row.worktree.branch, "quiet")),
     Column("agent", lambda row, _: _word(row.agent, "accent")),
-    Column("state", _state),
-    Column("changes", lambda row, _: _signed(words.changes(row.worktree))),
-    Column("trunk", _trunk),
+    Column("state", words.state),
+    Column("changes", lambda row, _: words.changes(row.worktree)),
+    Column("trunk", lambda row, _: words.distance(row.worktree, conflicts=bool(row.outlook.conflicts))),
     Column("active", _activity),
-    Column("processes", lambda row, _: _word(words.load(row), "quiet"), step=7),
-    Column("claim", _claim),
+    Column("processes", lambda row, _: words.load(row), step=7),
+    Column("claim", lambda row, _: words.claim(row)),
     Column("gates", _gates, step=11),
 )
 _PLACES = {column.title: place for place, column in enumerate(COLUMNS)}
@@ -147,7 +101,7 @@ _TURNS = (
 def measure(rows: Sequence[Sequence[Line]]) -> list[Demand]:
     demands = []
     for place, column in enumerate(COLUMNS):
-        cells = {row[place] for row in rows} - {_NOTHING}
+        cells = {row[place] for row in rows} - {words.NOTHING}
         urgent = [cell for cell in cells if cell[0][1] in ("bad", "warning")]
         widest, widest_urgent = (max(map(width_of, some), default=0) for some in (cells, urgent))
         rounded = math.ceil(widest / column.step) * column.step

@@ -7,10 +7,11 @@ from itertools import islice
 
 from msgspec import Struct
 
-from agentdesk.desk.render.lines import VERDICT_TONES, Tone
+from agentdesk.desk.render.lines import Tone
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import Event, EventRow
 from agentdesk.journal.store import Journal
+from agentdesk.status.words import VERDICT_TONES
 from agentdesk.text import count, one_line
 from agentdesk.verdict import Verdict
 

@@ -9,7 +9,7 @@ from agentdesk.agents.runtime.ending import reap_dead_sessions
 from agentdesk.agents.session import live_workers
 from agentdesk.config import FILE_NAME
 from agentdesk.desk.jobs import RepeatingJob
-from agentdesk.desk.model.state import DeskState, build_state
+from agentdesk.desk.model.state import CardSeqs, DeskState, build_state
 from agentdesk.desk.model.worktree_cache import WorktreeCache
 from agentdesk.gates.turns import Head, dormant, take_turns
 from agentdesk.guard.lookout import catch_up
@@ -45,23 +45,23 @@ class Feed:
         self._watcher: Watcher | None = None
         self._dormant: frozenset[Head] | None = None
         self._last_seen: dict[str, object] = {}
-        self._meter = Meter()
+        self._meter, self._seqs = Meter(), CardSeqs()
         self._cache = WorktreeCache(lambda: self._assembling.wake(_BATCH_SECONDS))
 
-        tell = self._tell_troubles
-        self._assembling = RepeatingJob("read the journal", self._assemble, tell)
-        self._surveying = RepeatingJob("read the worktrees", self._survey, tell, every=60)
-        self._checking = RepeatingJob("check the set-up", self._check_standing, tell, every=60)
-        self._looking = RepeatingJob("guard the main tree", self._look_out, tell)
-        self._gating = RepeatingJob("gate new commits", self._take_turns, tell)
-        self._metering = RepeatingJob("list the processes", self._read_usage, tell, every=5)
-        self._foreseeing = RepeatingJob("look for conflicts", self._foresee, tell)
-        self._settling = RepeatingJob("look after the agents", self._settle_sessions, tell)
-        self._auditing = RepeatingJob("audit the benches", self._audit, tell, every=_AUDIT_SECONDS)
-        self._polling = RepeatingJob("watch for changes", self._poll, tell, every=1)
+        report = self._report_problems
+        self._assembling = RepeatingJob("read the journal", self._assemble, report)
+        self._surveying = RepeatingJob("read the worktrees", self._survey, report, every=60)
+        self._checking = RepeatingJob("check the set-up", self._check_standing, report, every=60)
+        self._guarding = RepeatingJob("guard the main tree", self._guard, report)
+        self._gating = RepeatingJob("gate new commits", self._take_turns, report)
+        self._metering = RepeatingJob("list the processes", self._read_usage, report, every=5)
+        self._forecasting = RepeatingJob("look for conflicts", self._forecast, report)
+        self._reaping = RepeatingJob("look after the agents", self._reap_sessions, report)
+        self._auditing = RepeatingJob("audit the benches", self._audit, report, every=_AUDIT_SECONDS)
+        self._polling = RepeatingJob("watch for changes", self._poll, report, every=1)
         self._jobs = (
-            *(self._polling, self._gating, self._looking, self._checking, self._settling, self._auditing),
-            *(self._surveying, self._metering, self._foreseeing, self._assembling),
+            *(self._polling, self._gating, self._guarding, self._checking, self._reaping, self._auditing),
+            *(self._surveying, self._metering, self._forecasting, self._assembling),
         )
 
     def start(self) -> None:
@@ -76,7 +76,7 @@ class Feed:
     def refresh(self) -> None:
         self._assembling.wake()
 
-    def _hear(self, changes: "Changes") -> None:
+    def _on_changes(self, changes: "Changes") -> None:
         about_main = changes.refs or self._project.main_tree in changes.worktrees
         if changes.journal:
             self._assembling.wake()
@@ -84,19 +84,19 @@ class Feed:
             self._cache.invalidate(changes.worktrees)
             self._surveying.wake()
         if changes.refs:
-            self._foreseeing.put_off(_HOOK_SECONDS)
+            self._forecasting.put_off(_HOOK_SECONDS)
         if about_main or changes.hooks:
             self._checking.wake()
         if about_main or changes.witness:
-            self._looking.put_off(_HOOK_SECONDS)
+            self._guarding.put_off(_HOOK_SECONDS)
 
     def _survey(self) -> None:
         if not self._watcher:
             from agentdesk.watch.watcher import Watcher  # Slow to import, and the first paint needs none.
 
             # Nothing is read before it is watched, so that no change falls between the two.
-            self._watcher = Watcher(self._project.repository.common_dir, self._hear)
-            for job in (self._checking, self._looking, self._polling):
+            self._watcher = Watcher(self._project.repository.common_dir, self._on_changes)
+            for job in (self._checking, self._guarding, self._polling):
                 job.wake()
             self._auditing.wake(_FIRST_AUDIT_SECONDS)
         self._cache.survey(self._project, self._watcher)
@@ -122,7 +122,7 @@ class Feed:
             return
         project, standing = self._standing
         overview = assemble(project, standing, states, self._usage, self._outlooks)
-        if (desk_state := build_state(project, overview, readings)) != self._desk_state:
+        if (desk_state := build_state(project, overview, readings, self._seqs)) != self._desk_state:
             self._desk_state = desk_state
             self._show(desk_state)
         self._follow_up(overview)
@@ -134,11 +134,11 @@ class Feed:
             self._assembling.wake(_PROGRESS_SECONDS)
         if self._changed("runs", {run.folder for run in overview.active}):
             self._gating.wake()
-            self._looking.put_off(_HOOK_SECONDS)
+            self._guarding.put_off(_HOOK_SECONDS)
         if not all(run.is_alive for run in overview.active):
-            self._looking.wake(_HOOK_SECONDS)
+            self._guarding.wake(_HOOK_SECONDS)
         if any(row.session and row.session.state != "exited" for row in overview.rows) or overview.prompts:
-            self._settling.wake(_AGENT_SECONDS)
+            self._reaping.wake(_AGENT_SECONDS)
         # Git lists a card's worktree before the journal says where its changes are counted from.
         based = {row.worktree.path for row in overview.rows if row.card and row.card.base}
         if self._changed("based", based):
@@ -146,21 +146,21 @@ class Feed:
             self._surveying.wake()
         heads = [(row.name, row.worktree.head, row.card and row.card.state) for row in overview.rows]
         if self._changed("heads", heads):
-            self._foreseeing.put_off(_HOOK_SECONDS)
+            self._forecasting.put_off(_HOOK_SECONDS)
         # A change to a copied file voids results, and git does not see it.
         if self._changed("unrun", [row.worktree.tree for row in overview.rows if None in row.runs.values()]):
             self._gating.wake()
         if self._project.fresh().setup != self._project.setup:
             self._checking.wake()
 
-    def _look_out(self) -> None:
+    def _guard(self) -> None:
         if not catch_up(self._project.fresh()):
-            self._looking.wake(_HOOK_SECONDS)
+            self._guarding.wake(_HOOK_SECONDS)
 
-    def _settle_sessions(self) -> None:
+    def _reap_sessions(self) -> None:
         reap_dead_sessions(self._project)
         if live_workers(self._project):
-            self._settling.wake(_AGENT_SECONDS)
+            self._reaping.wake(_AGENT_SECONDS)
 
     def _take_turns(self) -> None:
         if self._dormant is not None and (heads := [head for head in self._heads() if head not in self._dormant]):
@@ -179,7 +179,7 @@ class Feed:
             if state.head and state.tree and state.committed_at and not (state.operation or state.missing)
         ]
 
-    def _foresee(self) -> None:
+    def _forecast(self) -> None:
         rows = self._desk_state.overview.rows[1:] if self._desk_state else ()
         heads = {row.worktree.path: (row.name, row.worktree.head) for row in rows if row.worktree.head}
         self._outlooks = read_outlooks(self._project, heads) if heads else {}
@@ -191,8 +191,8 @@ class Feed:
 
     def _poll(self) -> None:
         """For what no event tells of: a writer killed before it rang the bell, and a config that git ignores."""
-        if self._watcher and self._changed("watcher", self._watcher.trouble):
-            self._tell_troubles()
+        if self._watcher and self._changed("watcher", self._watcher.problem):
+            self._report_problems()
         if self._changed("journal", self._project.journal.version()):
             self._assembling.wake()
         saved_at = None
@@ -205,6 +205,6 @@ class Feed:
         before, self._last_seen[name] = self._last_seen.get(name), value
         return value != before
 
-    def _tell_troubles(self) -> None:
-        slow = self._watcher.trouble if self._watcher else None
+    def _report_problems(self) -> None:
+        slow = self._watcher.problem if self._watcher else None
         self._warn([*(job.problem for job in self._jobs if job.problem), *([Problem(slow, "")] if slow else [])])

@@ -14,9 +14,9 @@ ORDERS: dict[str, Callable[[WorktreeEntry], Any]] = {
 
 
 def matches(entry: WorktreeEntry, wanted: str) -> bool:
-    said = [text for cell in entry.cells for text, _ in cell]
-    said += [entry.row.card.title if entry.row.card else "", "needs me" if entry.need < Need.NOTHING else ""]
-    text = " ".join(said).casefold()
+    parts = [text for cell in entry.cells for text, _ in cell]
+    parts += [entry.row.card.title if entry.row.card else "", "needs me" if entry.need < Need.NOTHING else ""]
+    text = " ".join(parts).casefold()
     return all(word in text for word in wanted.casefold().split())
 
 

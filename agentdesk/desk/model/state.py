@@ -10,6 +10,8 @@ from agentdesk.agents.registry import available_agents
 from agentdesk.cards.make import setup_log
 from agentdesk.desk.model.columns import COLUMNS, Demand, measure
 from agentdesk.desk.render.lines import Line
+from agentdesk.journal.events import Event
+from agentdesk.journal.store import Journal
 from agentdesk.project import Project
 from agentdesk.status import words
 from agentdesk.status.overview import Overview, Row
@@ -27,7 +29,7 @@ class Need(IntEnum):
 
 
 def need_of(row: Row, overview: Overview) -> Need:
-    state, tree = words.state(row, overview), row.worktree
+    state, tree = words.card_state(row, overview), row.worktree
     if state == "waiting":
         return Need.ANSWER
     if state in ("blocked", "stalled", "merged") or tree.missing or tree.error:
@@ -58,7 +60,7 @@ class WorktreeEntry(Struct, frozen=True):
     agents: Sequence[str] = ()
     """Those that could be started."""
     seq: int = 0
-    """The journal's latest event."""
+    """The latest event that bears on its card."""
 
     @property
     def path(self) -> Path:
@@ -71,8 +73,30 @@ class DeskState(Struct, frozen=True):
     demands: Sequence[Demand]
 
 
-def build_state(project: Project, overview: Overview, readings: Mapping[Path, int]) -> DeskState:
-    config, agents, seq = project.lenient_config, available_agents(project), project.journal.last_seq()
+class CardSeqs:
+    """The latest event that bears on each card, among those since the desk opened."""
+
+    def __init__(self) -> None:
+        self._read_to: int | None = None
+        self._latest: dict[str | None, int] = {}
+
+    def of(self, card: str) -> int:
+        return max(self._latest.get(card, 0), self._latest.get(None, 0))
+
+    def catch_up(self, journal: Journal) -> None:
+        last = journal.last_seq()
+        for event in journal.events(after=last if self._read_to is None else self._read_to):
+            # A waiver shows in every card's evidence.
+            if event["kind"] in (Event.WAIVER_GRANTED, Event.WAIVER_SPENT, Event.WAIVER_VOIDED):
+                self._latest[None] = event["seq"]
+            elif event["card"]:
+                self._latest[event["card"]] = event["seq"]
+        self._read_to = last
+
+
+def build_state(project: Project, overview: Overview, readings: Mapping[Path, int], seqs: CardSeqs) -> DeskState:
+    config, agents = project.lenient_config, available_agents(project)
+    seqs.catch_up(project.journal)
     entries = [
         WorktreeEntry(
             row,
@@ -83,7 +107,7 @@ def build_state(project: Project, overview: Overview, readings: Mapping[Path, in
             project,
             need_of(row, overview),
             agents=agents,
-            seq=seq,
+            seq=seqs.of(row.card.id) if row.card else 0,
         )
         for row in overview.rows
     ]

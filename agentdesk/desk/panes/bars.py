@@ -8,7 +8,7 @@ from textual.binding import Binding
 from agentdesk.desk.jobs import JobStatus
 from agentdesk.desk.keys import key, shown_key
 from agentdesk.desk.model.state import DeskState
-from agentdesk.desk.render.lines import Line, Tone, fit, hint, join, spread, toned, width_of, wrap
+from agentdesk.desk.render.lines import Line, fit, hint, join, spread, toned, width_of, wrap
 from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.status import words
 from agentdesk.status.overview import Overview
@@ -16,16 +16,6 @@ from agentdesk.status.overview import Overview
 _ALWAYS_HINTED = 3
 _DONE_SECONDS = 8
 _MOST_NAME_CELLS = 24
-_TRUNK_TONES: dict[str, Tone] = {
-    "✓": "good",
-    "✗": "bad",
-    "…": "warning",
-    "green": "good",
-    "red": "bad",
-    "blocked": "warning",
-    "gating": "busy",
-    "pushed": "good",
-}
 
 
 class Header(LineView):
@@ -49,8 +39,7 @@ class Header(LineView):
         parts = [toned(" agentdesk ", "brand"), fit(name, min(width_of(name), _MOST_NAME_CELLS))]
         if not (overview := self._overview):
             return [join(parts)]
-        trunk = [toned(word, _TRUNK_TONES.get(word.split()[0], "quiet")) for word in words.trunk(overview)]
-        parts.append(join(trunk, " · "))
+        parts.append(words.trunk(overview))
         waiting, running = len(overview.prompts), len(overview.active)
         counts = [
             toned(" ALARM ", "urgent") if overview.alarms and self.screen is not self.app.screen_stack[0] else (),

@@ -8,19 +8,15 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
+from agentdesk.status.words import StatusTone
 from agentdesk.text import inert
-from agentdesk.verdict import Verdict
 
 # What each looks like is in styles.py.
-Tone = Literal[
-    "plain", "strong", "quiet", "faint", "good", "bad", "warning", "busy", "accent", "name", "key",
-    "brand", "urgent", "inserted", "deleted", "match", "current match",
-]  # fmt: skip
+Tone = StatusTone | Literal["strong", "name", "key", "brand", "urgent", "inserted", "deleted", "match", "current match"]
 Span = tuple[str, Tone]
 Line = tuple[Span, ...]
 
 BLANK: Line = ()
-VERDICT_TONES: dict[Verdict, Tone] = {Verdict.PASS: "good", Verdict.FAIL: "bad", Verdict.BLOCKED: "warning"}
 
 _CONSOLE = Console()
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from agentdesk.desk.render.lines import BLANK, VERDICT_TONES, Line, Tone, toned, wrap
+from agentdesk.desk.render.lines import BLANK, Line, Tone, toned, wrap
 from agentdesk.git.diff import MAX_LINE_CHARACTERS
 from agentdesk.project import Project
 from agentdesk.review.agreement import agreements
@@ -14,6 +14,7 @@ from agentdesk.review.points import points_of
 from agentdesk.review.report import score_lines, seat_line
 from agentdesk.review.round import Round
 from agentdesk.review.tally import caveats, obstacles, seat_verdict, verdict_of
+from agentdesk.status.words import VERDICT_TONES
 from agentdesk.text import one_line
 
 MAX_FILES = 300

@@ -8,13 +8,14 @@ from agentdesk.agents.runtime.budget import describe
 from agentdesk.agents.session import total
 from agentdesk.desk.keys import key_for
 from agentdesk.desk.model.state import WorktreeEntry
-from agentdesk.desk.render.lines import BLANK, VERDICT_TONES, Line, Tone, toned, wrap
+from agentdesk.desk.render.lines import BLANK, Line, Tone, toned, wrap
 from agentdesk.desk.tabs.tab import Tab
 from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.gates.describe import summary
 from agentdesk.gates.run import Run
 from agentdesk.status import words
 from agentdesk.status.overview import Row
+from agentdesk.status.words import VERDICT_TONES
 from agentdesk.text import count, duration
 
 Fact = tuple[str, str | None, Tone]
@@ -52,14 +53,14 @@ def _about(row: Row) -> Iterator[Fact]:
     if state.ahead is not None:
         yield "trunk", f"{state.ahead} ahead, {state.behind} behind", "plain"
     uncommitted = f" {count(state.changed_files, 'file')} uncommitted" if state.changed_files else ""
-    yield "changes", words.changes(state) + uncommitted, "plain"
-    yield "active", f"{words.activity(state)} ago" if state.last_activity else None, "plain"
+    yield "changes", words.plain(words.changes(state)) + uncommitted, "plain"
+    yield "active", f"{words.plain(words.activity(state))} ago" if state.last_activity else None, "plain"
 
 
 def _gates(row: Row) -> Iterator[Fact]:
     runs = [*row.runs.items(), *((f"{name} (uncommitted)", run) for name, run in row.uncommitted_runs.items())]
-    told = [_gate(name, run) for name, run in runs] or [("none is due on a commit", "quiet")]
-    for number, (text, tone) in enumerate(told):
+    gates = [_gate(name, run) for name, run in runs] or [("none is due on a commit", "quiet")]
+    for number, (text, tone) in enumerate(gates):
         yield "" if number else "gates", text, tone
 
 
@@ -68,8 +69,8 @@ def _gate(name: str, run: Run | None) -> tuple[str, Tone]:
         return f"– {name}: not run; press {key_for('gate')}", "quiet"
     if not run.verdict:
         return f"… {name}: {run.state}", "busy"
-    said = [run.verdict, summary(run), f"took {duration(run.seconds)}" if run.seconds else None]
-    return f"{run.verdict.symbol} {name}: {', '.join(filter(None, said))}", VERDICT_TONES[run.verdict]
+    parts = [run.verdict, summary(run), f"took {duration(run.seconds)}" if run.seconds else None]
+    return f"{run.verdict.symbol} {name}: {', '.join(filter(None, parts))}", VERDICT_TONES[run.verdict]
 
 
 def _processes(row: Row) -> Iterator[Fact]:

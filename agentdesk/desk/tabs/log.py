@@ -14,7 +14,7 @@ from agentdesk.desk.model.state import WorktreeEntry
 from agentdesk.desk.tabs.tab import Tab
 from agentdesk.desk.widgets.log_view import LogView
 from agentdesk.gates.run import Run
-from agentdesk.status.words import telling_run
+from agentdesk.status.words import foremost_run
 
 _MOST_FILES_A_GLOB = 200
 _SEARCH_SECONDS = 1.0
@@ -81,9 +81,9 @@ class LogTab(Tab):
             self.view.show(None, problem or _NO_LOGS.format(key_for("gate")))
             self.retitle("")
             return
-        telling = telling_run(entry.row)
+        foremost = foremost_run(entry.row)
         picked = [at for at, log in enumerate(self.logs) if log.name == self._picked.get(entry.path)]
-        self._place = next(iter(picked or (at for at, log in enumerate(self.logs) if log.run is telling)), 0)
+        self._place = next(iter(picked or (at for at, log in enumerate(self.logs) if log.run is foremost)), 0)
         log = self.logs[self._place]
         self.view.show(log.path, log.empty)
         verdict = f" {log.run.verdict.symbol} {log.run.verdict}" if log.run and log.run.verdict else ""

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from agentdesk.desk.external import Location
 from agentdesk.desk.keys import key_for
 from agentdesk.desk.model.state import WorktreeEntry
-from agentdesk.desk.render.lines import BLANK, VERDICT_TONES, Line, Span, toned, words_of
+from agentdesk.desk.render.lines import BLANK, Line, Span, toned, words_of
 from agentdesk.desk.tabs.failure_location import find_failure
 from agentdesk.desk.tabs.tab import Reading, ReadTab
 from agentdesk.desk.widgets.document_view import Document
@@ -14,6 +14,7 @@ from agentdesk.gates.reports.cases import Case, Outcome
 from agentdesk.gates.run import Run
 from agentdesk.logs.terminal import plain
 from agentdesk.status.overview import Row
+from agentdesk.status.words import VERDICT_TONES
 
 _MARKS: dict[Outcome, Span] = {
     Outcome.FAILED: ("✗ ", "bad"),

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agentdesk.git.changes import changed_files
+from agentdesk.git.objects import list_tree
 from agentdesk.git.run import fields, git
 
 # One line taken out and one put in.
@@ -57,11 +58,9 @@ def _changed_lines(repo: Path, before: str, after: str) -> dict[str, int | None]
 
 def _copies(repo: Path, commit: str, new: Collection[str]) -> set[str]:
     """The new files whose content an older file has, or an earlier new one."""
-    rows = [row.split("\t", 1) for row in fields(git(repo, "ls-tree", "-r", "-z", "--long", commit))]
     seen, copies = set(), set()
-    for about, path in sorted(rows, key=lambda row: row[1] in new):
-        _mode, kind, blob, size = about.split()
-        if blob in seen and kind == "blob" and int(size) >= COPY_BYTES:
-            copies.add(path)
-        seen.add(blob)
+    for entry in sorted(list_tree(repo, commit, "-r", "--long"), key=lambda entry: entry.path in new):
+        if entry.id in seen and entry.kind == "blob" and int(entry.size) >= COPY_BYTES:
+            copies.add(entry.path)
+        seen.add(entry.id)
     return copies

@@ -1,5 +1,6 @@
 """The files that differ between two commits."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,13 +23,35 @@ class ChangedFile(Struct, frozen=True):
         return self.new_path or self.old_path
 
 
-def changed_files(repo: Path, before: str, after: str) -> list[ChangedFile]:
-    items = iter(fields(git(repo, "diff-tree", "-r", "-z", "--find-renames", before, after)))
-    files = []
-    for about in items:
-        old_mode, new_mode, old_blob, new_blob, status = about.removeprefix(":").split()
-        path = next(items)
-        old_path = "" if status == "A" else path
-        new_path = "" if status == "D" else next(items) if status.startswith("R") else path
-        files.append(ChangedFile(old_path, new_path, old_mode, new_mode, old_blob, new_blob))
-    return files
+class RawChange(Struct, frozen=True):
+    """One entry of `git diff-tree --raw`. The parents' modes and blobs come first, and the file's own last."""
+
+    commit: str
+    modes: list[str]
+    blobs: list[str]
+    status: str
+    old_path: str
+    path: str
+
+
+def parse_raw(output: str) -> Iterator[RawChange]:
+    """Parse `git diff-tree --raw -z`, of two trees or of a list of commits."""
+    items, commit = iter(fields(output)), ""
+    for item in items:
+        if not (parents := item.count(":")):
+            commit = item
+            continue
+        *columns, status = item.lstrip(":").split()
+        old_path = next(items)
+        path = next(items) if parents == 1 and status.startswith("R") else old_path
+        yield RawChange(commit, columns[: parents + 1], columns[parents + 1 :], status, old_path, path)
+
+
+def changed_files(repo: Path, before: str, after: str, *, renames: bool = True) -> list[ChangedFile]:
+    output = git(repo, "diff-tree", "-r", "-z", "--find-renames" if renames else "--no-renames", before, after)
+    return [
+        ChangedFile(
+            "" if raw.status == "A" else raw.old_path, "" if raw.status == "D" else raw.path, *raw.modes, *raw.blobs
+        )
+        for raw in parse_raw(output)
+    ]

@@ -1,7 +1,8 @@
 """What a worktree has changed since a commit, untracked files included."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ MAX_LINE_CHARACTERS = 1000
 # Git takes a larger file for binary, and so never reads it whole.
 _LARGE = f"core.bigFileThreshold={MAX_BYTES}"
 _SETTINGS = ("-c", _LARGE, "-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=false")
+_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 _REMARKS = {
     "new file": "new",
     "deleted file": "deleted",
@@ -71,6 +73,25 @@ def _read_patch(worktree: Path, base: str, index: dict[str, str]) -> bytes:
         said = error.stderr.strip().removeprefix("stderr: ")
         raise GitFailed(f"git diff-index failed in {worktree}: {said}", "Mend what git names.") from None
     return patch
+
+
+def hunk_start(line: str) -> int | None:
+    """The number that a hunk's first line has after the change, if this line is the head of a hunk."""
+    return int(head[1]) if (head := _HUNK.match(line)) else None
+
+
+def numbered(diff: str) -> Iterator[tuple[int | None, str]]:
+    """The hunks of one file's diff, each line with its number after the change, if it has one."""
+    number = None
+    for line in diff.split("\n"):
+        if (start := hunk_start(line)) is not None:
+            number = start
+            yield None, line
+        elif number is not None and line.startswith(("+", " ")):
+            yield number, line
+            number += 1
+        elif number is not None:
+            yield None, line
 
 
 def _parse(lines: Iterable[str]) -> list[FileDiff]:

@@ -11,6 +11,7 @@ from agentdesk.cards.card import Card
 from agentdesk.cards.drop import working_in
 from agentdesk.cards.lifecycle import Advance, must_allow, try_move
 from agentdesk.errors import Blocked, Refused
+from agentdesk.git.changes import changed_files
 from agentdesk.git.repository import current_branch, is_ancestor, resolve
 from agentdesk.git.run import NO_HOOKS, GitFailed, fields, git
 from agentdesk.guard.rules import OUR_REFLOG_PREFIX
@@ -89,12 +90,12 @@ def _action(step: Advance) -> str:
 
 
 def _changes(root: Path, old: str, new: str) -> list[_Change]:
-    told = fields(git(root, "diff-tree", "-r", "-z", "--raw", "--no-renames", old, new))
-    changes = []
-    for about, path in zip(told[::2], told[1::2], strict=True):
-        _, mode, before, after, _ = about.split()
-        changes.append(_Change(path, mode, before if before.strip("0") else None, after if after.strip("0") else None))
-    return changes
+    return [
+        _Change(
+            file.path, file.new_mode, file.old_blob if file.old_path else None, file.new_blob if file.new_path else None
+        )
+        for file in changed_files(root, old, new, renames=False)
+    ]
 
 
 def _in_the_way(root: Path, changes: list[_Change]) -> list[str]:

@@ -1,17 +1,15 @@
 """The change under review, as git has it."""
 
-import re
-from collections.abc import Iterator
+import os
 from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from agentdesk.git.changes import ChangedFile, changed_files
-from agentdesk.git.run import fields, git, try_git
+from agentdesk.git.objects import list_tree, open_objects
+from agentdesk.git.run import git, try_git
 from agentdesk.review.opinion import Remark
-
-_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 
 
 class Change:
@@ -32,8 +30,8 @@ class Change:
         return git(self.root, *settings, "diff-tree", "-p", "--find-renames", self.before, self.after, "--", *paths)
 
     def content(self, blob: str) -> str:
-        """A file's content, byte for byte. Batch output ends in a newline of its own, so the file's last is kept."""
-        return git(self.root, "cat-file", "--batch", stdin=f"{blob}\n").partition("\n")[2]
+        with open_objects(self.root) as objects:
+            return os.fsdecode(objects.read(blob)) if objects.info(blob) else ""
 
     def checked(self, remark: Remark, others: frozenset[str] = frozenset()) -> Remark:
         """The remark with its path as git has it, or marked as unfounded. `others` are files that git does not hold."""
@@ -47,7 +45,7 @@ class Change:
 
     @cached_property
     def _paths(self) -> frozenset[str]:
-        listed = fields(git(self.root, "ls-tree", "-r", "-t", "-z", "--name-only", self.after))
+        listed = (entry.path for entry in list_tree(self.root, self.after, "-r", "-t"))
         # What the change removed can be cited too.
         return frozenset([*listed, *(file.old_path for file in self.files if file.old_path)])
 
@@ -73,17 +71,3 @@ class Change:
 
 def _ends_alike(one: str, other: str) -> bool:
     return f"/{one}".endswith(f"/{other}") or f"/{other}".endswith(f"/{one}")
-
-
-def numbered(diff: str) -> Iterator[tuple[int | None, str]]:
-    """The hunks of one file's diff, each line with its number after the change, if it has one."""
-    number = None
-    for line in diff.split("\n"):
-        if hunk := _HUNK.match(line):
-            number = int(hunk[1])
-            yield None, line
-        elif number is not None and line.startswith(("+", " ")):
-            yield number, line
-            number += 1
-        elif number is not None:
-            yield None, line

@@ -12,9 +12,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from agentdesk.git.changes import ChangedFile
+from agentdesk.git.diff import numbered
 from agentdesk.git.run import git
 from agentdesk.git.snapshot import ON_A_COPY, commit_tree
-from agentdesk.review.change import Change, numbered
+from agentdesk.review.change import Change
 
 COMMITS_SEARCHED = 200
 MAX_DIFF_LINES = 600

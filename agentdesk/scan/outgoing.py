@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from agentdesk.errors import Blocked
+from agentdesk.git.objects import Objects, describe, open_objects
 from agentdesk.scan import artefacts as generated
 from agentdesk.scan import history, paths, secrets
 from agentdesk.scan.globs import Globs, exactly
-from agentdesk.scan.history import Change, Objects
+from agentdesk.scan.history import Change
 from agentdesk.scan.windows import windows
 from agentdesk.text import count, inert
 from agentdesk.verdict import Finding, FindingKind
@@ -33,7 +34,7 @@ def scan(
         return []
     try:
         commits, bases = history.commits(repo, tips, known)
-        with history.objects(repo) as objects:
+        with open_objects(repo) as objects:
             scanning = _Scan(repo, objects, bases, max_file_mb, artefacts, allow)
             for start in range(0, len(commits), _COMMITS_PER_BATCH):
                 scanning.read_commits(commits[start : start + _COMMITS_PER_BATCH])
@@ -94,7 +95,7 @@ class _Scan:
     def read_tips(self, tips: Iterable[str]) -> None:
         """Tags, and the trees and blobs that a ref may name without any commit."""
         targets = set()
-        for tip, (kind, _) in history.describe(self._repo, list(tips)).items():
+        for tip, (kind, _) in describe(self._repo, list(tips)).items():
             if kind == "tag":
                 self._read_message(tip, "tag message")
                 targets.add(self._objects.target(tip))
@@ -107,7 +108,7 @@ class _Scan:
 
     def _sizes(self, changes: Sequence[Change]) -> dict[str, int]:
         blobs = {blob for change in changes for blob in (change.blob, *change.before)}
-        return {blob: size for blob, (_, size) in history.describe(self._repo, blobs).items()}
+        return {blob: size for blob, (_, size) in describe(self._repo, blobs).items()}
 
     def _judge_files(self, changes: Sequence[Change], sizes: dict[str, int]) -> list[Change]:
         """Reports the files that must not go at all, and returns those whose content matters."""
@@ -138,7 +139,7 @@ class _Scan:
         self._report_secrets(new, f"{change.commit[:7]} {change.path}")
 
     def _secrets_in(self, blob: str) -> Iterable[secrets.Secret]:
-        return secrets.find(windows(self._objects.read(blob)))
+        return secrets.find(windows(self._objects.chunks(blob)))
 
     def _report_secrets(self, found: Iterable[secrets.Secret], where: str) -> None:
         for secret in found:

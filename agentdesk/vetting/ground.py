@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from agentdesk.git.run import GitFailed, fields, git
+from agentdesk.git.objects import list_tree
+from agentdesk.git.run import GitFailed, git
 
 _CLOSE = 0.8
 _SHORTEST_HALF = 4
@@ -16,8 +17,7 @@ _NAMES_COMPARED = 2000
 class Ground:
     def __init__(self, root: Path, commit: str) -> None:
         self.root, self.commit = root, commit
-        entries = (entry.split("\t", 1) for entry in fields(git(root, "ls-tree", "-r", "-t", "-z", commit)))
-        listed = [(path, *about.split()[1:]) for about, path in entries]
+        listed = [(entry.path, entry.kind, entry.id) for entry in list_tree(root, commit, "-r", "-t")]
         self.hashes = {path: hash_ for path, _, hash_ in listed}
         """Of each file and each folder."""
         self.files = [path for path, type_, _ in listed if type_ == "blob"]

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from agentdesk.desk.render.lines import BLANK, Line, Tone, toned, wrap
-from agentdesk.git.diff import MAX_LINE_CHARACTERS
+from agentdesk.git.diff import MAX_LINE_CHARACTERS, numbered
 from agentdesk.project import Project
 from agentdesk.review.agreement import agreements
-from agentdesk.review.change import Change, numbered
+from agentdesk.review.change import Change
 from agentdesk.review.opinion import Remark
 from agentdesk.review.points import points_of
 from agentdesk.review.report import score_lines, seat_line

@@ -1,6 +1,5 @@
 """A diff as a document. Only the stretch that is looked at is ever coloured, so its length costs next to nothing."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -16,9 +15,8 @@ from agentdesk.desk.render.styles import Background
 from agentdesk.desk.render.syntax import lexer_for, paint
 from agentdesk.desk.widgets.document_view import Document
 from agentdesk.errors import Refused
-from agentdesk.git.diff import FileDiff
+from agentdesk.git.diff import FileDiff, hunk_start
 
-_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 _STRETCH_LINES = 100
 _STRETCHES_KEPT = 32
 _FILES_LISTED = 12
@@ -111,7 +109,7 @@ def _hunks(file: FileDiff) -> Iterator[_Stretch]:
     heads = [at for at, line in enumerate(file.lines) if line.startswith("@@")]
     lexer = lexer_for(file.path) if heads else None
     for head, end in zip(heads, [*heads[1:], len(file.lines)], strict=False):
-        number = int(match[1]) if (match := _HUNK.match(file.lines[head])) else 1
+        number = hunk_start(file.lines[head]) or 0
         yield _Stretch(file.path, number, ready=(("    ⋯ ", "faint"), (file.lines[head], "quiet")))
         for start in range(head + 1, end, _STRETCH_LINES):
             code = file.lines[start : min(start + _STRETCH_LINES, end)]

@@ -87,10 +87,10 @@ class CardSeqs:
         last = journal.last_seq()
         for event in journal.events(after=last if self._read_to is None else self._read_to):
             # A waiver shows in every card's evidence.
-            if event["kind"] in (Event.WAIVER_GRANTED, Event.WAIVER_SPENT, Event.WAIVER_VOIDED):
-                self._latest[None] = event["seq"]
-            elif event["card"]:
-                self._latest[event["card"]] = event["seq"]
+            if event.kind in (Event.WAIVER_GRANTED, Event.WAIVER_SPENT, Event.WAIVER_VOIDED):
+                self._latest[None] = event.seq
+            elif event.card:
+                self._latest[event.card] = event.seq
         self._read_to = last
 
 

@@ -22,13 +22,15 @@ from agentdesk.gates.reports import go
 from agentdesk.gates.reports.cases import Outcome, Unreadable
 from agentdesk.processes.detach import PYTHON
 
-# It takes itself off PATH, and so finds the `go` that the script meant.
+# It takes itself off PATH, and so finds the `go` that the script meant. Inside a test of CTest's, bats' or
+# prove's it does no more than that.
 _SHIM = """#!/bin/sh
 own={folder}
 rest=:$PATH:
 while case $rest in *:"$own":*) true;; *) false;; esac; do rest=${{rest%%:"$own":*}}:${{rest#*:"$own":}}; done
 rest=${{rest#:}}
 PATH=${{rest%:}}
+[ -z "$CTEST_INTERACTIVE_DEBUG_MODE$BATS_TEST_NAME$HARNESS_ACTIVE" ] || exec go "$@"
 if [ -n "$AGENTDESK_RESULTS" ] && {{ [ "$1" = test ] || {{ [ "$1" = -C ] && [ "$3" = test ]; }}; }}; then
     exec {python} -m agentdesk.gates.collect.go "$@"
 fi
@@ -113,7 +115,7 @@ def main(arguments: list[str]) -> int:
         for word in given
         if word.startswith("-") and not word.endswith("=false")
     }
-    if flags & _RUNS_NO_TESTS or "CTEST_INTERACTIVE_DEBUG_MODE" in os.environ:
+    if flags & _RUNS_NO_TESTS:
         os.execvp("go", ["go", *arguments])
     # -C has to be the first flag.
     at = 3 if "-C" in arguments[:2] else 2 if arguments[1:2] and arguments[1].startswith("-C=") else 1

@@ -19,6 +19,8 @@ HERE: str = globals()["HERE"]  # Given by `sitecustomize`.
 _VARIABLE = "AGENTDESK_RESULTS"
 _MESSAGE_CHARACTERS = 4000
 _PYTEST_BROKE_OFF = (2, 3, 4)  # Interrupted, an internal error, a usage error.
+# Set by CTest, bats and prove, for which this whole program is one test, and may be meant to fail.
+_INSIDE_A_TEST = ("CTEST_INTERACTIVE_DEBUG_MODE", "BATS_TEST_NAME", "HARNESS_ACTIVE")
 _RANK = {"": 0, "skipped": 1, "passed": 2, "failed": 3}
 
 
@@ -31,8 +33,7 @@ class _Results:
         # A test module may have copied the environment before the variable was taken out of it.
         if not folder or os.path.exists(f"{folder}/{os.getppid()}.running"):
             return None
-        # CTest reports the whole program as one test, which may be meant to fail.
-        if "CTEST_INTERACTIVE_DEBUG_MODE" in os.environ:
+        if any(name in os.environ for name in _INSIDE_A_TEST):
             return None
         try:
             return cls(folder, runner)

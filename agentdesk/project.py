@@ -1,5 +1,6 @@
 """One repository as a command meets it: its trees, its journal, its config, and who is calling."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -26,6 +27,14 @@ class Setup(Record, frozen=True, kw_only=True):
     main_tree: str
     trunk: str
     remote: str | None
+    folder: str | None = None
+    """The journal's. With `main_tree`, it tells when the repository has been moved or copied."""
+    foreign_yard: str | None = None
+    """In a copy, a `[worktree] folder` that is the original's."""
+
+
+class Moved(Blocked):
+    """The records name another place, and nothing may act on them until `recovery.relocate` has run."""
 
 
 class Project:
@@ -40,6 +49,14 @@ class Project:
 
     @classmethod
     def open(cls, cwd: Path, caller: Caller | None = None) -> "Project":
+        project = cls.find(cwd, caller)
+        if (recorded := project.recorded_places()) != (project.main_tree, project.folder):
+            raise Moved(f"this repository was moved or copied from {recorded[0]}", "Run: agentdesk init")
+        return project
+
+    @classmethod
+    def find(cls, cwd: Path, caller: Caller | None = None) -> "Project":
+        """The project as it lies, even if it has moved."""
         caller = caller or identify()
         common_dir = find_common_dir(cwd)
         folder = common_dir / layout.FOLDER
@@ -48,6 +65,13 @@ class Project:
         setup = journal and journal.get(Setup, "setup")
         repository = find_repository(cwd, common_dir, Path(setup.main_tree) if setup else None)
         return cls(repository, journal or Journal(folder, caller.actor), caller)
+
+    def recorded_places(self) -> tuple[Path, Path]:
+        """Where the journal has the main tree, and its own folder."""
+        if not (setup := self.journal.get(Setup, "setup")):
+            return self.main_tree, self.folder
+        alongside = Path(setup.main_tree, os.path.relpath(self.folder, self.main_tree))
+        return Path(setup.main_tree), Path(setup.folder or os.path.normpath(alongside))
 
     def fresh(self) -> "Project":
         return Project(self.repository, self.journal, self.caller)
@@ -101,11 +125,15 @@ class Project:
     @property
     def yard(self) -> Path:
         """Holds the cards and the benches. Tools look for their config in parent folders, so it is outside."""
-        named = self.lenient_config.worktree.folder or f"../{self.main_tree.name}.agentdesk"
-        yard = (self.main_tree / Path(named).expanduser()).resolve()
-        if yard.is_relative_to(self.main_tree):
+        if (yard := self.yard_beside(self.main_tree)).is_relative_to(self.main_tree):
+            named = self.lenient_config.worktree.folder
             raise BadConfig(f"[worktree] folder {named!r} is inside the main tree", "Name a folder outside it.")
         return yard
+
+    def yard_beside(self, main_tree: Path) -> Path:
+        default = f"../{main_tree.name}.agentdesk"
+        yard = (main_tree / Path(self.lenient_config.worktree.folder or default).expanduser()).resolve()
+        return (main_tree / default).resolve() if self.setup and str(yard) == self.setup.foreign_yard else yard
 
     def lock(self, name: str) -> Path:
         return self.folder / "locks" / name

@@ -1,7 +1,13 @@
 # agentdesk: shared by the hooks. Builtins only, so that a hook with nothing to do starts no process.
 
 hooks=${0%/*/*}
+case $hooks in /*) ;; *) hooks=$PWD/$hooks ;; esac
 . "$hooks/settings.sh"
+# In a repository that was moved or copied, the settings name the old place until `agentdesk init` is run.
+if ! [ "${hooks%/*/*}" -ef "${main_git_dir%/worktrees/*}" ] && ! [ "${hooks%/*/*}" -ef "$main_git_dir" ]; then
+    main_git_dir=${hooks%/*/*}
+    main_tree=${main_git_dir%/.git}
+fi
 . "$hooks/python.sh"
 theirs=${earlier:+$earlier/${0##*/}}
 

@@ -1,6 +1,7 @@
 """Adding our hooks and our MCP server to a CLI's settings for this project, and taking them out again."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -10,7 +11,7 @@ from agentdesk.agents.adapters.api import Setting
 from agentdesk.agents.adapters.diffs import unified
 from agentdesk.agents.json_settings import appended, dump, joined, lacking, must_have_room, outline, parse, without
 from agentdesk.agents.registry import KNOWN, adapter_of, wiring_of
-from agentdesk.errors import Blocked, Refused, WrongUsage
+from agentdesk.errors import Blocked, DeskError, Refused, WrongUsage
 from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project
 
@@ -50,19 +51,32 @@ class Change(Struct, frozen=True):
 def plan_connection(project: Project, cli: str) -> list[Change]:
     """Nothing is written yet."""
     project.must_be_set_up()
-    if cli not in KNOWN or not (settings := adapter_of(cli).settings):
-        raise WrongUsage(f"there are no settings to connect for '{cli}'", f"Use one of: {', '.join(KNOWN)}.")
-    changes = [_connecting(project, cli, setting) for setting in settings(wiring_of(project, cli))]
+    changes = [_connecting(project, cli, setting) for setting in _settings(project, cli)]
     return [change for change in changes if change.after != change.before]
 
 
 def plan_undoing(project: Project, cli: str | None = None) -> list[Change]:
+    if cli is not None:
+        _settings(project, cli)  # A name that cannot be connected is wrong usage here too.
     changes = []
     for connection in project.journal.find(Connection, "connected"):
         if cli in (None, connection.cli):
             before = _read(path := Path(connection.id))
             changes.append(Change(connection.cli, path, before, _undone(path, before, connection), None))
     return changes
+
+
+def renew(project: Project) -> list[str]:
+    """Connect each connected file again, since the hooks in it name the main tree. Returns what could not be."""
+    failures = []
+    for connection in project.journal.find(Connection, "connected"):
+        path = Path(connection.id)
+        settings = [each for each in _settings(project, connection.cli) if path.match(each.path) and path.exists()]
+        try:
+            apply(project, [_connecting(project, connection.cli, setting, path) for setting in settings])
+        except DeskError as error:
+            failures.append(f"{connection.cli} is no longer connected: {error.message}")
+    return failures
 
 
 def apply(project: Project, changes: list[Change]) -> None:
@@ -100,8 +114,14 @@ def _exclude_our_files(project: Project) -> None:
     path.write_bytes(theirs + b"".join(b"%b\n/%b\n" % (_EXCLUDED, name.encode()) for name in sorted(ours)))
 
 
-def _connecting(project: Project, cli: str, setting: Setting) -> Change:
-    path = (project.main_tree if setting.serves_all_worktrees else project.repository.here) / setting.path
+def _settings(project: Project, cli: str) -> Sequence[Setting]:
+    if cli not in KNOWN or not (settings := adapter_of(cli).settings):
+        raise WrongUsage(f"there are no settings to connect for '{cli}'", f"Use one of: {', '.join(KNOWN)}.")
+    return settings(wiring_of(project, cli))
+
+
+def _connecting(project: Project, cli: str, setting: Setting, path: Path | None = None) -> Change:
+    path = path or (project.main_tree if setting.serves_all_worktrees else project.repository.here) / setting.path
     before = theirs = _read(path)
     # What an earlier connect added may name a Python that has since moved.
     if (earlier := project.journal.get(Connection, str(path))) and earlier.state == "connected":

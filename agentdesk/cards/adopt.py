@@ -5,6 +5,7 @@ from pathlib import Path
 from agentdesk.cards.card import Card, card_at
 from agentdesk.cards.lifecycle import add_card
 from agentdesk.cards.make import choose_id
+from agentdesk.cards.spare import keep_spare
 from agentdesk.errors import Refused
 from agentdesk.git.run import try_git
 from agentdesk.git.worktrees import Worktree, git_dir_of, list_worktrees
@@ -39,4 +40,5 @@ def adopt(project: Project, worktree: Worktree, id_: str | None = None) -> Card:
             made_at=now(),
             start=try_git(project.main_tree, "merge-base", project.trunk_ref, f"refs/heads/{worktree.branch}"),
         )
+        keep_spare(project, card)
         return add_card(project, Event.CARD_ADOPTED, card)

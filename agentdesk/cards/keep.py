@@ -150,7 +150,11 @@ def _autostashes(worktree: Path) -> list[str | None]:
     ]
 
 
+def free_path(wanted: Path) -> Path:
+    names = (wanted.with_name(f"{wanted.name}.{n}") if n > 1 else wanted for n in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
 def move_aside(source: Path, target: Path) -> Path:
-    names = (target.with_name(f"{target.name}.{n}") if n > 1 else target for n in count(1))
     target.parent.mkdir(parents=True, exist_ok=True)
-    return Path(shutil.move(source, next(name for name in names if not os.path.lexists(name))))
+    return Path(shutil.move(source, free_path(target)))

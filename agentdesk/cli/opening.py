@@ -8,7 +8,7 @@ from agentdesk.errors import Blocked
 from agentdesk.guard.hooks import Hooks
 from agentdesk.guard.lookout import catch_up
 from agentdesk.journal.store import Damaged, is_damage
-from agentdesk.project import Project
+from agentdesk.project import Moved, Project
 from agentdesk.recovery.strategies import is_forgotten
 from agentdesk.text import say
 
@@ -23,17 +23,21 @@ def here() -> Path:
 def open_project(*, check_hooks: bool = True) -> Project:
     try:
         project = _caught_up(Project.open(here()))
-    except (Damaged, sqlite3.Error) as error:
-        if not is_damage(error):
+    except (Damaged, Moved, sqlite3.Error) as error:
+        if not is_damage(error) and not isinstance(error, Moved):
             raise
         # The command has done nothing yet, so it can simply begin on the mended journal.
-        from agentdesk.recovery.chain import recover
-
-        project, account = recover(here())
-        say(*(f"agentdesk: {line}" for line in account.lines))
-        _caught_up(project)
+        project = _caught_up(open_recovered(sweeps=is_damage(error)))
     if check_hooks and project.setup and (trouble := Hooks(project).trouble()):
         say(f"agentdesk: warning: {trouble.message}. {trouble.hint}")
+    return project
+
+
+def open_recovered(*, sweeps: bool) -> Project:
+    from agentdesk.recovery.chain import recover
+
+    project, account = recover(here(), sweeps=sweeps)
+    say(*(f"agentdesk: {line}" for line in account.lines))
     return project
 
 

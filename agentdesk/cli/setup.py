@@ -8,20 +8,23 @@ import click
 from agentdesk.agents import connect
 from agentdesk.caller import PERSON
 from agentdesk.cli import shapes
-from agentdesk.cli.opening import here, open_project
+from agentdesk.cli.opening import here, open_project, open_recovered
 from agentdesk.cli.reply import Reply, is_interactive
 from agentdesk.config import FILE_NAME
 from agentdesk.config.schema import AgentsOnMain
 from agentdesk.errors import Blocked, Refused
+from agentdesk.gates.bench.checkout import is_bench
 from agentdesk.gates.describe import explanation
 from agentdesk.gates.request import Result, request, wait
 from agentdesk.gates.run import Run
 from agentdesk.gates.ticker import Ticker
 from agentdesk.git.repository import commit_of, current_branch
+from agentdesk.git.worktrees import list_worktrees
 from agentdesk.guard.hooks import Hooks
 from agentdesk.guard.waivers import is_excused, waive_all
 from agentdesk.landing.wrap_up import open_wrap_up
 from agentdesk.project import Project
+from agentdesk.recovery.prune import prune_benches
 from agentdesk.setup import install
 from agentdesk.setup.detect import detect
 from agentdesk.setup.doctor import audit_check, examine
@@ -41,7 +44,7 @@ def init(yes: bool, every_git: bool, waive_failing: bool) -> Reply:
     config, and never replaces a hook of yours.
     """
     ask = not yes and is_interactive()
-    return set_up(Project.open(here()), ask=ask, for_every_git=every_git, waive_failing=waive_failing)
+    return set_up(open_recovered(sweeps=False), ask=ask, for_every_git=every_git, waive_failing=waive_failing)
 
 
 def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_failing: bool = False) -> Reply:
@@ -132,10 +135,12 @@ def _try_gates(project: Project) -> list[Result]:
 
 @click.command()
 def uninstall() -> Reply:
-    """Put the hooks back as they were. Cards and the journal stay."""
+    """Put the hooks back as they were, and remove the benches. Cards and the journal stay."""
     project = open_project(check_hooks=False)
     remarks = install.uninstall(project)
     connect.apply(project, connect.plan_undoing(project))
+    remarks += [f"{line.capitalize()}." for line in prune_benches(project, every=True)]
+    remarks += [f"A gate is still using {tree.path}." for tree in list_worktrees(project.main_tree) if is_bench(tree)]
     return Reply([*remarks, f"Removed the hooks. {FILE_NAME}, your cards and the journal are untouched."])
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from agentdesk.errors import Blocked, WrongUsage
 from agentdesk.git.run import GitFailed, git, try_git
-from agentdesk.git.worktrees import git_dir_of, list_worktrees
+from agentdesk.git.worktrees import git_dir_of, list_worktrees, worktree_of
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -40,6 +40,14 @@ def find_common_dir(cwd: Path) -> Path:
 def find_repository(cwd: Path, common_dir: Path, remembered: Path | None) -> Repository:
     top = try_git(cwd, "rev-parse", "--show-toplevel")
     known = [Path(top)] if top else []
+    git_dir = git_dir_of(Path(top)) if top else None
+    # A copied worktree still leads to the original's repository, and everything done from it would be done there.
+    original = git_dir and worktree_of(git_dir)
+    if original and top and git_dir_of(original) == git_dir and not original.samefile(top):
+        raise Blocked(
+            f"{top} is a copy of the worktree {original}, and still leads to its repository",
+            "If you copied the repository too, run `agentdesk init` in the copy's main tree.",
+        )
     # With --separate-git-dir git cannot name the main tree from outside it, so it is remembered.
     candidates = [*known, common_dir.parent, *([remembered] if remembered else [])]
     main_tree = next((path for path in candidates if git_dir_of(path) == common_dir), None)
@@ -53,7 +61,8 @@ def find_repository(cwd: Path, common_dir: Path, remembered: Path | None) -> Rep
 
 
 def _main_tree_of_bare(common_dir: Path, remembered: Path | None) -> Path:
-    worktrees = [worktree for worktree in list_worktrees(common_dir) if worktree.path != common_dir]
+    # A copy of a bare repository also lists the original's.
+    worktrees = [tree for tree in list_worktrees(common_dir) if common_dir in (git_dir_of(tree.path) or Path()).parents]
     if any(worktree.path == remembered for worktree in worktrees) and remembered:
         return remembered
     branch = current_branch(common_dir)

@@ -58,10 +58,15 @@ def git_dir_of(worktree: Path) -> Path | None:
 
 def recorded_git_dir(common_dir: Path, worktree: Path) -> Path | None:
     """Git keeps this folder, and the submodules' commits in it, even after the worktree was deleted by hand."""
-    for record in common_dir.glob("worktrees/*/gitdir"):
-        if (record.parent / os.fsdecode(record.read_bytes()).rstrip("\r\n")).parent.resolve() == worktree.resolve():
-            return record.parent
-    return None
+    return next((path for path in common_dir.glob("worktrees/*/") if worktree_of(path) == worktree.resolve()), None)
+
+
+def worktree_of(git_dir: Path) -> Path | None:
+    """Where git last knew the linked worktree with this git folder to be."""
+    try:
+        return (git_dir / os.fsdecode((git_dir / "gitdir").read_bytes()).rstrip("\r\n")).parent.resolve()
+    except FileNotFoundError:
+        return None
 
 
 def unfinished_operation(git_dir: Path) -> str | None:

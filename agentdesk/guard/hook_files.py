@@ -12,6 +12,9 @@ from agentdesk.project import Project
 from agentdesk.shipped import shipped
 
 FOLDER = f"{layout.FOLDER}/{layout.HOOKS}"
+MOVED = "agentdesk-moved"
+"""The shipped folder whose hooks find a repository wherever it lies."""
+_ANY_MAIN_TREE = "**/.git"
 SIGNATURE = b"# agentdesk:"
 
 # Only the main tree gets the hooks that watch HEAD, so a rebase in a linked worktree pays nothing.
@@ -58,20 +61,32 @@ def for_config_hooks(project: Project) -> dict[str, bytes]:
     """Git runs ours beside any others, so nothing is passed on."""
     folder = project.folder / layout.HOOKS
     # A missing script must stop a push, and nothing else.
-    pre_push = (
-        f"hook={shlex.quote(f'{folder}/linked/pre-push')}; "
-        f'test -x "$hook" || hook=$(git rev-parse --git-common-dir)/{FOLDER}/linked/pre-push; '
+    run = (
         'test -x "$hook" || { echo "agentdesk: push refused, since its hook is gone. Run: agentdesk init"; exit 1; }; '
         'exec "$hook"'
     )
-    scripts = {name: shlex.quote(f"{folder}/main/{name}") for name in OURS["main"] if name != "pre-push"}
-    in_main = {name: _config_hook(name, f"test ! -x {script} || exec {script}") for name, script in scripts.items()}
+    anywhere = _config_hook("pre-push", f"hook=$(git rev-parse --git-common-dir)/{FOLDER}/linked/pre-push; {run}")
+    # Where `init` ran, the path is known without starting another git. The last command given is the one that counts.
+    at_home = f"hook={shlex.quote(f'{folder}/linked/pre-push')}; {run}"
+    at_home = f'[hook "agentdesk-pre-push"]\n\tcommand = {_quote(at_home)}\n'
+    # Both paths, since a relative one holds after a move, and an absolute one outside the top of the main tree.
+    scripts = {name: (f".git/{FOLDER}/main/{name}", shlex.quote(f"{folder}/main/{name}")) for name in OURS["main"]}
+    in_main = {
+        name: _config_hook(name, f'hook={near}; test -x "$hook" || hook={far}; test ! -x "$hook" || exec "$hook"')
+        for name, (near, far) in scripts.items()
+        if name != "pre-push"
+    }
+    main_git_dir = project.repository.main_git_dir
     # In a file of its own, so that it can step aside for a large fetch.
     apart = "main/reference-transaction.config"
     configs = {
         apart: "# agentdesk: included by main.config.\n" + in_main.pop("reference-transaction"),
-        "main.config": "".join(in_main.values()) + f"[include]\n\tpath = {apart}\n",
-        "config": _config_hook("pre-push", pre_push) + _only_in_main_tree(project),
+        "main.config": "".join(in_main.values()) + _include(apart),
+        "home.config": at_home,
+        "config": anywhere
+        + _include_if(_literal(project.repository.common_dir), "home.config")
+        + _in_linked_trees(project, "home.config")
+        + _include_if(_ANY_MAIN_TREE if main_git_dir.name == ".git" else _literal(main_git_dir), "main.config"),
     }
     return _scripts(forwarded=()) | _encoded(configs | {"settings.sh": _settings(project, "")})
 
@@ -79,22 +94,27 @@ def for_config_hooks(project: Project) -> dict[str, bytes]:
 def for_hooks_path(project: Project, earlier: Path | None, present: Collection[str]) -> dict[str, bytes]:
     """Ours run the `present` hooks in `earlier`, which is None for git's own folder."""
     folder = project.folder / layout.HOOKS
-    # Git skips a missing hook in silence, so a relative path guards the pushes of a repository that has moved.
-    if_moved = _include_if("**/.git", "moved.config")
+    # Git skips a missing hook in silence. So an absolute path counts only where `init` ran, and the last one wins.
+    includes = (
+        _include("installed.config"),
+        _include_if(_ANY_MAIN_TREE, "moved.config"),
+        _in_linked_trees(project, "linked.config"),
+        _include_if(_literal(project.repository.main_git_dir), "main.config"),
+    )
     texts = {
         "settings.sh": _settings(project, shlex.quote(str(earlier)) if earlier else "${hooks%/*/*}/hooks"),
         "main.config": _hooks_path(f"{folder}/main"),
-        "moved.config": _hooks_path(f".git/{FOLDER}/linked"),
-        "config": _hooks_path(f"{folder}/linked") + if_moved + _only_in_main_tree(project),
+        "linked.config": _hooks_path(f"{folder}/linked"),
+        "moved.config": _hooks_path(f".git/{FOLDER}/main"),
+        "config": "".join(includes),
     }
     return _scripts(forwarded=[*_ALWAYS_FORWARDED, *present]) | _encoded(texts)
 
 
-def python_sh() -> bytes:
-    """Apart from the settings, since it rightly differs from one caller to the next."""
-    return os.fsencode(
-        _assignments(python=sys.executable, package=agentdesk.__file__, path_at_init=os.environ.get("PATH", ""))
-    )
+def for_this_installation() -> dict[str, bytes]:
+    """The files that name agentdesk itself. They rightly differ from one caller to the next."""
+    python = _assignments(python=sys.executable, package=agentdesk.__file__, path_at_init=os.environ.get("PATH", ""))
+    return _encoded({"python.sh": python, "installed.config": _hooks_path(str(shipped("hooks") / MOVED))})
 
 
 def finds_python(script: Path) -> bool:
@@ -135,10 +155,17 @@ def _hooks_path(folder: str) -> str:
     return f"[core]\n\thooksPath = {_quote(folder)}\n"
 
 
-def _only_in_main_tree(project: Project) -> str:
+def _in_linked_trees(project: Project, path: str) -> str:
+    return _include_if(f"{_literal(project.repository.common_dir)}/worktrees/", path)
+
+
+def _literal(git_dir: Path) -> str:
     # In an includeIf these characters are wildcards.
-    literal = "".join(f"\\{c}" if c in "*?[\\" else c for c in str(project.repository.main_git_dir))
-    return _include_if(literal, "main.config")
+    return "".join(f"\\{c}" if c in "*?[\\" else c for c in str(git_dir))
+
+
+def _include(path: str) -> str:
+    return f"[include]\n\tpath = {path}\n"
 
 
 def _include_if(git_dir: str, path: str) -> str:

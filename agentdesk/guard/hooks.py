@@ -73,7 +73,7 @@ class Hooks:
         """Returns what the person should know of."""
         remarks = self._rehome_strangers()
         files = self._files()
-        for name, content in ({"python.sh": hook_files.python_sh()} | files).items():
+        for name, content in (hook_files.for_this_installation() | files).items():
             _write(self.folder / name, content)
         for path in self.folder.glob("*/*"):
             if str(path.relative_to(self.folder)) not in files:
@@ -206,7 +206,7 @@ def _hooks_paths(settings: list[Setting]) -> list[str]:
 
 def _is_ours(hooks_path: str) -> bool:
     # By its ending, so that it is still known after the repository has moved.
-    return Path(hooks_path).parent.match(hook_files.FOLDER)
+    return Path(hooks_path).parent.match(hook_files.FOLDER) or Path(hooks_path).name == hook_files.MOVED
 
 
 def _can_run(path: Path) -> bool:

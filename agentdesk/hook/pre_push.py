@@ -17,7 +17,7 @@ from agentdesk.guard.push import judge_push
 from agentdesk.guard.update import parse_updates, without_login
 from agentdesk.hook import Call
 from agentdesk.journal.events import Event
-from agentdesk.project import Project
+from agentdesk.project import Moved, Project
 from agentdesk.text import say
 
 # Servers and proxies drop a connection that sits idle, some of them soon.
@@ -37,7 +37,7 @@ def judge(call: Call, told: str) -> bool:
 def _judge(call: Call, told: str) -> bool:
     started = time.monotonic()
     remote, updates = without_login(call.args[0]), parse_updates(told)
-    project = Project.open(Path.cwd())
+    project = _open_project()
     project.must_be_set_up()
     catch_up(project)
     if trouble := Hooks(project).trouble():
@@ -71,6 +71,17 @@ def _judge(call: Call, told: str) -> bool:
         if time.monotonic() - started > _SLOW_SECONDS:
             say("agentdesk: the verdict is kept. If the connection has timed out, push again: it will be instant.")
     return True
+
+
+def _open_project() -> Project:
+    try:
+        return Project.open(Path.cwd())
+    except Moved:
+        from agentdesk.recovery.chain import recover
+
+        project, account = recover(Path.cwd(), sweeps=False)
+        say(*(f"agentdesk: {line}" for line in account.lines))
+        return project
 
 
 def _sound_if_agent(project: Project, remote: str) -> None:

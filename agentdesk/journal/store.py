@@ -6,7 +6,7 @@ import json
 import sqlite3
 import threading
 import types
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
@@ -107,6 +107,23 @@ class Journal:
                 self._db.execute("DELETE FROM records")
             for row in self._db.execute(query, (after,)):
                 self._apply(*row)
+
+    def rewrite_paths(self, moved: Callable[[str], str]) -> None:
+        """Journal a change to every record that holds an absolute path which has moved. Ids stay."""
+
+        def rewritten(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: each if key == "id" else rewritten(each) for key, each in value.items()}
+            if isinstance(value, list):
+                return list(map(rewritten, value))
+            return moved(value) if isinstance(value, str) and value.startswith("/") else value
+
+        with self.transaction():
+            for type_, id_, data in self._db.execute("SELECT type, id, data FROM records").fetchall():
+                fields = json.loads(data)
+                if changes := {key: value for key, value in rewritten(fields).items() if value != fields[key]}:
+                    seq = self._insert(Event.PATHS_MOVED, self.actor, None, type_, id_, change := json.dumps(changes))
+                    self._apply(seq, type_, id_, change)
 
     def observed(self, name: str, type_: type[T]) -> T | None:
         """The latest observation of this name. Release 0.1.0 kept them as memos."""

@@ -1,4 +1,4 @@
-"""`recover`: the first strategy that yields a sound journal and then, always, the sweep."""
+"""`recover`: the first strategy that yields a sound journal, then the cards and their places, then the sweep."""
 
 import sqlite3
 from pathlib import Path
@@ -12,20 +12,22 @@ from agentdesk.journal.events import Event
 from agentdesk.journal.store import Damaged, is_damage
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
-from agentdesk.recovery.rebuild import from_git
+from agentdesk.recovery.rebuild import from_git, rebuild_forgotten_cards
+from agentdesk.recovery.relocate import relocate
 from agentdesk.recovery.strategies import Account, Strategy, by_replay, from_checkpoint
 from agentdesk.recovery.sweep import sweep
 
 CHAIN: tuple[Strategy, ...] = (from_checkpoint, by_replay, from_git)
 
 
-def recover(cwd: Path, caller: Caller | None = None) -> tuple[Project, Account]:
+def recover(cwd: Path, caller: Caller | None = None, *, sweeps: bool = True) -> tuple[Project, Account]:
     """Safe at any time, beside any other command. The project comes with a connection to the sound journal."""
     folder = find_common_dir(cwd) / layout.FOLDER
     account = _mend(folder) if folder.exists() else Account("checkpoint")
-    project = Project.open(cwd, caller or identify())
-    if project.setup:
-        account = replace(account, done=(*account.done, *sweep(project)))
+    project = Project.find(cwd, caller or identify())
+    done = [*account.done, *rebuild_forgotten_cards(project), *relocate(project)]
+    project = project.fresh()
+    account = replace(account, done=(*done, *(sweep(project) if sweeps and project.setup else ())))
     if account.lines:
         project.journal.note(Event.JOURNAL_RECOVERED, actor=project.caller.actor, **asdict(account))
     return project, account

@@ -14,18 +14,20 @@ from agentdesk.cards.drop import working_in
 from agentdesk.cards.lifecycle import add_card
 from agentdesk.cards.spare import read_spares
 from agentdesk.git.repository import find_repository, ref_tips, resolve
-from agentdesk.git.worktrees import git_dir_of
+from agentdesk.git.worktrees import list_worktrees
 from agentdesk.journal import layout
 from agentdesk.journal.events import Event, now
 from agentdesk.journal.salvage import salvage
 from agentdesk.journal.store import Journal
 from agentdesk.landing.propose import has_arrived
+from agentdesk.processes.locks import hold
 from agentdesk.project import Project, Setup
 from agentdesk.recovery.strategies import Account
 from agentdesk.text import count, listed
 
 _BEYOND_GIT = (
     "any questions and answers, approvals, waivers, alarms and vettings that were in the damaged part",
+    "what the guard last saw, so a rewind or an unchecked push since then raises no alarm",
     "its gate results, so those gates run again",
     "its record of attempts and costs, and of why cards were blocked, so those may be tried again",
     "the queue's order, pause and cap; look at them with `agentdesk queue`",
@@ -44,7 +46,7 @@ def from_git(folder: Path) -> Account:
     if not is_whole:
         project = _project(folder, journal)
         cards, without_brief = _rebuild_cards(project, folder)
-        done += [f"rebuilt from git: {listed([f'{card.id} ({card.state})' for card in cards], 20)}"] if cards else []
+        done += _rebuilt(cards)
         lost += [*_BEYOND_GIT, *([f"the title and brief of {listed(without_brief, 20)}"] if without_brief else [])]
     journal.close()
     aside = _swap(folder, draft)
@@ -60,13 +62,32 @@ def _project(folder: Path, journal: Journal) -> Project:
     project = Project(find_repository(folder.parent, folder.parent, main_tree), journal, identify())
     if "trunk" in settings and not project.setup:
         setup = Setup(
-            state="installed", main_tree=str(project.main_tree), trunk=settings["trunk"], remote=project.remote
+            state="installed",
+            main_tree=str(main_tree or project.main_tree),
+            trunk=settings["trunk"],
+            remote=project.remote,
         )
         journal.add(Event.RECORD_SALVAGED, setup)
     return project.fresh()
 
 
-def _rebuild_cards(project: Project, folder: Path) -> tuple[list[Card], list[str]]:
+def rebuild_forgotten_cards(project: Project) -> list[str]:
+    """Record again the cards that a sound journal knows nothing of, since it was begun after they were made."""
+    with hold(project.lock("worktrees")):
+        worktrees = [tree for tree in list_worktrees(project.main_tree) if tree.path.parent.name == "cards"]
+        ids = {tree.path.name for tree in worktrees if tree.branch == f"card/{tree.path.name}"}
+        ids |= {card.id for card in read_spares(project.folder)}
+        known = project.journal.find(Card)
+        ids -= {name for card in known for name in (card.id, card.branch.removeprefix("card/"))}
+        cards = _rebuild_cards(project, project.folder, only=ids)[0] if ids else []
+    return _rebuilt(cards)
+
+
+def _rebuilt(cards: list[Card]) -> list[str]:
+    return [f"rebuilt from git: {listed([f'{card.id} ({card.state})' for card in cards], 20)}"] if cards else []
+
+
+def _rebuild_cards(project: Project, folder: Path, only: set[str] | None = None) -> tuple[list[Card], list[str]]:
     """The cards that had to be made or corrected, and the ids of those known by a ref alone."""
     refs = ref_tips(project.main_tree, "refs/heads/card/", "refs/agentdesk/landed/", "refs/agentdesk/dropped/")
     salvaged = {card.id: card for card in project.journal.find(Card, *SHOWN)}
@@ -79,7 +100,7 @@ def _rebuild_cards(project: Project, folder: Path) -> tuple[list[Card], list[str
         known[id_] = Card(
             id=id_, state="blocked", title=id_, path=path, branch=f"card/{id_}", made_at=now(), reason=reason
         )
-    found = (_as_git_has_it(project, card, refs) for card in known.values())
+    found = (_as_git_has_it(project, card, refs) for card in known.values() if not only or card.id in only)
     cards = [add_card(project, Event.CARD_REBUILT, card) for card in found if card and card != salvaged.get(card.id)]
     return cards, [card.id for card in cards if card.id in bare]
 
@@ -87,7 +108,8 @@ def _rebuild_cards(project: Project, folder: Path) -> tuple[list[Card], list[str
 def _as_git_has_it(project: Project, card: Card, refs: dict[str, str]) -> Card | None:
     root, path = project.main_tree, Path(card.path)
     tip = resolve(root, f"refs/heads/{card.branch}")
-    if not tip or not git_dir_of(path):
+    # As git records them: the folders themselves may have moved.
+    if not tip or not any(tree.path == path or tree.branch == card.branch for tree in list_worktrees(root)):
         if (ref := f"refs/agentdesk/landed/{card.id}") in refs:
             return replace(card, state="done", reason=None, kept_ref=ref, landed_tip=card.landed_tip or refs[ref])
         if (ref := f"refs/agentdesk/dropped/{card.id}") in refs:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentdesk.config import FILE_NAME
 from agentdesk.config.read import parse_config
@@ -64,6 +65,8 @@ def install(project: Project, *, for_every_git: bool = False) -> Installed:
     with hold(project.lock("hooks")):
         hooks = Hooks(project, for_every_git=for_every_git)
         setup = Setup(state="installed", main_tree=str(project.main_tree), trunk=project.trunk, remote=project.remote)
+        earlier = project.journal.get(Setup, "setup")
+        setup = replace(setup, folder=str(project.folder), foreign_yard=earlier.foreign_yard if earlier else None)
         if not project.setup:
             forget_last_look(project)
         if setup != project.setup or hooks.trouble():

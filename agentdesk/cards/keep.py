@@ -10,7 +10,7 @@ from pathlib import Path
 from agentdesk.cards.card import Card
 from agentdesk.cards.furnish import CACHE_FOLDERS, is_dependency_folder
 from agentdesk.git.repository import commit_of, resolve, tree_of
-from agentdesk.git.run import fields, git, try_git
+from agentdesk.git.run import STALE_LOCK, GitFailed, fields, git, try_git
 from agentdesk.git.snapshot import commit_tree, nested_repositories, scratch_index, snapshot_tree
 from agentdesk.git.submodules import checked_out_submodules, has_own_commits, reconnect
 from agentdesk.git.worktrees import git_dir_of, list_worktrees, recorded_git_dir
@@ -70,7 +70,8 @@ def loose_files(project: Project, worktree: Path) -> list[str]:
     ignored = fields(git(worktree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
     tracked = [entry.split("\t", 1) for entry in fields(git(worktree, "ls-files", "-z", "--stage", "-v"))]
     overlooked = [name for about, name in tracked if about[0] in "hSs"]
-    sources = {folder for _, name in tracked for folder in Path(name).parents} | {Path()}
+    holding_files = map(Path, {os.path.dirname(name) for _, name in tracked} | {""})
+    sources = {folder for inner in holding_files for folder in (inner, *inner.parents)}
 
     def is_spare(name: str) -> bool:
         file, original = worktree / name, project.main_tree / name
@@ -130,9 +131,13 @@ def remove_worktree(project: Project, card: Card) -> None:
         os.rename(card.path, doomed)
     try_git(project.main_tree, "worktree", "remove", "--force", card.path)
     _clear_lock(project, f"refs/heads/{card.branch}")
-    # Git declines where the branch is checked out somewhere else, and rightly.
-    try_git(project.main_tree, "branch", "-D", "--", card.branch)
     shutil.rmtree(doomed, ignore_errors=True)
+    try:
+        git(project.main_tree, "branch", "-D", "--", card.branch)
+    except GitFailed as error:
+        # Git also declines where the branch is checked out somewhere else, and rightly.
+        if error.hint == STALE_LOCK:
+            raise
 
 
 def _clear_lock(project: Project, ref: str) -> None:

@@ -9,7 +9,7 @@ from agentdesk.errors import Blocked
 from agentdesk.git.environment import git_environment
 
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
-_STALE_LOCK = "If a killed command left that lock, clear it with `agentdesk recover`. Then try again."
+STALE_LOCK = "If a killed command left that lock, clear it with `agentdesk recover`. Then try again."
 
 
 class GitFailed(Blocked):
@@ -34,8 +34,7 @@ def git(cwd: Path, *args: str | Path, stdin: str = "", env: Mapping[str, str] | 
     if done.returncode != 0:
         name = next(arg for arg in map(str, args) if not arg.startswith("-") and "=" not in arg)
         said = os.fsdecode(done.stderr).strip() or f"exit status {done.returncode}"
-        is_locked = ".lock'" in said
-        hint = _STALE_LOCK if is_locked else "Mend what git names, then try again."
+        hint = STALE_LOCK if ".lock'" in said else "Mend what git names, then try again."
         raise GitFailed(f"git {name} failed in {cwd}: {said}", hint, os.fsdecode(done.stdout))
     return os.fsdecode(done.stdout).removesuffix("\n")
 

@@ -16,7 +16,7 @@ from agentdesk.cards.make import settle_begun
 from agentdesk.errors import DeskError
 from agentdesk.gates.request import settle_dead_runs
 from agentdesk.gates.run import ACTIVE, Run
-from agentdesk.git.repository import is_ancestor, resolve
+from agentdesk.git.repository import is_ancestor, ref_tips, resolve
 from agentdesk.git.worktrees import git_dir_of, list_worktrees
 from agentdesk.journal.events import Event
 from agentdesk.landing.advance import repair
@@ -72,7 +72,12 @@ def clear_shared_locks(project: Project) -> list[str]:
         "refs/agentdesk/**/*.lock",
         "refs/remotes/**/*.lock",
     )
-    old = [lock for pattern in patterns for lock in common_dir.glob(pattern) if _age(lock) > _SHARED_LOCK_SECONDS]
+    locks = [lock for pattern in patterns for lock in common_dir.glob(pattern)]
+    # Whoever was told to run `recover` does so at once, while the lock is still young.
+    deadline = time.monotonic() + _SHARED_LOCK_SECONDS
+    while time.monotonic() < deadline and any(lock.exists() and _age(lock) <= _SHARED_LOCK_SECONDS for lock in locks):
+        time.sleep(0.05)
+    old = [lock for lock in locks if _age(lock) > _SHARED_LOCK_SECONDS]
     if not old:
         return []
     at_work = Meter().read([common_dir, *(tree.path for tree in list_worktrees(project.main_tree))])
@@ -119,9 +124,11 @@ def _half_landed(project: Project) -> list[str]:
     with lock:
         told = repair(project)
         root = project.main_tree
-        listed = {tree.path for tree in list_worktrees(root)}
+        worktrees = list_worktrees(root)
+        listed = {tree.path for tree in worktrees}
+        idle_branches = ref_tips(root, "refs/heads/card/").keys() - {f"refs/heads/{tree.branch}" for tree in worktrees}
         for card in project.journal.find(Card, "done", "dropped"):
-            if Path(card.path) not in listed:
+            if Path(card.path) not in listed and f"refs/heads/{card.branch}" not in idle_branches:
                 continue
             if card.state == "done" and not tidy(project, card)[1]:
                 told.append(f"tidied the worktree of {card.id}")

@@ -71,6 +71,22 @@ def test_killed_at_every_step_it_lands_once_and_loses_nothing(repo, land_until):
     assert ("card/a" in repo.git("branch").stdout, repo.alarms()) == (False, [])
 
 
+@pytest.mark.parametrize("lock", ["refs/agentdesk/landed/a.lock", "refs/heads/card/a.lock", "packed-refs.lock"])
+def test_a_lock_that_a_killed_tidying_left_is_passed_or_leads_to_recover(repo, land_until, lock):
+    finished(repo, "a", {"checks/a": "ok"})
+    assert land_until("a", "before update-ref") == -signal.SIGKILL
+    repo.write({f".git/{lock}": ""})
+    os.utime(repo.path / ".git" / lock, (0, 0))
+
+    if lock == "packed-refs.lock":
+        assert "agentdesk recover" in repo.json("land", "a", exits=3)["error"]["hint"]
+        repo.desk("recover")
+    else:
+        assert repo.json("land", "a")["card"]["state"] == "done"
+
+    assert (repo.git("branch").stdout, list(repo.path.glob(".git/**/*.lock"))) == ("* main\n", [])
+
+
 def test_a_fast_forward_killed_halfway_is_told_apart_from_the_persons_edits(repo, tmp_path):
     repo.commit({"a.txt": "old", "z.txt": "old", "gone.txt": "old"})
     card = finished(repo, "a", {"a.txt": "new", "m.bin": "new", "z.txt": "new"})

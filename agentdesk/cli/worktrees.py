@@ -65,25 +65,33 @@ def tidy(yes: bool, dry_run: bool) -> Reply:
     spent = sweep.find_spent(project)
     is_cleared = not dry_run and any(not each.obstacle for each in spent)
     if is_cleared and not yes and is_interactive():
-        say(*_spent_lines(spent, "can go"))
+        say(*_spent_lines(project, spent, "can go"))
         is_cleared = click.confirm("Clear them?", default=False, err=True)
     spent = sweep.clear(project, spent) if is_cleared else spent
     worktrees = [
         {
             "path": s.worktree.path,
-            "bytes": s.size_bytes,
+            "bytes": s.freed_bytes,
+            "kept_bytes": s.kept_bytes,
             "cleared": is_cleared and not s.obstacle,
             "obstacle": s.obstacle,
         }
         for s in spent
     ]
-    return Reply(_spent_lines(spent, "cleared" if is_cleared else "can go"), {"worktrees": worktrees})
+    return Reply(_spent_lines(project, spent, "cleared" if is_cleared else "can go"), {"worktrees": worktrees})
 
 
-def _spent_lines(spent: list[sweep.Spent], fate: str) -> list[str]:
+def _spent_lines(project: Project, spent: list[sweep.Spent], fate: str) -> list[str]:
     rows = [
-        (str(s.worktree.path), f"{s.size_bytes / 1e6:.1f} MB", f"stays: {s.obstacle}" if s.obstacle else fate)
+        (str(s.worktree.path), f"{s.freed_bytes / 1e6:.1f} MB", f"stays: {s.obstacle}" if s.obstacle else fate)
         for s in spent
     ]
-    free = [each.size_bytes for each in spent if not each.obstacle]
-    return [*table(rows), f"{count(len(free), 'worktree')} {fate}: {sum(free) / 1e6:.1f} MB"]
+    going = [each for each in spent if not each.obstacle]
+    lines = [*table(rows), f"{count(len(going), 'worktree')} {fate}: {sum(s.freed_bytes for s in going) / 1e6:.1f} MB"]
+    if kept := sum(each.kept_bytes for each in going):
+        days = project.lenient_config.bench.keep_days
+        lines.append(
+            f"{kept / 1e6:.1f} MB more, of ignored files, is kept in {project.yard / 'kept'}. "
+            f"Build output there is pruned after {days:g} days."
+        )
+    return lines

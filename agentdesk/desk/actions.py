@@ -142,7 +142,7 @@ def tidy(project: Project, paths: Sequence[str]) -> str:
     from agentdesk.landing import sweep
 
     spent = sweep.clear(project, [each for each in sweep.find_spent(project) if str(each.worktree.path) in paths])
-    freed = [each.size_bytes for each in spent if not each.obstacle]
+    freed = [each.freed_bytes for each in spent if not each.obstacle]
     stayed = "".join(f" {each.worktree.path.name} stays: {each.obstacle}." for each in spent if each.obstacle)
     return f"Cleared {count(len(freed), 'worktree')}, {sum(freed) / 1e6:.1f} MB.{stayed}"
 

@@ -120,8 +120,11 @@ def _conclude(project: Project, trunk: str, held: str | None, summary: str, deta
             continue
         card, void = finish(project, card, trunk)
         findings += void
-        if not void and (obstacle := tidy(project, card)[1]):
+        card, obstacle = (card, None) if void else tidy(project, card)
+        if obstacle:
             details.append(f"the worktree of {card.id} stays, since {obstacle}; later, run: agentdesk tidy")
+        elif card.kept_folder and not void:
+            details.append(f"the ignored files of {card.id} are kept in {card.kept_folder}")
     spend_waivers(project, trunk)
     return Outcome(verdict=Verdict.PASS, summary=summary, findings=findings, details=details, remote_sha=held)
 

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from agentdesk.cards.adopt import adopt
 from agentdesk.cards.card import IN_HAND, SHOWN, Card
+from agentdesk.cards.keep import loose_files
 from agentdesk.git.repository import resolve
-from agentdesk.git.worktrees import Worktree, list_worktrees
+from agentdesk.git.worktrees import Worktree, git_dir_of, list_worktrees
 from agentdesk.journal.events import now
 from agentdesk.landing.finish import finish, tidy, why_not_tidy
 from agentdesk.landing.propose import has_arrived
@@ -23,7 +24,9 @@ from agentdesk.project import Project
 class Spent(Struct, frozen=True):
     worktree: Worktree
     card: Card | None
-    size_bytes: int
+    freed_bytes: int
+    kept_bytes: int
+    """Of its ignored files, which are moved aside."""
     obstacle: str | None
 
 
@@ -58,7 +61,9 @@ def find_spent(project: Project) -> list[Spent]:
             id="", state="done", title="", path=str(worktree.path), branch=worktree.branch or "", made_at=now()
         )
         obstacle = why_not_tidy(project, replace(about, landed_tip=worktree.head))
-        spent.append(Spent(worktree, card, _size(worktree.path), obstacle))
+        loose = loose_files(project, worktree.path) if git_dir_of(worktree.path) else []
+        kept = sum(_size(worktree.path / name) for name in loose)
+        spent.append(Spent(worktree, card, _size(worktree.path) - kept, kept, obstacle))
     return spent
 
 
@@ -86,10 +91,10 @@ def _has_own_commits(root: Path, worktree: Worktree, card: Card | None) -> bool:
     return bool(card) or resolve(root, f"refs/heads/{worktree.branch}@{{1}}") is not None
 
 
-def _size(folder: Path) -> int:
+def _size(path: Path) -> int:
     total = 0
-    for parent, _, files in os.walk(folder):
-        for name in files:
-            with contextlib.suppress(OSError):
-                total += os.lstat(f"{parent}/{name}").st_blocks * 512
+    inside = (f"{parent}/{name}" for parent, _, files in os.walk(path) for name in files)
+    for file in inside if path.is_dir() and not path.is_symlink() else [str(path)]:
+        with contextlib.suppress(OSError):
+            total += os.lstat(file).st_blocks * 512
     return total

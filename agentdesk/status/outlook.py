@@ -22,7 +22,7 @@ def read_outlooks(project: Project, heads: dict[Path, tuple[str, str]]) -> dict[
     from agentdesk.landing.forecast import forecast
     from agentdesk.landing.sweep import find_spent
 
-    arrived = {spent.worktree.path: spent.size_bytes for spent in find_spent(project)}
+    arrived = {spent.worktree.path: spent.freed_bytes for spent in find_spent(project)}
     clashes = forecast(project, dict(head for path, head in heads.items() if path not in arrived))
     return {
         path: Outlook(

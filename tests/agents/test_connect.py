@@ -100,3 +100,7 @@ def test_what_is_added_to_any_settings_can_be_taken_out_again(theirs, ours):
     added = lacking(theirs, ours)
     assert without(joined(theirs, added), added) == theirs
     assert lacking(joined(theirs, added), ours) == {}
+
+
+def test_undoing_a_name_that_cannot_be_connected_is_wrong_usage(repo):
+    assert "Use one of" in repo.json("connect", "nonsense", "--undo", exits=2)["error"]["hint"]

@@ -332,3 +332,14 @@ def test_hooks_for_every_git_hold_under_the_systems_git_too(ready):
 
     ready.commit(RED)
     assert "unit: FAIL" in ready.run(system_git or "git", "push", check=False).stderr
+
+
+def test_uninstall_tears_the_benches_down_and_leaves_the_cards(repo):
+    repo.gate("true", before="worktree.teardown = 'touch ~/torn'")
+    card = repo.card("work")
+    repo.desk("gate")
+
+    assert "Removed 1 bench folder" in repo.desk("uninstall").stdout
+
+    assert repo.git("worktree", "list").stdout.count("\n") == 2
+    assert [path.exists() for path in (card.path, Path.home() / "torn", card.path / "../../benches/1")] == [1, 1, 0]

@@ -73,3 +73,26 @@ def test_a_question_says_how_many_findings_it_leaves_out(project, number, ending
     message = prompts.find_prompt(project, seek_approval(project, CARD, "tree", [SKIP] * number).prompt).message
     assert message.count("•") == 30
     assert message.endswith(ending)
+
+
+def test_our_own_question_is_put_once_and_its_answer_collected_once(project):
+    asked = prompts.ask_once(project, "review", "Go on?")
+    assert prompts.ask_once(project, "review", "Go on?") == asked
+    prompts.answer(project, asked.id, approved=True)
+
+    assert prompts.ask_once(project, "review", "Go on?", keep_yes=True).approved
+    assert prompts.ask_once(project, "review", "Go on?").approved
+    assert prompts.ask_once(project, "review", "Go on?").state == "pending"
+
+
+def test_an_agents_question_in_the_same_words_is_not_ours(project):
+    theirs = prompts.post(project, "Go on?", step="review")
+    ours = prompts.ask_once(project, "review", "Go on?")
+
+    assert (theirs.asks_at("review"), ours.asks_at("review")) == (False, True)
+
+
+def test_a_question_that_may_not_be_rejoined_is_new_each_time(project):
+    first, second = (prompts.post(project, "Run this?", rejoin=False) for _ in range(2))
+
+    assert pending(project) == [first.id, second.id]

@@ -158,3 +158,18 @@ def test_the_model_that_really_answered_decides_the_family(repo, panel, monkeypa
 
     assert (outcome.verdict, outcome.findings[0].kind) == ("BLOCKED", "same_family")
     assert "ann answered as claude-sonnet-4" in outcome.summary
+
+
+def test_a_push_does_not_wait_for_a_landings_review(repo, panel):
+    panel.card()
+    panel.does("ann", f'touch "{panel.folder}/began"; {until(panel.folder / "go")}; echo PASS')
+    landing = repo.start("land", "cart")
+    wait_for((panel.folder / "began").exists)
+
+    pushed = repo.commit({"checks/tax": "ok"})
+    assert repo.json("push")["remote_sha"] == pushed
+    (panel.folder / "go").touch()
+
+    assert landing.wait() == 0
+    assert {"shop.py", "checks/tax"} <= set(repo.remote.git("ls-tree", "-r", "--name-only", "main").stdout.split())
+    assert panel.calls() == ["ann", "bob", "doubter"]

@@ -102,7 +102,7 @@ def _hear(
     timeout_seconds: float,
     check: Callable[[], None],
 ) -> str:
-    host = SessionHost(project, session, agent, agent_environment(project, session), broker=None)
+    host = SessionHost(project, session, agent, agent_environment(project, session, copy), broker=None)
     turn = Turn(
         message=prompt,
         command=agent.command,

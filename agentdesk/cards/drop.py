@@ -53,5 +53,5 @@ def tear_down(project: Project, card: Card) -> str | None:
     if not command or not git_dir_of(Path(card.path)):
         return None
     log = project.folder / "cards" / card.id / "teardown.log"
-    ending = supervise(command, Path(card.path), card_environment(project, card), log, TEARDOWN_LIMITS)
+    ending = supervise(command, Path(card.path), card_environment(project, card).for_command(), log, TEARDOWN_LIMITS)
     return None if ending.succeeded else failure("teardown", ending, log)

@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 from agentdesk.cards.copied import copied_files, inner_target
-from agentdesk.git.environment import clean_environment
 from agentdesk.git.run import fields, git
 from agentdesk.git.submodules import fill_submodules
 from agentdesk.git.worktrees import list_worktrees
@@ -19,9 +18,6 @@ TEARDOWN_LIMITS = Limits(stall_seconds=30, timeout_seconds=120)
 
 DEPENDENCY_FOLDERS = frozenset({"node_modules", ".venv", "venv", ".tox", ".nox", ".yarn", ".gradle"})
 CACHE_FOLDERS = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
-
-# The last would keep bytecode outside the bench, where no sweep finds it.
-_NOT_HANDED_DOWN = ("AGENTDESK_JSON", "AGENTDESK_CARD", "AGENTDESK_REPORT", "PYTHONPYCACHEPREFIX")
 
 
 def is_dependency_folder(path: Path) -> bool:
@@ -59,13 +55,6 @@ def bring_submodules(
         return
     others = [main_tree, *(tree.path for tree in list_worktrees(main_tree)), *sorted(yard.glob("kept/*/"))]
     fill_submodules(checkout, [path for path in others if path != checkout], folder / "locks/submodules", was)
-
-
-def command_environment(main_tree: Path) -> dict[str, str]:
-    """For the config's commands: the caller's environment, less what describes the caller."""
-    env = {name: value for name, value in clean_environment().items() if name not in _NOT_HANDED_DOWN}
-    # Python holds its output back when that goes to a file, which would look like a stall.
-    return env | {"AGENTDESK_MAIN_TREE": str(main_tree), "PYTHONUNBUFFERED": "1"}
 
 
 def failure(what: str, ending: Ending, log: Path) -> str:

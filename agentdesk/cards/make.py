@@ -15,10 +15,12 @@ from agentdesk.cards.lifecycle import add_card, move, try_move
 from agentdesk.cards.slots import card_environment
 from agentdesk.cards.spare import keep_spare
 from agentdesk.errors import Blocked, Refused, WrongUsage
+from agentdesk.git.filters import add_with_keys
 from agentdesk.git.lfs import POINTERS_ONLY, fill_lfs, uses_lfs
 from agentdesk.git.repository import commit_of, is_ancestor, ref_tips, resolve
 from agentdesk.git.run import GitFailed, git, try_git
 from agentdesk.git.worktrees import BEING_ADDED, git_dir_of, list_worktrees
+from agentdesk.isolation.siblings import link_siblings, named_siblings
 from agentdesk.journal.events import Event, now
 from agentdesk.processes.locks import hold
 from agentdesk.processes.supervise import supervise
@@ -93,7 +95,7 @@ def add_worktree(
         keep_spare(project, card)
         try:
             flags = ("--quiet", "--no-track", "-b", card.branch)
-            git(project.main_tree, "worktree", "add", *flags, path, commit, env=POINTERS_ONLY)
+            add_with_keys(project.main_tree, path, commit, flags, env=POINTERS_ONLY)
         except GitFailed:
             # Git also exits with an error when all went well but somebody's post-checkout hook.
             if not _is_checked_out(card):
@@ -123,10 +125,13 @@ def _furnish(project: Project, card: Card) -> str | None:
         bring_submodules(project.main_tree, project.folder, project.yard, path, worktree.setup)
     except Blocked as error:
         return f"{error.message}. {error.hint}"
+    link_siblings(project.main_tree, project.yard, named_siblings(project.main_tree, path))
+    # Even with no setup, since this puts our hook back in an environment that was made anew.
+    environment = card_environment(project, card)
     if not worktree.setup:
         return None
     log = setup_log(project, card)
-    ending = supervise(worktree.setup, path, card_environment(project, card), log, SETUP_LIMITS)
+    ending = supervise(worktree.setup, path, environment.for_setup(), log, SETUP_LIMITS)
     return None if ending.succeeded else failure("setup", ending, log)
 
 

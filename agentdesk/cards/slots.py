@@ -2,10 +2,11 @@
 
 import os
 from itertools import count
+from pathlib import Path
 
 from agentdesk.cards.card import LIVE, Card
-from agentdesk.cards.furnish import command_environment
 from agentdesk.cards.lifecycle import move
+from agentdesk.isolation.environment import Environment
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
 
@@ -30,9 +31,9 @@ def slot_of(project: Project, card: Card) -> int:
     return slot
 
 
-def card_environment(project: Project, card: Card) -> dict[str, str]:
+def card_environment(project: Project, card: Card) -> Environment:
     """For its `setup` and `teardown`."""
-    return command_environment(project.main_tree) | slot_environment(slot_of(project, card))
+    return Environment(project.journal, project.main_tree, Path(card.path), slot_environment(slot_of(project, card)))
 
 
 def slot_environment(slot: int) -> dict[str, str]:

@@ -12,8 +12,7 @@ from agentdesk.verdict import Verdict
 _NOT_THE_CODES_FAULT = {
     126: "its command cannot be run (exit 126)",
     127: "its command was not found (exit 127)",
-    137: "killed from outside (exit 137)",
-    143: "killed from outside (exit 143)",
+    **{status: f"killed from outside (exit {status})" for status in (129, 130, 137, 143)},
 }
 _GOES_ON = re.compile(
     r"(AGENTDESK_REPORT|\b(pytest|jest|vitest|mocha|(npm|pnpm|yarn|bun|cargo|go|make) test)\b|--test\b)[^;\n]*&&"

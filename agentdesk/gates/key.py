@@ -12,5 +12,6 @@ def scope_memo(definition: str, tree: str) -> str:
     return f"scope {definition} {tree}"
 
 
-def result_key(tree: str, definition: str, copied: str) -> str:
-    return digest(f"{tree} {definition} {copied}".encode())
+def result_key(tree: str, definition: str, outside: str) -> str:
+    """`outside` stands for the copied files, the tools and the siblings."""
+    return digest(f"{tree} {definition} {outside}".encode())

@@ -44,6 +44,13 @@ class Order(Struct, frozen=True):
     benches: str
     parallel: int
     cold: bool = False
+    tools: str = ""
+    siblings: str = ""
+
+    @property
+    def outside(self) -> str:
+        """Stands for all beyond the tree that a setup may have used."""
+        return self.copied + self.tools + self.siblings
 
 
 class Result(Struct, frozen=True):
@@ -146,7 +153,18 @@ def request(
             Path(run.log).touch()
             journal.add(Event.GATE_REQUESTED, run)
         with lock:
-            order = Order(key, gate, config.worktree, keys.copied, main_tree, benches, parallel_runs(config), cold)
+            order = Order(
+                key,
+                gate,
+                config.worktree,
+                keys.copied,
+                main_tree,
+                benches,
+                parallel_runs(config),
+                cold,
+                keys.tools,
+                keys.siblings,
+            )
             (folder / "order.json").write_text(json.dumps(msgspec.to_builtins(order)))
             detach("agentdesk.gates.supervisor", folder, lock=lock, errors=folder / "supervisor.log")
         results.append(Result(run, cached=False))

@@ -9,10 +9,13 @@ from typing import ClassVar, Literal
 import msgspec
 
 from agentdesk.cards.copied import copied_digest
+from agentdesk.config.read import BadConfig
 from agentdesk.config.schema import Gate, WorktreeTable
 from agentdesk.gates.key import digest, result_key, scope_memo
 from agentdesk.gates.reports.cases import Case, Counts
 from agentdesk.gates.scope import scope_of
+from agentdesk.isolation.siblings import siblings_digest
+from agentdesk.isolation.tools import recorded_tools
 from agentdesk.journal.events import Record
 from agentdesk.processes.locks import is_held
 from agentdesk.project import Project
@@ -110,18 +113,23 @@ def cold_key(key: str) -> str:
 
 
 class Keys:
-    """Result keys under one reading of the config and of the copied files."""
+    """Result keys under one reading of the config, the copied files, the tools and the siblings."""
 
     def __init__(self, project: Project, worktree: WorktreeTable) -> None:
         self._project = project
         self.worktree = worktree
         self.copied = copied_digest(str(project.main_tree), list(worktree.copy))
+        self.tools = recorded_tools(project.journal).fingerprint
+        self.siblings = ""
+        with contextlib.suppress(BadConfig):  # With no place for benches, none has a sibling.
+            self.siblings = siblings_digest(project.yard)
         self._definitions: dict[Gate, str] = {}
 
     def of(self, gate: Gate, tree: str) -> str:
         if gate not in self._definitions:
             self._definitions[gate] = definition(gate, self.worktree)
-        return result_key(self._scope(gate, tree) if gate.paths else tree, self._definitions[gate], self.copied)
+        outside = self.copied + self.tools + self.siblings
+        return result_key(self._scope(gate, tree) if gate.paths else tree, self._definitions[gate], outside)
 
     def last_run(self, gate: Gate, tree: str) -> Run | None:
         run = self._project.journal.get(Run, self.of(gate, tree))

@@ -3,7 +3,7 @@
 import glob
 import json
 import math
-import shutil
+import os
 import sys
 import traceback
 from functools import partial
@@ -11,16 +11,15 @@ from pathlib import Path
 
 import msgspec
 
-from agentdesk.cards.furnish import TEARDOWN_LIMITS, command_environment, failure
+from agentdesk.cards.furnish import TEARDOWN_LIMITS, failure
 from agentdesk.cards.slots import slot_environment
-from agentdesk.errors import DeskError
+from agentdesk.errors import Blocked, DeskError
 from agentdesk.gates.bench.audited import dropped_at
 from agentdesk.gates.bench.cargo import own_target
 from agentdesk.gates.bench.checkout import Bench, bench_slot
 from agentdesk.gates.bench.prepare import prepare
 from agentdesk.gates.collect.collector import Collector
 from agentdesk.gates.durations import note_seconds
-from agentdesk.gates.imports import Redirect
 from agentdesk.gates.judge import Judgement, blocked, changed_outcome, is_complete, judge
 from agentdesk.gates.metrics import read_metrics
 from agentdesk.gates.products import keep_products
@@ -31,6 +30,10 @@ from agentdesk.gates.request import Order
 from agentdesk.gates.run import Run
 from agentdesk.gates.scope import matches_nothing
 from agentdesk.gates.seat import GaveWay, give_way_if_due, take_bench
+from agentdesk.gates.surroundings import DiskWatch, lacking_path, read_output, review_red
+from agentdesk.isolation.environment import Environment
+from agentdesk.isolation.imports import Imports
+from agentdesk.isolation.siblings import link_siblings, linked_siblings, named_siblings, siblings_digest
 from agentdesk.journal.events import Event, now
 from agentdesk.journal.store import Journal
 from agentdesk.logs.tail import last_lines
@@ -39,8 +42,6 @@ from agentdesk.processes.supervise import Limits, supervise
 from agentdesk.processes.tree import ProcessTree
 from agentdesk.text import listed, one_line
 from agentdesk.verdict import Verdict
-
-_FULL_DISK_BYTES = 1 << 20
 
 
 class Supervisor:
@@ -53,7 +54,7 @@ class Supervisor:
         assert run, "a supervisor is started only for a journalled run"
         self.run = run
         self.main_tree = Path(self.order.main_tree)
-        self.env = command_environment(self.main_tree)
+        self.yard = Path(self.order.benches).parent
         self.log = folder / "gate.log"
         self.setup_log = folder / "setup.log"
         self.report = report_path(self.gate.report, folder)
@@ -96,15 +97,12 @@ class Supervisor:
     def _use_bench(self, number: int) -> Judgement:
         # A path of its own leaves behind even the caches that tools keep elsewhere, filed under a checkout's path.
         name = f"{number}-cold-{self.run.mark[-8:]}" if self.order.cold else str(number)
-        self.env |= slot_environment(bench_slot(name)) | own_target(self.env)
         self.setup_log.touch()
         self._note(Event.SETUP_STARTED, state="running", log=str(self.setup_log), place=None)
         bench = Bench(self.main_tree, self.journal.folder, Path(self.order.benches, name))
         tear_down = partial(self._tear_down, bench)
         try:
-            bench.acquire(self.run.setup_mark, self.run.commit, tear_down, made_after=dropped_at(self.journal))
-            prepare(bench, self.order, self.run, self.env, tear_down)
-            judgement = self.hung or self._probe(bench) or self._run_gate(bench)
+            judgement = self._judge_with_siblings(bench)
         finally:
             if self.order.cold:
                 bench.remove(tear_down)
@@ -113,10 +111,43 @@ class Supervisor:
         self.bench_made_at = bench.made_at
         return judgement
 
-    def _step_back(self) -> None:
-        # Half a report must not be read as part of the next.
+    def _judge_with_siblings(self, bench: Bench) -> Judgement:
+        """A run that did not pass, and names a sibling that the benches lack, is tried again with it."""
+        linked = linked_siblings(self.yard)
+        judgement = self._judge(bench)
+        if judgement.verdict is not Verdict.PASS:
+            names = named_siblings(self.main_tree, bench.path, read_output(self.setup_log, self.log))
+            link_siblings(self.main_tree, self.yard, names)
+            if linked_siblings(self.yard) != linked:
+                self._clear_output()
+                judgement = self._judge(bench)
+        # The key stands for the siblings as they were when the run was asked for.
+        is_current = siblings_digest(self.yard) == self.order.siblings
+        return judgement if is_current else msgspec.structs.replace(judgement, reusable=False)
+
+    def _judge(self, bench: Bench) -> Judgement:
+        tear_down = partial(self._tear_down, bench)
+        bench.acquire(self.run.setup_mark, self.run.commit, tear_down, made_after=dropped_at(self.journal))
+        environment = self._environment(bench)
+        try:
+            prepare(bench, self.order, self.run, environment, tear_down)
+        except Blocked as error:
+            cause = lacking_path(read_output(self.setup_log), environment)
+            return blocked(". ".join(filter(None, [error.message, cause or error.hint])))
+        return self.hung or self._probe(bench, environment) or self._run_gate(bench, environment)
+
+    def _environment(self, bench: Bench) -> Environment:
+        added = slot_environment(bench_slot(bench.path.name)) | own_target(os.environ)
+        return Environment(self.journal, self.main_tree, bench.path, added)
+
+    def _clear_output(self) -> None:
+        """Half a report must not be read as part of the next."""
         self.report.unlink(missing_ok=True)
         self.log.write_bytes(b"")
+        self.cases = []
+
+    def _step_back(self) -> None:
+        self._clear_output()
         with self.journal.transaction():
             # Read again, since somebody may have begun to wait on it.
             run = self.journal.get(Run, self.run.id) or self.run
@@ -133,31 +164,31 @@ class Supervisor:
     def _tear_down(self, bench: Bench) -> None:
         if command := self.order.worktree.teardown:
             limits = Limits(self._patience, TEARDOWN_LIMITS.timeout_seconds)
-            ending = supervise(command, bench.path, self.env, self.setup_log, limits)
+            ending = supervise(command, bench.path, self._environment(bench).for_command(), self.setup_log, limits)
             # On a broken bench a failure is to be expected. A hang may have left a service half stopped.
             if ending.how != "exited":
                 self.hung = blocked(failure("the old bench's teardown", ending, self.setup_log))
 
-    def _probe(self, bench: Bench) -> Judgement | None:
+    def _probe(self, bench: Bench, environment: Environment) -> Judgement | None:
         if not self.gate.requires:
             return None
         log = self.folder / "requires.log"
         limits = Limits(self._patience, TEARDOWN_LIMITS.stall_seconds)
-        ending = supervise(self.gate.requires, bench.path, self.env, log, limits)
+        ending = supervise(self.gate.requires, bench.path, environment.for_command(), log, limits)
         if ending.succeeded:
             return None
         if not self.run.started_at:
             self.run = msgspec.structs.replace(self.run, log=str(log))
         return blocked(failure(f"requires `{self.gate.requires}`, which", ending, log))
 
-    def _run_gate(self, bench: Bench) -> Judgement:
+    def _run_gate(self, bench: Bench, environment: Environment) -> Judgement:
         # A report that is there already, committed or made by the setup, is not this run's.
         for stale in self._report_files(bench):
             stale.unlink()
-        redirect = Redirect(self.main_tree, bench.path, self.folder)
         collector = Collector(self.gate.run, bench.path, self.log) if self.gate.report == "auto" else None
-        env = redirect.environment(self.env | {"AGENTDESK_REPORT": str(self.report)})
+        env = environment.for_command() | {"AGENTDESK_REPORT": str(self.report)}
         env = collector.start(env) if collector else env
+        imports, disk = Imports(environment.checkout, env), DiskWatch(bench.path, self.folder)
         limits = Limits(self.gate.stall_seconds, self.gate.timeout_seconds)
         tree = ProcessTree(self.run.mark)
         # Only now, so that a service which the setup started is not taken for the gate's.
@@ -165,7 +196,7 @@ class Supervisor:
         bench.set_owner(self.run.mark)
         self._note(Event.GATE_STARTED, log=str(self.log), started_at=now())
         try:
-            ending = supervise(self.gate.run, bench.path, env, self.log, limits, tree, self._give_way_if_due)
+            ending = supervise(self.gate.run, bench.path, env, self.log, limits, tree, partial(self._check, disk))
         finally:
             tree.end()
             tree.stop_adopting()
@@ -173,23 +204,25 @@ class Supervisor:
         unreadable = self._read_report(bench, collector, ending.succeeded)
         self.metrics = read_metrics(self.log, self.gate.metric)
         judgement = judge(ending, self.cases, unreadable, self._last_step())
+        output = "" if judgement.verdict is Verdict.PASS else read_output(self.report, self.log)
+        fault = imports.fault(self.gate.run, missed_a_module="No module named" in output)
         if judgement.verdict is Verdict.BLOCKED and ending.status != 0:
-            return judgement
+            cause = lacking_path(output, environment) or environment.tools.vanished()
+            return blocked(f"{judgement.reason}: {cause}") if cause and ending.status in (126, 127) else judgement
         if not bench.holds(self.run.commit):
             return blocked("the bench was removed, or its HEAD moved, so the gate may have judged another tree")
-        if fault := redirect.fault(self.gate.run, env):
+        if fault:
             return blocked(fault)
         if self.gate.products:
             keep_products(self._files(bench, self.gate.products), bench.path, self.folder)
         if judgement.verdict is Verdict.FAIL:
-            if any(shutil.disk_usage(path).free < _FULL_DISK_BYTES for path in (bench.path, self.folder)):
-                return blocked("the disk is full")
-            return self._probe(bench) or judgement
+            return self._probe(bench, environment) or review_red(judgement, self.cases, output, disk, environment)
         if missing := [metric.name for metric in self.gate.metric if metric.name not in self.metrics]:
             return blocked(f"its output has no figure for the metric {missing[0]}")
         return judgement
 
-    def _give_way_if_due(self) -> None:
+    def _check(self, disk: DiskWatch) -> None:
+        disk.look()
         give_way_if_due(self.journal, self.run, self.order.parallel)
 
     def _report_files(self, bench: Bench) -> list[Path]:

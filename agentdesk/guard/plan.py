@@ -3,6 +3,7 @@
 from agentdesk.config.read import BadConfig
 from agentdesk.gates.key import digest
 from agentdesk.gates.run import definition
+from agentdesk.isolation.tools import recorded_tools
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
 
@@ -22,6 +23,7 @@ def remember_plan(project: Project) -> None:
         "config": [digest(project.raw_config or b"")],
         "trunk": [project.trunk],
         "copy": list(config.worktree.copy),
+        "tools": [recorded_tools(journal).fingerprint],
         "definitions": [gates[gate.name] for gate in config.gates_for("push")],
         "scoped": [gates[gate.name] for gate in config.gate if gate.paths],
         "max_file_mb": [str(config.scan.max_file_mb)],

@@ -83,7 +83,8 @@ def _plan_if_passed(call: Call, names: Asked, tree_count: int) -> Plan | None:
         *trees, head = names.line().split("\n")
         if head != f"refs/heads/{call.trunk}" or len(trees) != tree_count:
             return None
-        copied = copied_digest(call.main_tree, plan.get("copy", []))
+        # A result that a sibling had a part in has another key, and is left to the full judgement.
+        outside = copied_digest(call.main_tree, plan.get("copy", [])) + "".join(plan.get("tools", []))
         keys = []
         for definition in plan.get("definitions", []):
             for tree in trees:
@@ -91,7 +92,7 @@ def _plan_if_passed(call: Call, names: Asked, tree_count: int) -> Plan | None:
                 scope = journal.execute(_SCOPE, (scope_memo(definition, tree),)).fetchone() if is_scoped else (tree,)
                 if not scope:
                     return None
-                keys.append(result_key(scope[0], definition, copied))
+                keys.append(result_key(scope[0], definition, outside))
         return plan if keys and all(journal.execute(_PASSED, (key,)).fetchone() for key in keys) else None
     finally:
         journal.close()

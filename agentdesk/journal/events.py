@@ -9,6 +9,7 @@ from msgspec import Struct
 
 class Event(StrEnum):
     HOOKS_INSTALLED = auto()
+    TOOLS_RECORDED = auto()
     HOOKS_REMOVED = auto()
     GATES_CHANGED = auto()
 

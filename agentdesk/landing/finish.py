@@ -8,6 +8,7 @@ from agentdesk.cards.drop import clear_away, tear_down, working_in
 from agentdesk.cards.furnish import bring_submodules, copy_in
 from agentdesk.cards.lifecycle import move, refreshed, try_move
 from agentdesk.gates.request import request, wait
+from agentdesk.git.filters import add_with_keys
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import git, try_git
 from agentdesk.git.worktrees import git_dir_of, list_worktrees, unfinished_operation
@@ -53,7 +54,7 @@ def reopen(project: Project, card: Card, reason: str) -> Card:
             try_git(root, "worktree", "remove", "--force", path)
             if not resolve(root, f"refs/heads/{card.branch}"):
                 git(root, "branch", "--no-track", "--", card.branch, start := git(root, "rev-parse", project.trunk_ref))
-            git(root, "worktree", "add", "--quiet", path, card.branch)
+            add_with_keys(root, path, card.branch, ["--quiet"])
             copy_in(root, path, project.config.worktree.copy)
             bring_submodules(root, project.folder, project.yard, path, setup=None)
         return move(project, card, Event.CARD_REOPENED, reason=reason, start=start, base=None)

@@ -71,7 +71,8 @@ def _outcomes(cases: Sequence[Case]) -> dict[str, Outcome]:
 
 def _is_due(project: Project, last: Audit | None) -> bool:
     """A day has passed since the last audit or, before the first, since a bench was made."""
-    benches = (Bench(project.main_tree, project.folder, path) for path in project.yard.glob("benches/*/"))
+    paths = (path for path in project.yard.glob("benches/*/") if not path.is_symlink())
+    benches = (Bench(project.main_tree, project.folder, path) for path in paths)
     since = last.started_at.timestamp() if last else min((bench.made_at for bench in benches), default=time.time())
     return time.time() - since >= INTERVAL.total_seconds()
 

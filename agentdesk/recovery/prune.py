@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from agentdesk.agents.session import Session
 from agentdesk.cards.card import LIVE, Card
-from agentdesk.cards.furnish import TEARDOWN_LIMITS, command_environment
+from agentdesk.cards.furnish import TEARDOWN_LIMITS
 from agentdesk.cards.keep import BUILD_OUTPUT
 from agentdesk.cards.slots import slot_environment
 from agentdesk.gates.bench.audited import dropped_at
@@ -19,6 +19,7 @@ from agentdesk.gates.request import parallel_runs
 from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.git.repository import resolve
 from agentdesk.git.worktrees import git_dir_of, list_worktrees
+from agentdesk.isolation.environment import Environment
 from agentdesk.journal.events import Event
 from agentdesk.processes.locks import is_held, try_hold
 from agentdesk.processes.supervise import supervise
@@ -123,5 +124,5 @@ def prune_benches(project: Project, *, every: bool = False) -> list[str]:
 def _tear_down(project: Project, bench: Path) -> None:
     if command := project.lenient_config.worktree.teardown:
         log = project.folder / "benches/teardown.log"
-        env = command_environment(project.main_tree) | slot_environment(bench_slot(bench.name))
-        supervise(command, bench, env, log, TEARDOWN_LIMITS)
+        environment = Environment(project.journal, project.main_tree, bench, slot_environment(bench_slot(bench.name)))
+        supervise(command, bench, environment.for_command(), log, TEARDOWN_LIMITS)

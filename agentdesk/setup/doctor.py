@@ -1,5 +1,6 @@
 """Proving that the set-up works, with a fix for each thing that does not."""
 
+import os
 import re
 import secrets
 import shlex
@@ -20,9 +21,11 @@ from agentdesk.git.worktrees import git_dir_of
 from agentdesk.guard.hook_files import OURS
 from agentdesk.guard.hooks import Hooks
 from agentdesk.guard.lookout import catch_up
+from agentdesk.isolation.tools import recorded_tools
 from agentdesk.project import Project
 from agentdesk.recovery.audit import audit_now
 from agentdesk.setup.install import must_have_recent_git, must_have_trunk, older_git_remarks
+from agentdesk.setup.isolation import check_filters, check_siblings, check_tools
 from agentdesk.status.survey import visible_worktrees
 from agentdesk.text import count
 from agentdesk.verdict import Verdict
@@ -59,6 +62,9 @@ def examine(project: Project) -> Iterator[Check]:
         "git": _git,
         "config": _config,
         "gates": _gates,
+        "tools": check_tools,
+        "siblings": check_siblings,
+        "filters": check_filters,
         "hooks": _hooks,
         "journal": _journal,
         "watches": _watches,
@@ -110,6 +116,7 @@ def _gates(project: Project) -> str:
     commands = {f"gate {gate.name}": gate.run for gate in config.gate}
     commands |= {f"`requires` of {gate.name}": gate.requires for gate in config.gate if gate.requires}
     commands |= {name: text for name in ("setup", "teardown") if (text := getattr(config.worktree, name))}
+    path = recorded_tools(project.journal).over(os.environ).get("PATH")
     for what, command in commands.items():
         try:
             program = _program(command, project.main_tree)
@@ -118,7 +125,7 @@ def _gates(project: Project) -> str:
         is_relative = "/" in program and not program.startswith("/")
         if not program or (is_relative and config.worktree.setup):  # The setup may be what makes it.
             continue
-        if not shutil.which(project.main_tree / program if is_relative else program):
+        if not shutil.which(project.main_tree / program if is_relative else program, path=path):
             raise Blocked(f"{what} runs {program}, which is not to be found", "Install it, or mend the config.")
     return f"{count(len(commands), 'command')} can start"
 

@@ -17,6 +17,7 @@ from agentdesk.guard.lookout import catch_up, forget_last_look
 from agentdesk.journal.events import Event
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project, Setup
+from agentdesk.setup.isolation import isolate, remove_isolation
 
 OLDEST_GIT = (2, 38)
 
@@ -71,7 +72,7 @@ def install(project: Project, *, for_every_git: bool = False) -> Installed:
             forget_last_look(project)
         if setup != project.setup or hooks.trouble():
             project.journal.add(Event.HOOKS_INSTALLED, setup)
-        remarks = hooks.install()
+        remarks = [*hooks.install(), *isolate(project)]
     catch_up(project.fresh())
     hooks = Hooks(project)
     return Installed(hooks.earlier_hooks(), [*remarks, *older_git_remarks(hooks)], hooks.trouble())
@@ -91,7 +92,7 @@ def older_git_remarks(hooks: Hooks) -> list[str]:
 def uninstall(project: Project) -> list[str]:
     project.caller.must_be_person("uninstall the hooks")
     with hold(project.lock("hooks")):
-        remarks = Hooks(project).uninstall()
+        remarks = [*Hooks(project).uninstall(), *remove_isolation(project)]
         if project.setup:
             project.journal.change(Event.HOOKS_REMOVED, project.setup, state="removed")
     return remarks

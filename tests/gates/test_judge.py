@@ -21,7 +21,7 @@ def exited(status):
     ("ending", "cases", "unreadable", "verdict", "reusable"),
     [
         *((ending, [RED], None, BLOCKED, False) for ending in CUT_SHORT),
-        *((exited(status), [RED], None, BLOCKED, False) for status in (126, 127, 137, 143)),
+        *((exited(status), [RED], None, BLOCKED, False) for status in (126, 127, 129, 130, 137, 143)),
         (exited(0), [GREEN, RED], None, FAIL, True),
         (exited(1), [GREEN], None, FAIL, True),
         (exited(1), [SKIPPED], None, FAIL, True),

@@ -20,7 +20,7 @@ from agentdesk.agents.runtime.vigil import Vigil
 from agentdesk.agents.session import WORKER, Session, State, Usage, add_follow_up, refreshed, total
 from agentdesk.agents.transcript import Transcript
 from agentdesk.cards.card import Card, find_card
-from agentdesk.cards.furnish import command_environment
+from agentdesk.isolation.environment import Environment
 from agentdesk.journal.events import Event
 from agentdesk.logs.tail import last_lines
 from agentdesk.processes.tree import MARK, ProcessTree
@@ -33,8 +33,8 @@ _USAGE_SECONDS = 10
 _UNANSWERED = Answer(False, "The question was withdrawn. That is not a yes.")
 
 
-def agent_environment(project: Project, session: Session) -> dict[str, str]:
-    env = command_environment(project.main_tree) | {
+def agent_environment(project: Project, session: Session, checkout: Path) -> dict[str, str]:
+    ours = {
         "AGENTDESK_ACTOR": "agent",
         "AGENTDESK_ROLE": session.role,
         "AGENTDESK_ATTEMPT": str(session.attempt),
@@ -42,7 +42,8 @@ def agent_environment(project: Project, session: Session) -> dict[str, str]:
         "AGENTDESK_SESSION": session.id,
         MARK: session.mark,
     }
-    return env | ({"AGENTDESK_CARD": session.card} if session.card else {})
+    ours |= {"AGENTDESK_CARD": session.card} if session.card else {}
+    return Environment(project.journal, project.main_tree, checkout, ours, for_agent=True).for_command()
 
 
 class SessionHost(Transcript):

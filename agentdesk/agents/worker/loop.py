@@ -58,7 +58,8 @@ class _Work:
         assert session.card
         self._project, self._session, self._check_claim = project, session, check_claim
         self._card, self._agent = find_card(project, session.card), agent_of(session)
-        self._env = agent_environment(project, session) | slot_environment(slot_of(project, self._card))
+        slot = slot_environment(slot_of(project, self._card))
+        self._env = agent_environment(project, session, Path(self._card.path)) | slot
         self._broker = PermissionBroker(project, self._card, session.agent, session.id, Transcript(session.transcript))
         self._host = SessionHost(project, session, self._agent, self._env, self._broker)
         self._message: str | None = session.prompt_file.read_text(encoding="utf-8")

@@ -19,6 +19,7 @@ from agentdesk.gates.bench.cargo import doubtful_builds, is_cargo_target
 from agentdesk.gates.bench.inventory import WHOLE_TREE, Inventory, take_inventory
 from agentdesk.gates.bench.warmth import Warmth, changes_between, fingerprint, recipe, setup_holds
 from agentdesk.gates.setup_reads import Reads, ReadWatch
+from agentdesk.git.filters import add_with_keys, has_current_keys
 from agentdesk.git.lfs import POINTERS_ONLY, fill_lfs
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import GitFailed, fields, git, try_git
@@ -191,6 +192,8 @@ class Bench:
         git_dir = git_dir_of(self.path)
         if not git_dir or git_dir.parent != self._folder.parent / "worktrees" or unfinished_operation(git_dir):
             return False
+        if not has_current_keys(self._main_tree, git_dir):
+            return False
         (git_dir / "index.lock").unlink(missing_ok=True)
         try:
             git(self.path, *WHOLE_TREE, "checkout", "--quiet", "--force", "--detach", commit, env=POINTERS_ONLY)
@@ -208,7 +211,7 @@ class Bench:
         self._remember(needs_teardown=False, made_at=time.time())
         with hold(self._folder / "locks/worktrees"):
             flags = ("--quiet", "--detach", "--lock", "--reason", LOCK_REASON)
-            git(self._main_tree, *WHOLE_TREE, "worktree", "add", *flags, self.path, commit, env=POINTERS_ONLY)
+            add_with_keys(self._main_tree, self.path, commit, flags, options=WHOLE_TREE, env=POINTERS_ONLY)
         self._inventory = take_inventory(self.path)
 
     def _demolish(self, tear_down: Callable[[], object]) -> None:

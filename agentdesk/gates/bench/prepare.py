@@ -9,31 +9,35 @@ from agentdesk.cards.furnish import SETUP_LIMITS, bring_submodules, copy_in, fai
 from agentdesk.errors import Blocked
 from agentdesk.gates.bench.cargo import holds_own_builds
 from agentdesk.gates.bench.checkout import Bench
-from agentdesk.gates.imports import borrowed_workspace
 from agentdesk.gates.request import Order
 from agentdesk.gates.run import Run
 from agentdesk.gates.setup_reads import Reads, save_observed_paths
+from agentdesk.isolation.environment import Environment
+from agentdesk.isolation.imports import borrowed_workspace
+from agentdesk.isolation.overlay import discard_overlay
 from agentdesk.processes.supervise import supervise
 from agentdesk.processes.tree import ProcessTree
 
 
-def prepare(bench: Bench, order: Order, run: Run, env: dict[str, str], tear_down: Callable[[], object]) -> None:
+def prepare(bench: Bench, order: Order, run: Run, environment: Environment, tear_down: Callable[[], object]) -> None:
     """Make the bench what a fresh clone would be after its setup, or raise Blocked."""
     main_tree, worktree, folder = Path(order.main_tree), order.worktree, Path(run.folder)
-    is_warm = bench.sweep(worktree, order.copied, tear_down)
+    is_warm = bench.sweep(worktree, order.outside, tear_down)
     copy_in(main_tree, bench.path, worktree.copy)
     if copied_digest(str(main_tree), list(worktree.copy)) != order.copied:
         raise Blocked("a file in [worktree] copy changed while the run waited", "Run it again.")
-    reads = bench.reads if is_warm else _set_up(bench, order, run, env)
+    reads = bench.reads if is_warm else _set_up(bench, order, run, environment)
     if reads:
         save_observed_paths(folder, reads)
 
 
-def _set_up(bench: Bench, order: Order, run: Run, env: dict[str, str]) -> Reads | None:
+def _set_up(bench: Bench, order: Order, run: Run, environment: Environment) -> Reads | None:
     main_tree, worktree, folder = Path(order.main_tree), order.worktree, Path(run.folder)
     bring_submodules(main_tree, folder.parent.parent, Path(order.benches).parent, bench.path, worktree.setup)
     reads, edited = None, set[str]()
+    discard_overlay(environment.checkout)
     if command := worktree.setup:
+        env = environment.for_setup()
         log, tree = folder / "setup.log", ProcessTree(run.setup_mark)
         ending, reads = bench.run_setup(lambda: supervise(command, bench.path, env, log, SETUP_LIMITS, tree))
         if not ending.succeeded:
@@ -44,7 +48,7 @@ def _set_up(bench: Bench, order: Order, run: Run, env: dict[str, str]) -> Reads 
         raise Blocked(fault, "")
     # The next checkout would undo its edits, and the next sweep its Rust builds, so such a setup serves one run only.
     if not edited and not any(holds_own_builds(bench.path, bench.path / name) for name in made):
-        bench.note_setup(worktree, order.copied, sorted(made), reads)
+        bench.note_setup(worktree, order.outside, sorted(made), reads)
     return reads
 
 

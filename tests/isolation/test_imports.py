@@ -67,12 +67,18 @@ def test_an_import_that_cannot_be_redirected_blocks_with_the_fix(project):
     assert "which is not the tree being judged. Give the bench an environment of its own" in gate["reason"]
 
 
-def test_a_command_that_shuts_the_redirect_out_blocks(project):
+@pytest.mark.parametrize(("can_be_hooked", "verdict"), [(True, "FAIL"), (False, "BLOCKED")])
+def test_a_command_that_shuts_out_pythonpath_never_tests_the_main_tree(project, can_be_hooked, verdict):
     install(project, "hatchling", "src")
+    if not can_be_hooked:
+        (next(project.path.glob(".venv/lib/*/site-packages")) / "_agentdesk_redirect.py").mkdir()
     python = '"$AGENTDESK_MAIN_TREE/.venv/bin/python"'
     project.commit({"test.sh": f"PYTHONPATH=. {python} -m pytest"})
     gates = {"isolated": f"{python} -I -m pytest", "script": "sh test.sh", "no python": "sh suite.sh"}
     project.configure("".join(f"[[gate]]\nname = '{name}'\nrun = '{run}'\n" for name, run in gates.items()))
-    project.desk("init")
+    project.cli("init")
+    card = project.worktree("card")
+    card.commit({"src/shop/prices.py": "PRICE = 2\n"})
 
-    assert [gate["verdict"] for gate in project.json("gate", exits=3)["gates"]] == ["BLOCKED", "BLOCKED", "PASS"]
+    results = card.json("gate", exits=1 if can_be_hooked else 3)["gates"]
+    assert [gate["verdict"] for gate in results] == [verdict, verdict, "PASS"]

@@ -1,0 +1,1 @@
+"""Keeping a command in its own checkout, with the same tools whoever started it."""

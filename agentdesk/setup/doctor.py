@@ -62,12 +62,12 @@ def examine(project: Project) -> Iterator[Check]:
         "git": _git,
         "config": _config,
         "gates": _gates,
-        "tools": check_tools,
-        "siblings": check_siblings,
-        "filters": check_filters,
         "hooks": _hooks,
         "journal": _journal,
         "watches": _watches,
+        "tools": check_tools,
+        "siblings": check_siblings,
+        "filters": check_filters,
     }
     for name, check in checks.items():
         try:

@@ -25,17 +25,8 @@ def test_a_good_set_up_passes_and_nothing_else_is_set_off(repo, tmp_path):
 
     checks = side.json("doctor")["checks"]
 
-    assert [check["name"] for check in checks] == [
-        "git",
-        "config",
-        "gates",
-        "tools",
-        "siblings",
-        "filters",
-        "hooks",
-        "journal",
-        "watches",
-    ]
+    names = " ".join(check["name"] for check in checks)
+    assert names == "git config gates hooks journal watches tools siblings filters"
     assert "stopped in 2 worktrees" in checks[3]["message"]
     assert not (tmp_path / "ran").exists()
     assert repo.alarms() == []

@@ -40,7 +40,7 @@ def rules_for(request: Request, worktree: Path) -> frozenset[str]:
 
 
 def _sorts(command: str) -> list[str]:
-    """Of each command in a chain, or none unless all are known."""
+    """The sort of each command in a chain, or none unless all are known."""
     if not _CHAIN.fullmatch(command):
         return []
     sorts = []

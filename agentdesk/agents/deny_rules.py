@@ -32,7 +32,7 @@ def violations(command: str, paths: Iterable[str], cwd: str, main_tree: str) -> 
 
 
 def is_in_main_tree(path: str, main_tree: str) -> bool:
-    """Not so for a worktree that lies inside it."""
+    """Whether the path is in the main tree, and not in a worktree that lies inside it."""
     folder = os.path.realpath(path)
     while folder != "/" and not os.path.lexists(os.path.join(folder, ".git")):
         folder = os.path.dirname(folder)
@@ -74,7 +74,7 @@ def _in_script(script: str, cwd: str, main_tree: str) -> Iterator[str]:
 
 
 def _unwrapped(words: list[str]) -> list[str]:
-    """From the program on: without keywords, assignments, and wrappers with their options and durations."""
+    """The words from the program on, without keywords, assignments, and wrappers with their options."""
     while words and (words[0] in _PREFIXES or "=" in words[0] or words[0][:1] in "-0123456789"):
         words = words[2:] if words[0] in ("-u", "-s") else words[1:]
     return words
@@ -116,7 +116,10 @@ def _skips_hooks(name: str, arguments: list[str]) -> bool:
 
 
 def _located(path: str, cwd: str, main_tree: str | None = None) -> str:
-    """With `main_tree`, the path is a word of a shell command. One with an unknown variable in it leads nowhere."""
+    """The absolute path.
+
+    With `main_tree` it is a word of a shell command, and one with an unknown variable in it leads nowhere.
+    """
     if main_tree:
         for name, value in (("AGENTDESK_MAIN_TREE", main_tree), ("PWD", cwd)):
             path = path.replace(f"${name}", value).replace(f"${{{name}}}", value)

@@ -12,7 +12,7 @@ _OUR_SERVER = "agentdesk"
 
 
 def lacking(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> dict[str, Any]:
-    """Where both have a plain value, theirs stays. So does their own way of starting our server."""
+    """The part of `ours` that `theirs` lacks. Their plain values stay, and their own way of starting our server."""
     found = {}
     for key, value in ours.items():
         if key not in theirs:
@@ -37,7 +37,7 @@ def joined(theirs: Mapping[str, Any], added: Mapping[str, Any]) -> dict[str, Any
 
 
 def must_have_room(path: Path, theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> None:
-    """Or part of ours would be left out without a word."""
+    """Refuse settings whose shape would leave part of ours out."""
     for key in ours.keys() & theirs.keys():
         if isinstance(ours[key], dict | list) and not isinstance(theirs[key], type(ours[key])):
             sort = "an object" if isinstance(ours[key], dict) else "a list"
@@ -53,7 +53,7 @@ def outline(theirs: Mapping[str, Any], added: Mapping[str, Any]) -> dict[str, An
 
 
 def without(document: Mapping[str, Any], added: Mapping[str, Any], kept: Mapping[str, Any] = {}) -> dict[str, Any]:
-    """The keys in the outline `kept` stay, even with nothing in them."""
+    """The document less what was added. The keys in the outline `kept` stay, even with nothing in them."""
     left = dict(document)
     for key in added.keys() & left.keys():
         ours, there = added[key], left[key]
@@ -92,7 +92,7 @@ def appended(path: Path, theirs: str, ours: str) -> str:
 
 
 def dump(document: Mapping[str, Any], like: str) -> str:
-    """With the indent and the line ends of the file as it is."""
+    """The document as JSON, with the indent and the line ends of the file as it is."""
     second_line = like.partition("\n")[2]
     indent = second_line[: len(second_line) - len(second_line.lstrip(" \t"))] or "  "
     text = json.dumps(document, indent=indent, ensure_ascii=False) + "\n"

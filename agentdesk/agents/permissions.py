@@ -50,7 +50,10 @@ def allow_the_like(project: Project, id_: str, feedback: str | None = None) -> p
 
 
 class PermissionBroker:
-    """An answer of None means that there was none. An agent that the person started may have no card."""
+    """Puts an agent's requests to the rules and then the person.
+
+    An answer of None means that there was none. An agent that the person started may have no card.
+    """
 
     def __init__(
         self, project: Project, card: Card | None, agent: str, session: str, transcript: Transcript | None
@@ -60,7 +63,7 @@ class PermissionBroker:
         self._worktree = Path(card.path) if card else project.repository.here
 
     def is_waiting(self) -> bool:
-        """Also on a question that the agent put with `ask`."""
+        """Whether the agent waits for the person, also on a question that it put with `ask`."""
         pending = self._project.journal.find(prompts.Prompt, "pending")
         return any(prompts.is_awaited(self._project, prompt) for prompt in pending if prompt.card == self._card)
 
@@ -89,7 +92,7 @@ class PermissionBroker:
 
     def choose(self, question: str, options: Mapping[str, str], withdrawn: Withdrawn) -> Answer | None:
         labels = [label for label in options if label.strip()][: prompts.MAX_CHOICES]
-        described = {label: told for label, told in options.items() if told or label not in labels}
+        described = {label: text for label, text in options.items() if text or label not in labels}
         try:
             prompt = self._ask(question, described or None, labels, withdrawn)
         except WrongUsage as error:
@@ -98,8 +101,8 @@ class PermissionBroker:
             return None
         choice = prompt.data.get("choice") if isinstance(prompt.data, dict) else None
         # Words in place of a choice are an answer too.
-        if told := "; ".join(filter(None, [choice, prompt.feedback])):
-            return Answer(True, told)
+        if text := "; ".join(filter(None, [choice, prompt.feedback])):
+            return Answer(True, text)
         return Answer(False, "The person chose none of these.")
 
     def confirm(self, question: str, withdrawn: Withdrawn) -> bool:

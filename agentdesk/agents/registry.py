@@ -55,7 +55,7 @@ class Agent(Struct, frozen=True):
             raise Blocked(f"{self.adapter.program} is not on PATH", f"Install it with: {self.adapter.install}")
 
     def family(self, model: str | None) -> str | None:
-        """The model that answered decides. What the config says counts where that is unknown."""
+        """Whose model it is. The model that answered decides, and the config counts where that is unknown."""
         if model and (family := _family_of_model(model)):
             return family
         if declared := (self.table.family or "").lower():

@@ -23,7 +23,7 @@ WORKER = "worker"
 
 
 class Usage(Struct, frozen=True):
-    """What was not reported is None, never zero."""
+    """What a session has used. What was not reported is None, never zero."""
 
     tokens: int | None = None
     cost_usd: float | None = None
@@ -102,7 +102,7 @@ class Session(Record, frozen=True, kw_only=True):
 
 
 def sessions_of(project: Project, card: str) -> list[Session]:
-    """Oldest first, and in every role."""
+    """The card's sessions in every role, oldest first."""
     return [session for session in project.journal.find(Session) if session.card == card]
 
 
@@ -118,7 +118,7 @@ def sessions_by_card(project: Project) -> dict[str | None, list[Session]]:
 
 
 def live_workers(project: Project) -> dict[str, Session]:
-    """By card."""
+    """The workers that are alive, by card."""
     active = project.journal.find(Session, *ACTIVE)
     return {each.card: each for each in active if each.card and each.role == WORKER and each.is_alive}
 

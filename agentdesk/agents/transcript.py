@@ -13,7 +13,7 @@ _MESSAGE_LINES = 1000
 
 
 class Transcript:
-    """Each entry is one append, so the supervisor, the hooks and the CLI's own errors can share the file."""
+    """Writes a transcript. Each entry is one append, so the supervisor, the hooks and the CLI can share the file."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -67,7 +67,7 @@ def tell(id_: str, message: str) -> Reply:
     """
     project = open_project()
     session = starting.tell(project, _prepared(project, id_), message)
-    return _reply(project, session, starting.told(session))
+    return _reply(project, session, starting.describe_delivery(session))
 
 
 @click.command()

@@ -4,15 +4,14 @@ from pathlib import Path
 
 import click
 
+from agentdesk import operations
 from agentdesk.cards.brief import read_brief
-from agentdesk.cards.card import Card, find_card
-from agentdesk.cards.drop import drop_card
+from agentdesk.cards.card import Card
 from agentdesk.cards.make import make_card, setup_log
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply
 from agentdesk.errors import Blocked
-from agentdesk.prompts import withdraw_questions
 from agentdesk.text import one_line, say
 from agentdesk.verdict import Verdict
 
@@ -65,9 +64,7 @@ def new(
 @click.option("--force", is_flag=True, help="Even if processes are at work in it, or its teardown fails.")
 def drop(id_: str, force: bool) -> Reply:
     """Give a card up. Its work is kept, under a ref."""
-    project = open_project()
-    card = drop_card(project, find_card(project, id_), force=force)
-    withdraw_questions(project, card.id)
+    card = operations.drop(open_project(), id_, force=force)
     return Reply([f"Dropped {card.id}.", *kept_lines(card)], {"card": shapes.card_json(card)})
 
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import click
 
-from agentdesk import prompts
-from agentdesk.cards.card import callers_card
+from agentdesk import operations, prompts
+from agentdesk.cards.card import Card, callers_card
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply
 from agentdesk.errors import Blocked
@@ -129,12 +129,11 @@ def answer(
     if allow_like:
         from agentdesk.agents.permissions import allow_the_like
 
-        prompt = allow_the_like(open_project(), id_, feedback)
+        prompt, cards = allow_the_like(open_project(), id_, feedback), list[Card]()
     else:
-        prompt = prompts.answer(open_project(), id_, approved=not reject, choice=choose, feedback=feedback, data=data)
+        prompt, cards = operations.answer(
+            open_project(), id_, approved=not reject, choice=choose, feedback=feedback, data=data
+        )
     lines = [f"{prompt.id}: {', '.join(_told(prompt))}"]
-    if prompt.asks_at("bug"):
-        from agentdesk.vetting.offers import take_up_offers
-
-        lines += [f"Card {card.id} is open for it." for card in take_up_offers(open_project())]
+    lines += [f"Card {card.id} is open for it." for card in cards]
     return Reply(lines, {"prompt": prompt.id})

@@ -1,6 +1,6 @@
-"""The errands behind the keys. Each calls what the command of the same name calls.
+"""What the keys do, off the interface thread.
 
-What only an errand needs is imported by it, so that the first paint does not wait.
+Each imports what only it needs, so that the first paint does not wait.
 """
 
 import json
@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 
-from agentdesk import prompts
+from agentdesk import operations
 from agentdesk.agents import permissions
 from agentdesk.agents.runtime import ending
 from agentdesk.cards.card import Card, find_card
@@ -69,7 +69,7 @@ def start(
 def tell(project: Project, card: Card, message: str) -> str:
     from agentdesk.agents.worker import start as starting
 
-    return starting.told(starting.tell(project, card, message))
+    return starting.describe_delivery(starting.tell(project, card, message))
 
 
 def stop(project: Project, card: Card) -> str:
@@ -77,20 +77,13 @@ def stop(project: Project, card: Card) -> str:
 
 
 def drop(project: Project, id_: str) -> str:
-    from agentdesk.cards.drop import drop_card
-
-    card = drop_card(project, find_card(project, id_))
-    prompts.withdraw_questions(project, card.id)
+    card = operations.drop(project, id_)
     kept = [place for place in (card.kept_ref, card.kept_folder) if place]
     return f"Dropped {card.id}." + (f" Its work is kept in {' and '.join(kept)}" if kept else "")
 
 
 def answer(project: Project, id_: str, *, approved: bool, choice: str | None, feedback: str | None) -> str:
-    prompt = prompts.answer(project, id_, approved=approved, choice=choice, feedback=feedback)
-    if prompt.asks_at("bug"):
-        from agentdesk.vetting.offers import take_up_offers
-
-        take_up_offers(project)
+    prompt, _ = operations.answer(project, id_, approved=approved, choice=choice, feedback=feedback)
     did = f"Chose {one_line(choice, 30)}" if choice else "Approved" if approved else "Rejected"
     return f"{did}{' with feedback' if feedback else ''}: {one_line(prompt.message, 50)}"
 
@@ -148,7 +141,7 @@ def tidy(project: Project, paths: Sequence[str]) -> str:
 
 
 def _command(project: Project, *args: str) -> str:
-    """In a process of its own: it can take as long as the gates, and closing the desk must not end it."""
+    """Run a command in a process of its own. It can take as long as the gates, and closing the desk must not end it."""
     with tempfile.TemporaryFile() as output:
         subprocess.run(
             [*PYTHON, "-m", "agentdesk", "--json", *args],

@@ -1,4 +1,4 @@
-"""The app, which only joins the feed, the errands and the person's preferences to the screen."""
+"""The app, which only joins the feed, the jobs and the person's settings to the screen."""
 
 import asyncio
 import contextlib
@@ -137,7 +137,7 @@ class Desk(App[None]):
                 self.stylesheet.set_variables(self.get_css_variables())
 
     def _take_state(self, desk_state: DeskState) -> None:
-        """On the feed's thread. Only the latest scene is kept, so none pile up while the person is in a shell."""
+        """Take a new state, on the feed's thread. Only the latest is kept, so none pile up during a shell."""
         self.notifier.update(desk_state.overview)
         is_posted = bool(self._latest)
         self._latest.append(desk_state)
@@ -160,7 +160,7 @@ class Desk(App[None]):
         self.feed.refresh()
 
     def _posting(self, handle: Callable[P, None]) -> Callable[P, bool]:
-        """For other threads: has `handle` called on the interface's, unless the desk is closing."""
+        """Wrap `handle` for other threads, so that it is called on the interface's unless the desk is closing."""
 
         def post(*args: P.args, **kwargs: P.kwargs) -> bool:
             def call() -> None:

@@ -40,7 +40,7 @@ def shell_command() -> list[str]:
 
 
 def run_in_terminal(app: App[object], command: Sequence[str], worktree: Path) -> int:
-    """Its exit status, once the person is back."""
+    """Run a command with the terminal handed over, and return its exit status."""
     env = clean_environment() | {"PWD": str(worktree)}
     try:
         with app.suspend():

@@ -11,7 +11,7 @@ _IN_FORCE: dict[str, str] = {}
 
 
 def key(keys: str, action: str, word: str, help_: str, *, show: bool = True, shown_as: str | None = None) -> Binding:
-    """`word` is for the footer and the palette, and `help_` for the help, which leaves out a key that has none.
+    """Declare a key. `word` is for the footer and the palette, and `help_` for the help, if it is not empty.
 
     With dashes for spaces, `word` is also its name in the person's settings, so it may not change.
     A row of keys that is `shown_as` one has no name, and stays where it is.
@@ -22,12 +22,12 @@ def key(keys: str, action: str, word: str, help_: str, *, show: bool = True, sho
 
 
 def keys_of(screen: str, *bindings: Binding) -> list[BindingType]:
-    """A room's keys, whose names begin with its own."""
+    """A screen's keys, with names that begin with its own."""
     return [replace(binding, id=binding.id and f"{screen}-{binding.id}") for binding in bindings]
 
 
 def spell(keys: str) -> str:
-    """The first of them, as a person would write it."""
+    """The first of these keys, as a person would write it."""
     first = keys.partition(",")[0]
     return short if (short := format_key(first)).isascii() else first
 
@@ -38,7 +38,7 @@ def put_in_force(defaults: Iterable[Binding], rebound: Mapping[str, str]) -> Non
 
 
 def key_for(name: str) -> str:
-    """For advice such as "press g", which has to follow the person's settings."""
+    """The key that has this name now, for advice such as "press g"."""
     return spell(_IN_FORCE[name])
 
 

@@ -1,4 +1,4 @@
-"""Telling the person of a prompt or an alarm: by the terminal, which reaches through ssh, and by their own command."""
+"""Notifications of a prompt or an alarm: by the terminal, which reaches through ssh, and by the person's command."""
 
 import os
 import tempfile
@@ -31,7 +31,7 @@ class Notification(Struct, frozen=True):
 
 
 def through_tmux(sequence: str) -> str:
-    """Tmux keeps a sequence that it does not know from the terminal around it, unless it is wrapped."""
+    """Wrap a sequence for tmux, which would otherwise keep it from the terminal around it."""
     # Over ssh from inside tmux, only TERM tells.
     if "TMUX" not in os.environ and not os.environ.get("TERM", "").startswith("tmux"):
         return sequence
@@ -39,7 +39,7 @@ def through_tmux(sequence: str) -> str:
 
 
 class Notifier:
-    """Works off the interface thread, which stands still while the person is in a shell or an editor."""
+    """Sends notifications. It works off the interface thread, which stands still during a shell or an editor."""
 
     def __init__(
         self,
@@ -107,7 +107,7 @@ class Notifier:
                 self._on_problem()
 
     def _is_first_to_send(self, news: Notification) -> bool:
-        """Two desks may be open, and there is one phone."""
+        """Take on the sending of a notification. Two desks may be open, and there is one phone."""
         journal = self._project.journal
         with journal.transaction():
             if news.id in (sent := journal.memo(_SENT, list[str]) or []):

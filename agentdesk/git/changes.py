@@ -9,7 +9,7 @@ from agentdesk.git.run import fields, git
 
 
 class ChangedFile(Struct, frozen=True):
-    """The side on which the file does not exist has an empty path."""
+    """A file that differs. The side on which it does not exist has an empty path."""
 
     old_path: str
     new_path: str

@@ -6,7 +6,7 @@ _LONGEST_COMMAND = 100
 
 
 def subcommand(words: list[str]) -> list[str]:
-    """From the subcommand on. What comes before it can hold a credential."""
+    """The words from the subcommand on. What comes before it can hold a credential."""
     rest = words[1:]
     while rest and rest[0].startswith("-"):
         rest = rest[2:] if rest[0] in _OPTIONS_WITH_A_VALUE else rest[1:]

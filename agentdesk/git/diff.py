@@ -70,8 +70,8 @@ def _read_patch(worktree: Path, base: str, index: dict[str, str]) -> bytes:
         if len(patch) < MAX_BYTES:
             process.wait()
     except GitCommandError as error:
-        said = error.stderr.strip().removeprefix("stderr: ")
-        raise GitFailed(f"git diff-index failed in {worktree}: {said}", "Mend what git names.") from None
+        cause = error.stderr.strip().removeprefix("stderr: ")
+        raise GitFailed(f"git diff-index failed in {worktree}: {cause}", "Mend what git names.") from None
     return patch
 
 

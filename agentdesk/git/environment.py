@@ -34,6 +34,6 @@ def clean_environment() -> dict[str, str]:
 
 
 def git_environment() -> dict[str, str]:
-    """For our own calls: no optional locks, no questions, and real objects rather than replacements."""
+    """The environment for our own calls: no optional locks, no questions, and no replaced objects."""
     ours = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
     return clean_environment() | ours

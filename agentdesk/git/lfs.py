@@ -20,7 +20,7 @@ def uses_lfs(checkout: Path) -> bool:
 
 
 def fill_lfs(checkout: Path, stores: Iterable[Path] = ()) -> None:
-    """`stores` are other clones' LFS folders, which serve before the network."""
+    """Give a checkout its LFS files. `stores` are other clones' LFS folders, which serve before the network."""
     if not (left := _pointers(checkout, fields(git(checkout, "ls-files", "-z", ":(attr:filter=lfs)")))):
         return
     if not shutil.which("git-lfs") or not try_git(checkout, "config", "filter.lfs.clean"):

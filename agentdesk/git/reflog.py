@@ -49,7 +49,10 @@ def read_reflogs(cwd: Path, refs: Iterable[str], *filters: str) -> dict[str, lis
 
 
 def read_since(cwd: Path, ref: str, bookmark: Bookmark) -> tuple[list[Entry], Bookmark]:
-    """Git shows no log for a ref that names no commit, so the bookmark then stays where it is."""
+    """The entries after the bookmark, and a new bookmark.
+
+    Git shows no log for a ref that names no commit, so it then stays where it is.
+    """
     limit = len(bookmark.marks) + _RECENT_ENTRIES
     try:
         entries = read_reflogs(cwd, [ref], f"--max-count={limit}").get(ref, [])

@@ -44,7 +44,10 @@ def fetch_branch(root: Path, remote: str, branch: str) -> None:
 
 
 def push_commit(root: Path, remote: str, commit: str, ref: str, *, replacing: str | None = None) -> None:
-    """By id, so that what goes out is what was judged. Hooks run: another tool's may have work to do."""
+    """Push a commit by its id, so that what goes out is what was judged.
+
+    Hooks run, since another tool's may have work to do.
+    """
     lease = [f"--force-with-lease={ref}:{replacing}"] if replacing else []
     _call(root, _PUSH, "push", "--progress", "--no-follow-tags", *lease, "--", remote, f"{commit}:{ref}")
 
@@ -79,7 +82,7 @@ def _call(root: Path, limits: Limits, *args: str) -> list[str]:
         lines = log.read_text(errors="replace").splitlines()
     if ending.succeeded:
         return lines
-    said = one_line("; ".join(line.strip() for line in lines if _WHY.match(line)) or str(ending), 400)
+    cause = one_line("; ".join(line.strip() for line in lines if _WHY.match(line)) or str(ending), 400)
     if args[0] == "push" and ending.status == 1:
-        raise Rejected(f"the push was refused: {said}", "Deal with that, then run: agentdesk push")
-    raise Unreachable(said)
+        raise Rejected(f"the push was refused: {cause}", "Deal with that, then run: agentdesk push")
+    raise Unreachable(cause)

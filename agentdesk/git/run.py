@@ -33,14 +33,14 @@ def git(cwd: Path, *args: str | Path, stdin: str = "", env: Mapping[str, str] | 
         raise Blocked("git is not on PATH", "Install git 2.38 or later.") from None
     if done.returncode != 0:
         name = next(arg for arg in map(str, args) if not arg.startswith("-") and "=" not in arg)
-        said = os.fsdecode(done.stderr).strip() or f"exit status {done.returncode}"
-        hint = STALE_LOCK if ".lock'" in said else "Mend what git names, then try again."
-        raise GitFailed(f"git {name} failed in {cwd}: {said}", hint, os.fsdecode(done.stdout))
+        cause = os.fsdecode(done.stderr).strip() or f"exit status {done.returncode}"
+        hint = STALE_LOCK if ".lock'" in cause else "Mend what git names, then try again."
+        raise GitFailed(f"git {name} failed in {cwd}: {cause}", hint, os.fsdecode(done.stdout))
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
 def try_git(cwd: Path, *args: str | Path) -> str | None:
-    """For questions that git answers "no" to with its exit status."""
+    """Git's output, or None where it answers "no" with its exit status."""
     try:
         return git(cwd, *args)
     except GitFailed:

@@ -22,7 +22,7 @@ Request = Callable[[Pager], None]
 
 
 class Follower:
-    """No method waits for the disk, except `stop`. `publish` is called on the follower's thread."""
+    """Follows a log on a thread of its own, and calls `publish` there. Only `stop` waits for the disk."""
 
     def __init__(self, publish: Callable[[Page], object]) -> None:
         self._publish = publish

@@ -62,5 +62,5 @@ def plain(line: str) -> str:
 
 
 def without_escapes(text: str) -> str:
-    """Many lines at once, quickly: escape sequences go, and nothing is overdrawn."""
+    """Strip escape sequences from many lines at once, quickly. Nothing is overdrawn."""
     return _ESCAPE.sub("", text) if "\x1b" in text else text

@@ -68,7 +68,10 @@ class ProcessTree:
         return total
 
     def keep_up(self, *, but: int) -> None:
-        """To be called often. Listing every process is dear, and needless where orphans are handed to us."""
+        """Keep track of the members, if called often.
+
+        Listing every process is dear, and needless where orphans are handed to us.
+        """
         if sys.platform != "linux" or not self._adopts:
             self.follow()
             return
@@ -78,7 +81,7 @@ class ProcessTree:
                 os.waitpid(exited.si_pid, 0)
 
     def end(self) -> None:
-        """Ask, then insist, until none is left. Members may still be forking meanwhile."""
+        """End every member, by asking and then insisting. They may still be forking meanwhile."""
         ours = {psutil.Process(), *psutil.Process().parents()}
         asked: set[psutil.Process] = set()
         started = time.monotonic()

@@ -21,7 +21,7 @@ class Usage(Struct, frozen=True):
 
 
 class Meter:
-    """CPU is the share since the last reading; at the first, since the process began."""
+    """Reads what processes use. CPU is the share since the last reading, or since the process began."""
 
     def __init__(self) -> None:
         self._last: dict[psutil.Process, tuple[float, float]] = {}

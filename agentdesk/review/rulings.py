@@ -1,7 +1,7 @@
 """The person's part in a review: accepting and dismissing findings, commenting, and sending the lot back."""
 
 from agentdesk.agents.session import live_workers
-from agentdesk.agents.worker.start import tell, told
+from agentdesk.agents.worker.start import describe_delivery, tell
 from agentdesk.cards.card import IN_HAND, Card, find_card
 from agentdesk.cards.lifecycle import try_move
 from agentdesk.errors import Refused, WrongUsage
@@ -59,7 +59,7 @@ def send_back(project: Project, card: Card) -> str:
         card = try_move(project, card, Event.CARD_SENT_BACK, IN_HAND, reason=reason)
     if not card.agent:
         return f"{card.id} goes back for rework with {sent}. It has no agent to tell: see agentdesk show {card.id}"
-    return f"Sent {sent}: {told(tell(project, card, feedback))}"
+    return f"Sent {sent}: {describe_delivery(tell(project, card, feedback))}"
 
 
 def _line(label: str, remark: Remark) -> str:

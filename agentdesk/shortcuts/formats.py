@@ -18,7 +18,7 @@ MAX_DEPTH = 100
 
 
 class Unparsable(Exception):
-    """The text says why."""
+    """A file cannot be parsed. The message says why."""
 
 
 def is_data(path: str) -> bool:

@@ -71,7 +71,7 @@ def _children(value: Value) -> list[tuple[str | None, Value]]:
 
 
 def _mark(key: str | None, value: Value) -> Hashable:
-    """A table or a list is known by its content alone. A lone value needs its key too."""
+    """What identifies an item. A table or a list is known by its content alone, and a lone value needs its key too."""
     return _fingerprint(value) if _children(value) else (key, _fingerprint(value))
 
 

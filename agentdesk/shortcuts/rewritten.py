@@ -66,7 +66,7 @@ def _content_changed(file: ChangedFile, blobs: Blobs) -> bool:
 
 
 def _only_grew(old: Tokens, new: Tokens) -> bool:
-    """Whole items were put in, such as an import or a row of a table, and none was changed."""
+    """Whether whole items were put in, such as an import or a row of a table, and none was changed."""
     remaining = _items(new)
     return all(item in remaining for item in _items(old))
 
@@ -94,9 +94,9 @@ def _run_trunks_tests(change: Change, files: Sequence[ChangedFile], paths: str) 
         broken = [case for case in cases if case.outcome is Outcome.FAILED and case.id not in still_failing]
         if broken:
             ids = failing(broken)
-            said = one_line(broken[0].message, 200)
+            cause = one_line(broken[0].message, 200)
             message = f"{paths} changed, and the trunk's version of {count(len(ids), 'test')} fails on the new code"
-            yield Finding("test_rewritten", "ask", f"{message} in {gate}: {listed(ids)}\n{said}".rstrip())
+            yield Finding("test_rewritten", "ask", f"{message} in {gate}: {listed(ids)}\n{cause}".rstrip())
 
 
 def _hybrid(change: Change, files: Sequence[ChangedFile]) -> str:

@@ -46,8 +46,8 @@ def silenced(change: Change, files: Sequence[ChangedFile], suite: Suite) -> Iter
             skipped_heirs[name] -= 1
         else:
             removed.append(case.id)
-    told = {names.of(id_) for id_ in removed}
-    removed += [f"{t.path}: {t.old.name}" for t in suite.tests if t.old and not t.new and t.old.name not in told]
+    reported = {names.of(id_) for id_ in removed}
+    removed += [f"{t.path}: {t.old.name}" for t in suite.tests if t.old and not t.new and t.old.name not in reported]
     if removed:
         yield Finding("test_removed", "ask", f"{count(len(removed), 'test')} removed: {listed(removed)}")
 
@@ -96,13 +96,13 @@ def _skips(cases: Sequence[Case]) -> Counter[str]:
 
 
 def _is_mended_file(case: Case, homes: set[str], broke_off: bool) -> bool:
-    """A file or suite that fails to load is reported as one failed case, which goes when it loads."""
+    """Whether a case stood for a file or suite that failed to load. Such a case goes when it loads."""
     is_file = re.fullmatch(r"(?:/.*|\S+)\.[cm]?[jt]sx?", case.id)
     return case.outcome is Outcome.FAILED and bool(broke_off or is_file or case.id in homes)
 
 
 class _Names:
-    """From an id in a report to the test's name in the source, which all its parameters share."""
+    """Maps an id in a report to the test's name in the source, which all its parameters share."""
 
     def __init__(self, files: Sequence[ChangedFile], suite: Suite) -> None:
         self._known = {test.name for line in suite.tests for test in (line.old, line.new) if test}
@@ -149,10 +149,13 @@ def _is_conditional(tokens: Tokens) -> bool:
     return bool(_CONDITIONAL.search(outline(tokens)))
 
 
-def _new_marks(suite: Suite, told: set[str]) -> Iterator[str]:
-    """A report does not show a lenient xfail on a passing test, or a skip that waits for another machine."""
+def _new_marks(suite: Suite, reported: set[str]) -> Iterator[str]:
+    """The new skips and xfails in the source.
+
+    A report does not show a lenient xfail on a passing test, or a skip that waits for another machine.
+    """
     for line in suite.tests:
-        if line.new and line.new.name not in told and line.new != line.old:
+        if line.new and line.new.name not in reported and line.new != line.old:
             old = _marks(line.old.head + line.old.body) if line.old else Counter()
             for mark in _marks(line.new.head + line.new.body) - old:
                 # In a new test, a call to skip is mostly under a condition. If it is taken, the report shows it.

@@ -44,7 +44,7 @@ def is_test_file(path: str) -> bool:
 
 
 def is_test_side(path: str) -> bool:
-    """A test, or a helper, fixture or snapshot."""
+    """Whether the path is a test, or a helper, fixture or snapshot."""
     return is_test_file(path) or bool(_TEST_SUPPORT.search(path))
 
 
@@ -57,7 +57,7 @@ def read_source(path: str, code: str) -> Source:
 
 
 def parse_python(code: str) -> ast.Module:
-    """Sound code may fail too, if it is written for a newer Python than the one that runs the desk."""
+    """Parse Python source. Sound code may fail too, if it is written for a newer Python than ours."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(code)
@@ -103,7 +103,7 @@ def _is_docstring(node: ast.AST) -> bool:
 
 
 def _python_tokens(nodes: Iterable[ast.AST]) -> Tokens:
-    """Each line ends in a token of its own. Floor division is respelled, or it would read as a comment."""
+    """The code's tokens, with one for each line's end. Floor division is respelled, or it would read as a comment."""
     lines = (line for node in nodes for line in ast.unparse(node).replace(" // ", " ÷ ").split("\n"))
     return tuple(token for line in lines for token in (*tokenize(line), "\n"))
 

@@ -18,7 +18,10 @@ class Outlook(Struct, frozen=True):
 
 
 def read_outlooks(project: Project, heads: dict[Path, tuple[str, str]]) -> dict[Path, Outlook]:
-    """`heads` gives each worktree's name and commit. It can take many merges, so `status` leaves it out."""
+    """Find what lies ahead of each worktree, given its name and commit.
+
+    It can take many merges, so `status` leaves it out.
+    """
     from agentdesk.landing.forecast import forecast
     from agentdesk.landing.sweep import find_spent
 

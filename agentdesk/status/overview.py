@@ -50,7 +50,7 @@ class Row(Struct, frozen=True):
 
     @property
     def verdict(self) -> Verdict | None:
-        """None until every gate has spoken, unless one has already failed."""
+        """The verdict on its HEAD. None until every gate has one, unless one has already failed."""
         verdicts = [run.verdict for run in self.runs.values() if run and run.verdict]
         is_whole = verdicts and len(verdicts) == len(self.runs)
         return overall(verdicts) if is_whole or Verdict.FAIL in verdicts else None
@@ -118,7 +118,10 @@ def assemble(
     usage: Mapping[Path, Sequence[Usage]],
     outlooks: Mapping[Path, Outlook] | None = None,
 ) -> Overview:
-    """The desk calls it each time the journal changes, so only `paths` and `.worktreeinclude` make it start git."""
+    """Join the worktrees' states with the journal.
+
+    The desk calls it at each change of the journal, so only `paths` and `.worktreeinclude` make it start git.
+    """
     journal, config = project.journal, project.lenient_config
     cards = journal.find(Card, *SHOWN)
     by_path = {Path(card.path): card for card in cards if card.state in LIVE}

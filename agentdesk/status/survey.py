@@ -30,7 +30,7 @@ _ANSWERS_KEPT = 500
 
 
 class Distance(Struct, frozen=True, array_like=True):
-    """From a base to a commit. It never changes, so it is kept."""
+    """How far a commit is from a base. It never changes, so it is kept."""
 
     ahead: int
     behind: int
@@ -70,18 +70,18 @@ class WorktreeState(Struct, frozen=True, kw_only=True):
 
     @property
     def conditions(self) -> list[str]:
-        told = {
+        conditions = {
             "missing": self.missing,
             "unreadable": self.error,
             "locked": self.locked,
             f"mid-{self.operation}": self.operation,
             "detached": self.detached and not self.operation,
         }
-        return [word for word, holds in told.items() if holds]
+        return [word for word, holds in conditions.items() if holds]
 
 
 def visible_worktrees(project: Project) -> list[Worktree]:
-    """The main tree first, and no benches."""
+    """The worktrees that are not benches, with the main tree first."""
     worktrees = []
     for worktree in list_worktrees(project.main_tree):
         if worktree.path == project.repository.common_dir:

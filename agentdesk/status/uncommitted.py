@@ -16,7 +16,10 @@ _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 
 
 class Uncommitted:
-    """`indexes` is a folder for private copies. `crowded` says that other gits are keeping every core busy."""
+    """One reading of a worktree's changes.
+
+    `indexes` is a folder for private copies. `crowded` says that other gits are keeping every core busy.
+    """
 
     def __init__(self, worktree: Path, git_dir: Path, indexes: Path, *, crowded: bool) -> None:
         self._worktree = worktree
@@ -34,12 +37,12 @@ class Uncommitted:
         return max((status.st_mtime for status in statuses if status), default=None)
 
     def signature(self, fork: str, head: str) -> str:
-        """Changes whenever `lines_since(fork)` may have, and is far cheaper to get."""
+        """A digest that changes whenever `lines_since(fork)` may have, and is far cheaper to get."""
         stamps = [status and (status.st_size, status.st_ctime_ns) for status in map(self._lstat, self.tracked)]
         return digest(ascii([fork, head, self._listing, stamps]).encode())
 
     def lines_since(self, fork: str) -> tuple[int, int]:
-        """Added and removed, in tracked files."""
+        """The lines added and removed in tracked files."""
         return count_lines(self._git("diff-index", "--numstat", "-z", "-M", fork, "--"))
 
     def new_lines(self) -> int:

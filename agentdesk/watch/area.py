@@ -94,7 +94,7 @@ class Area(abc.ABC):
         return self.anything | (self.survey() if retry else News.NONE)
 
     def check_in_place(self) -> News:
-        """No event tells of a root that comes back, or whose parent folder is moved."""
+        """Notice a root that comes back, or whose parent folder is moved. No event tells of either."""
         return self.survey() if self._find_inodes() != self._inodes else News.NONE
 
     def survey(self) -> News:

@@ -8,7 +8,7 @@ SHORTEST_GAP_SECONDS = 0.3
 
 
 class Pace:
-    """A report is due once the events pause, or have gone on for a second."""
+    """Decides when a report is due: once the events pause, or have gone on for a second."""
 
     def __init__(self) -> None:
         self._first = self._last = math.inf
@@ -16,9 +16,9 @@ class Pace:
 
     @property
     def due(self) -> float:
-        """On the caller's clock. Infinite while there is nothing to report."""
-        settled = min(self._last + QUIET_SECONDS, self._first + LONGEST_WAIT_SECONDS)
-        return max(settled, self._reported + SHORTEST_GAP_SECONDS)
+        """When to report, on the caller's clock. It is infinite while there is nothing to report."""
+        quiet = min(self._last + QUIET_SECONDS, self._first + LONGEST_WAIT_SECONDS)
+        return max(quiet, self._reported + SHORTEST_GAP_SECONDS)
 
     def hear(self, now: float) -> None:
         self._first = min(self._first, now)

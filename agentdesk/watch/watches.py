@@ -16,7 +16,7 @@ class Event(msgspec.Struct, frozen=True):
 
 class Listener(Protocol):
     def hear(self, event: Event) -> None:
-        """Called on the thread that reads events, so it must be quick."""
+        """Take an event. It is called on the thread that reads events, so it must be quick."""
 
     def miss_events(self) -> None:
         """The system's queue overflowed."""

@@ -80,7 +80,7 @@ def test_only_the_persons_yes_or_their_rule_allows(fire, project, card, repo, mo
         prompt = next_prompt(project)
         getattr(hook, end)()
         assert reply(hook) in (1, -9, -15)
-        monkeypatch.setattr("agentdesk.agents.runtime.ending._SETTLING_SECONDS", 0.1)
+        monkeypatch.setattr("agentdesk.agents.runtime.ending._ABANDONED_SECONDS", 0.1)
         wait_for(lambda: withdraw_abandoned(project) or not project.journal.find(prompts.Prompt, "pending"))
         assert prompts.find_prompt(project, prompt.id).state == "withdrawn"
 

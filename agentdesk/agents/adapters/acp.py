@@ -75,7 +75,7 @@ async def _converse(
 
 
 class _Transport:
-    """The package's own has no limit on a line, and drops a broken one without a word."""
+    """Carries messages to and from the CLI. The package's own has no limit on a line, and drops a broken one."""
 
     def __init__(self, stream: Stream, host: Host) -> None:
         self._stream, self._host = stream, host
@@ -116,7 +116,7 @@ class _Client:
         self.is_live = False
 
     def flush(self) -> str:
-        """What it has said since its last tool call. That comes in pieces."""
+        """Pass on the agent's text since its last tool call, which comes in pieces."""
         text, self._words = "".join(self._words), []
         if text.strip():
             self._host.replied(text)

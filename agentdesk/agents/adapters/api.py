@@ -1,8 +1,8 @@
 """What an adapter is given, and what it must do.
 
 An adapter speaks one CLI's protocol for one turn: a message goes in, and the agent's last message comes out.
-Everything else is the same for all CLIs, and is the host's: the journal, the inbox, the limits and the claim.
-Where the CLI shows its own interface we hear of it only by its hooks, which the adapter puts into calls on a visit.
+Everything else is the same for all CLIs, and is the host's: the journal, the prompts, the limits and the claim.
+Where the CLI shows its own interface we hear of it only by its hooks, which the adapter puts into calls on a context.
 """
 
 import subprocess
@@ -88,28 +88,28 @@ class Host(Protocol):
         """What to raise when the CLI is gone before its turn is over."""
 
     def heard(self) -> None:
-        """A sign of life, where there is nothing to show."""
+        """Note a sign of life, where there is nothing to show."""
 
     def replied(self, text: str) -> None:
-        """The agent's words."""
+        """Write the agent's words in the transcript."""
 
     def printed(self, text: str) -> None:
-        """Output with no structure, for the transcript as it comes."""
+        """Write output with no structure in the transcript, as it comes."""
 
     def called(self, request: Request) -> None:
-        """A tool call, for the transcript."""
+        """Write a tool call in the transcript."""
 
     def returned(self, text: str, *, failed: bool = False) -> None:
-        """What a tool gave back."""
+        """Write what a tool gave back in the transcript."""
 
     def noted(self, text: str) -> None:
-        """A remark of ours or the CLI's, for the transcript."""
+        """Write a remark of ours or the CLI's in the transcript."""
 
     def began(self, conversation: str) -> None:
-        """The name by which a later turn can resume this conversation."""
+        """Record the name by which a later turn can resume this conversation."""
 
     def used(self, *, tokens: int | None = None, cost_usd: float | None = None, model: str | None = None) -> None:
-        """Running totals for this turn, and the model that answered. What is left out stays as it was."""
+        """Record this turn's running totals, and the model that answered. What is left out stays as it was."""
 
     def rate_limited(self, reason: str) -> None:
         """The CLI waits, and will try again by itself."""
@@ -140,7 +140,10 @@ class HookContext(Protocol):
         """Why a tool call must be denied."""
 
     def permit(self, request: Request, seconds: float, withdrawn: Withdrawn = ...) -> Answer | None:
-        """None leaves it to the CLI's own dialog. Pass fewer seconds than the CLI gives its hook."""
+        """Ask the person, unless a rule decides.
+
+        None leaves it to the CLI's own dialog, so pass fewer seconds than the CLI gives its hook.
+        """
 
     def choose(
         self, question: str, options: Mapping[str, str], seconds: float, withdrawn: Withdrawn = ...

@@ -55,13 +55,13 @@ def take_turn(turn: Turn, host: Host) -> str:
         raise host.exited(child)
     if result.get("subtype") == "error_max_budget_usd":
         raise OverBudget
-    said = result.get("result")
-    if result.get("subtype") == "success" and result.get("is_error") is False and isinstance(said, str):
+    reply = result.get("result")
+    if result.get("subtype") == "success" and result.get("is_error") is False and isinstance(reply, str):
         # It also calls it a success when the model's answer was empty.
-        if not said.strip():
+        if not reply.strip():
             raise TurnFailed("failed", "it ended its turn without a last message")
-        return said
-    error = str(said or result.get("errors") or result.get("subtype"))
+        return reply
+    error = str(reply or result.get("errors") or result.get("subtype"))
     failed = failure_of_status(result.get("api_error_status"), error) or failure_in(error)
     raise TurnFailed(failed.ending, failed.reason, listener.retry_at)
 
@@ -184,8 +184,8 @@ def respond(event: Json, context: HookContext) -> Response:
     elif name == "UserPromptSubmit":
         context.prompted(event["prompt"])
     elif name == "PreCompact":
-        said = [text_in(message["content"]) for message in model_messages(record)]
-        context.compacting(next(filter(None, reversed(said)), ""))
+        replies = [text_in(message["content"]) for message in model_messages(record)]
+        context.compacting(next(filter(None, reversed(replies)), ""))
     elif name == "StopFailure":
         context.waits(event.get("last_assistant_message") or event["error"])
     elif name == "Stop":
@@ -265,7 +265,7 @@ def _decide(
 
 
 def _request(tool: str, arguments: Json, cwd: Path, *, is_asked: bool, runs_in: str | None = None) -> Request:
-    """Only a call that is asked about is sure not to have changed its file yet."""
+    """Describe a tool call. Only a call that is asked about is sure not to have changed its file yet."""
     match tool, arguments:
         case "Bash" | "Monitor", {"command": str(command)}:
             tool += ", outside its sandbox" if arguments.get("dangerouslyDisableSandbox") else ""

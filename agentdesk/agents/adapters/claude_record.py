@@ -21,7 +21,10 @@ def model_messages(record: Path, since: datetime | None = None) -> list[Json]:
 
 
 def answered_there(record: Path, tool: str, arguments: Json) -> Withdrawn:
-    """An answer in Claude Code's own dialog does not end the hook that waits. The call's result is the only sign."""
+    """Tell whether Claude Code's own dialog was answered.
+
+    That does not end the hook that waits, so the call's result is the only sign.
+    """
 
     def results() -> int:
         contents = (entry["message"].get("content") for entry in _entries(record))
@@ -44,7 +47,7 @@ def answered_there(record: Path, tool: str, arguments: Json) -> Withdrawn:
 
 
 def is_models(message: Json) -> bool:
-    """Claude Code's own errors come as messages from a model called "<synthetic>"."""
+    """Whether a model wrote the message. Claude Code's own errors come from one called "<synthetic>"."""
     return not message["model"].startswith("<")
 
 

@@ -250,7 +250,7 @@ def _command_asked(params: Json) -> Request:
 
 
 def _script(command: str) -> str:
-    """Codex wraps each script in a call of the shell. The model may name another shell, and then that must show."""
+    """The script inside the shell call that Codex wraps it in. If the model named another shell, that must show."""
     match shlex.split(command):
         case [shell, "-c" | "-lc", script] if _SYSTEM_SHELL.fullmatch(shell):
             return script
@@ -258,7 +258,7 @@ def _script(command: str) -> str:
 
 
 def _diff(change: Json) -> str:
-    """For a file that is added or deleted, Codex gives its content."""
+    """One file's change as a diff. For a file that is added or deleted, Codex gives its content."""
     text: str = change["diff"]
     sides = {"add": ("", text), "delete": (text, "")}.get(change["kind"]["type"])
     return unified(*sides) if sides else text.rstrip("\n")
@@ -335,7 +335,7 @@ def _last_words(record: str | None) -> str:
 
 
 def _tokens_since(record: str | None, since: datetime) -> int | None:
-    """Codex's own record of the thread has running totals."""
+    """The tokens used since then, from the running totals in Codex's own record of the thread."""
     before = now = 0
     for entry in entries_of(record):
         match entry:
@@ -364,7 +364,7 @@ def settings(wiring: Wiring) -> list[Setting]:
 
 
 def _is_connected(worktree: Path) -> bool:
-    """Then the hooks are there already, and would run twice."""
+    """Whether Codex's settings have our hooks already. If they were passed again, they would run twice."""
     common_dir = try_git(worktree, "rev-parse", "--path-format=absolute", "--git-common-dir")
     hooks = text_of(Path(common_dir or worktree).parent / ".codex/hooks.json")
     return (worktree / ".codex").is_dir() and "agentdesk.hook" in hooks
@@ -377,12 +377,12 @@ def _hooks(wiring: Wiring) -> Json:
 
 
 def _mcp_server(program: str, *args: str) -> Json:
-    """It runs outside the sandbox, so it can write the journal where the agent's commands cannot."""
+    """The settings for our MCP server. It runs outside the sandbox, so it can write the journal."""
     return {"command": program, "args": list(args), "env_vars": _PASSED_ON, "default_tools_approval_mode": "approve"}
 
 
 def _inline(value: object) -> str:
-    """As TOML on one line, which tomli_w does not write."""
+    """The value as TOML on one line, which tomli_w does not write."""
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key} = {_inline(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list):

@@ -8,7 +8,7 @@ _MAX_BYTES = 1 << 20
 
 
 def text_of(path: Path) -> str:
-    """Empty for a file that is not there."""
+    """The file's text, or nothing if it is not there."""
     if not path.is_file():
         return ""
     with path.open(encoding="utf-8", errors="replace") as file:
@@ -16,7 +16,7 @@ def text_of(path: Path) -> str:
 
 
 def unified(before: str, after: str) -> str:
-    """Without the header that names the files."""
+    """A unified diff, without the header that names the files."""
     lines = difflib.unified_diff(before.splitlines(), after.splitlines(), n=2, lineterm="")
     return "\n".join(list(lines)[2:])
 

@@ -17,23 +17,23 @@ _SIGNS: dict[Ending, str] = {
 
 
 def failure_in(error: str) -> TurnFailed:
-    """Give it an error message alone: an agent's own output may speak of any of these."""
+    """Classify an error message. Give it that alone, since an agent's own output may speak of any of these."""
     signs = (ending for ending, sign in _SIGNS.items() if re.search(sign, error, re.IGNORECASE))
     return TurnFailed(next(signs, "failed"), one_line(error, 500))
 
 
 def failure_of_exit(status: int, last_line: str) -> TurnFailed:
-    said = f": {last_line}" if last_line else ""
+    detail = f": {last_line}" if last_line else ""
     # A shell reports its command's death by a signal as 128 and the signal's number.
     if status < 0 or 128 < status < 160:
         return TurnFailed("crashed", f"it was killed by signal {abs(status) % 128}")
     if status in (126, 127):
-        return TurnFailed("unavailable", one_line(f"its command could not be run{said}", 500))
-    return failure_in(f"it exited with status {status}{said}")
+        return TurnFailed("unavailable", one_line(f"its command could not be run{detail}", 500))
+    return failure_in(f"it exited with status {status}{detail}")
 
 
 def failure_of_status(status: object, error: str) -> TurnFailed | None:
-    """By the HTTP status of the provider's answer, where that is known and tells."""
+    """Classify a failure by the provider's HTTP status. None where that is unknown, or decides nothing."""
     if not isinstance(status, int):
         return None
     endings: dict[int, Ending] = {401: "unavailable", 402: "unavailable", 403: "unavailable", 429: "rate-limited"}

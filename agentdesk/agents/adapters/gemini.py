@@ -29,9 +29,9 @@ def take_turn(turn: Turn, host: Host) -> str:
 
 
 def _with_git_hooks(turn: Turn) -> dict[str, str]:
-    """Gemini's shell empties core.hooksPath, so no guard would see its git. This puts it back, in our repository alone.
+    """Put core.hooksPath back for a command, in our repository alone.
 
-    Gemini sets GIT_CONFIG_COUNT, and git reads GIT_CONFIG_PARAMETERS after that.
+    Gemini's shell empties it, so no guard would see its git.
     """
     common_dir = git(turn.cwd, "rev-parse", "--path-format=absolute", "--git-common-dir")
     pattern = re.sub(r"[*?[\\]", r"\\\g<0>", common_dir)
@@ -45,12 +45,15 @@ def _with_git_hooks(turn: Turn) -> dict[str, str]:
 
 
 def _quoted(word: str) -> str:
-    """Git reads only its own way of quoting, which is not shlex's."""
+    """Quote the text as git does, which is not as shlex does."""
     return "'" + word.replace("'", r"'\''") + "'"
 
 
 def respond(event: Json, context: HookContext) -> Response:
-    """These hooks can deny a tool call but never approve one, and none tells that the context was compacted."""
+    """Answer an event from Gemini's hooks.
+
+    They can deny a tool call but never approve one, and none reports that the context was compacted.
+    """
     match event["hook_event_name"]:
         case "BeforeTool" if reason := context.objection(_call(event)):
             return Response({"decision": "deny", "reason": reason})
@@ -82,7 +85,7 @@ def _call(event: Json) -> Request:
 
 
 def _last_message(event: Json) -> str:
-    """The event has all that it said since the person spoke, even a claim that it has since been sent back for."""
+    """The agent's last message. The event has all since the person spoke, even a claim that was sent back."""
     text: str = event["prompt_response"]
     for entry in entries_of(event["transcript_path"]):
         match entry:
@@ -92,7 +95,10 @@ def _last_message(event: Json) -> str:
 
 
 def _count(record: str, since: datetime, context: HookContext) -> None:
-    """From Gemini's own record of the conversation, where a message is written again each time it changes."""
+    """Report the usage in Gemini's own record of the conversation.
+
+    There a message is written again each time it changes.
+    """
     tokens, model = {}, None
     for entry in entries_of(record):
         match entry:

@@ -110,7 +110,7 @@ class _Server:
             return json.loads(response.read(MAX_LINE_BYTES) or "null")
 
     def events(self, host: Host) -> Iterator[Json]:
-        """Returns once the first has come, so that no later one can be missed."""
+        """Subscribe to the server's events. It returns once the first has come, so no later one is missed."""
         events = objects(self._open("/event", None), host, prefix=b"data:")
         next(events, None)
         return events
@@ -128,7 +128,7 @@ class _Server:
 
 
 class _Listener:
-    """The server is this turn's alone, so any other session on it is a subagent's."""
+    """Follows one turn's events. The server is this turn's alone, so any other session on it is a subagent's."""
 
     def __init__(self, server: _Server, host: Host, session: str, cwd: Path) -> None:
         self._server, self._host, self._session, self._cwd = server, host, session, cwd
@@ -236,7 +236,7 @@ class _Listener:
                     self._server.call(f"/{subject}/{id_}/reply", reply)
 
     def _arguments_of(self, asked: Json) -> Json | None:
-        """A request can overtake the event of its call."""
+        """The arguments of the call that a request is about. The request can overtake the call's event."""
         if not (call := asked.get("tool", {}).get("callID")):
             return None
         with self._has_arguments:
@@ -259,7 +259,10 @@ def _call(tool: str, arguments: Json, cwd: Path) -> Request:
 
 
 def _asked(asked: Json, arguments: Json | None, cwd: Path) -> Request:
-    """The request leaves out a command's folder, and an MCP tool's arguments. Those are in the call."""
+    """Describe a request for permission.
+
+    It leaves out a command's folder and an MCP tool's arguments, which are in the call.
+    """
     permission, details = asked["permission"], asked["metadata"]
     match permission, details:
         case "bash", {"command": str()}:
@@ -278,7 +281,10 @@ def _bare(diff: str) -> str:
 
 
 def _permission(answer: Answer | None) -> Json | None:
-    """Never "always", which would outlast the card. A rejection with no message would end the turn."""
+    """Word an answer for OpenCode.
+
+    It is never "always", which would outlast the card, nor a rejection with no message, which would end the turn.
+    """
     if not answer:
         return None
     return {"reply": "once"} if answer.approved else {"reply": "reject", "message": answer.text}
@@ -295,7 +301,7 @@ def _answers(asked: Json, choose: Callable[[str, Mapping[str, str]], Answer | No
 
 
 def _usage(messages: list[Json]) -> dict[str, Any]:
-    """OpenCode gives a model with no price a cost of 0, which is unknown and not free."""
+    """Sum the messages' usage. OpenCode gives a model with no price a cost of 0, which is unknown and not free."""
     counts = [message["tokens"] for message in messages]
     tokens = sum(n["input"] + n["output"] + n["reasoning"] + sum(n["cache"].values()) for n in counts)
     cost = sum(message["cost"] for message in messages)
@@ -310,7 +316,7 @@ def _failure(error: Json) -> TurnFailed:
 
 
 def respond(event: Json, context: HookContext) -> Response:
-    """To our plugin, which names its events as the other CLIs do."""
+    """Answer an event from our plugin, which names its events as the other CLIs do."""
     cwd = Path(event["cwd"])
     match event["hook_event_name"]:
         case "PreToolUse":

@@ -19,7 +19,7 @@ SURPRISES = (LookupError, TypeError, AttributeError, ValueError)
 
 
 def objects(output: IO[bytes], host: Host, prefix: bytes = b"") -> Iterator[dict[str, Any]]:
-    """From the lines that start with `prefix`. One that is no JSON object is noted, and passed over."""
+    """The JSON objects on the lines that start with `prefix`. Any other such line is noted, and passed over."""
     while line := output.readline(MAX_LINE_BYTES + 1):
         if len(line) > MAX_LINE_BYTES:
             # It may have been a request, which would wait for ever.
@@ -54,13 +54,13 @@ class Stream:
         self._sending = threading.Lock()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        """Until the CLI closes its output."""
+        """The CLI's messages, until it closes its output."""
         for message in objects(self._output, self._host):
             self._host.heard()
             yield message
 
     def send(self, message: Mapping[str, Any]) -> None:
-        """From any thread. That the CLI has gone shows in its output."""
+        """Send a message, from any thread. That the CLI has gone shows in its output."""
         with self._sending, contextlib.suppress(OSError, ValueError):
             self._input.write(json.dumps(message).encode() + b"\n")
             self._input.flush()

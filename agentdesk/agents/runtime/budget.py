@@ -20,7 +20,7 @@ class Extension(Record, frozen=True, kw_only=True):
 
 
 def spent_on(project: Project, card: str) -> Usage:
-    """By its workers and its reviewers."""
+    """What the card's workers and reviewers have used."""
     return total(session.usage for session in sessions_of(project, card))
 
 

@@ -20,13 +20,13 @@ from agentdesk.processes.tree import ProcessTree
 from agentdesk.project import Project
 
 _STOP_SECONDS = 8
-_SETTLING_SECONDS = 2
+_ABANDONED_SECONDS = 2
 
 
 def conclude(
     project: Project, session: Session, ending: Ending, reason: str | None = None, retry_at: datetime | None = None
 ) -> Session:
-    """The first ending stands, so a late result changes neither the session nor its card."""
+    """Record a session's ending, and move its card on. The first ending stands, so a late one changes nothing."""
     journal = project.journal
     with journal.transaction():
         if (session := refreshed(project, session)).state == "exited":
@@ -74,7 +74,7 @@ def stop(project: Project, card: Card) -> Session:
 
 
 def reap_dead_sessions(project: Project) -> None:
-    """With its supervisor gone nobody would hear an agent, or answer it, so it is ended too."""
+    """End each session whose supervisor has died, and its agent, which nobody would hear or answer."""
     for session in project.journal.find(Session, *ACTIVE):
         if not session.is_alive and refreshed(project, session).state in ACTIVE:
             ProcessTree(session.mark).end()
@@ -85,10 +85,10 @@ def reap_dead_sessions(project: Project) -> None:
 
 
 def withdraw_abandoned(project: Project) -> None:
-    """A CLI that gives up on a request may kill the hook that was waiting for the answer."""
+    """Withdraw the prompts that no hook waits on. A CLI that gives up on a request may kill its hook."""
     for prompt in project.journal.find(prompts.Prompt, "pending"):
-        is_settled = (now() - prompt.asked_at).total_seconds() > _SETTLING_SECONDS
-        if prompt.session and is_settled and not prompts.is_awaited(project, prompt):
+        is_old = (now() - prompt.asked_at).total_seconds() > _ABANDONED_SECONDS
+        if prompt.session and is_old and not prompts.is_awaited(project, prompt):
             with project.journal.transaction():
                 # The asker may have left just now, with its answer.
                 if prompts.find_prompt(project, prompt.id).state == "pending":

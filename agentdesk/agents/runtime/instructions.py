@@ -39,7 +39,7 @@ def task_text(project: Project, card: Card, failure: str | None = None, instruct
 
 
 def reminder(project: Project, card: Card) -> str:
-    """Short, since a CLI cuts what a hook hands it."""
+    """The task again, for after a compaction. It is short, since a CLI cuts what a hook hands it."""
     if card.brief and len(card.brief.text) > _BRIEF_CHARACTERS:
         rest = "…\nThe MCP tool `card` gives the whole brief."
         card = replace(card, brief=replace(card.brief, text=card.brief.text[:_BRIEF_CHARACTERS] + rest))
@@ -63,8 +63,8 @@ def save_progress(project: Project, card: Card, last_words: str) -> None:
         "Not committed": listed([line[3:] for line in changes.splitlines()], 10),
         "You last said": one_line(last_words, 600),
     }
-    told = "; ".join(f"{label}: {fact}" for label, fact in facts.items() if fact) or "Nothing was changed yet"
-    add_note(project, card, f"Before compaction. {told}")
+    progress = "; ".join(f"{label}: {fact}" for label, fact in facts.items() if fact) or "Nothing was changed yet"
+    add_note(project, card, f"Before compaction. {progress}")
 
 
 def add_note(project: Project, card: Card, text: str) -> None:
@@ -75,7 +75,7 @@ def add_note(project: Project, card: Card, text: str) -> None:
 
 
 def read_notes(project: Project, card: Card) -> str:
-    """The latest ones, and the way to the rest."""
+    """The card's latest notes, and where the rest are."""
     path = _notes_file(project, card)
     notes = path.read_text(encoding="utf-8", errors="replace").strip() if path.exists() else ""
     if len(notes) <= _NOTES_CHARACTERS:

@@ -30,9 +30,9 @@ def start(
     instructions: str | None = None,
     interactive: bool = False,
     resume: bool = False,
-    told: str = "",
+    follow_up: str = "",
 ) -> Session:
-    """A new attempt in a new conversation, or with `resume` more of the last one. Returns at once."""
+    """Start a new attempt in a new conversation, or with `resume` go on with the last. It returns at once."""
     project.must_be_set_up()
     chosen = find_agent(project, agent or card.agent or _only_agent(project, card))
     chosen.must_be_installed()
@@ -61,7 +61,7 @@ def start(
             conversation=conversation,
             interactive=interactive,
             follow_ups=last.follow_ups if last else (),
-            told=told,
+            told=follow_up,
         )
         slot_of(project, card)
         move(project, card, Event.CARD_STARTED, attempts=attempt, agent=chosen.name)
@@ -72,7 +72,7 @@ def start(
 
 
 def tell(project: Project, card: Card, message: str) -> Session:
-    """A follow-up: at the end of the agent's turn if it is at work, and otherwise by starting it again."""
+    """Send a follow-up: at the end of the agent's turn if it is at work, and otherwise by starting it again."""
     if not message.strip():
         raise WrongUsage("the message is empty", "Say what you want the agent to do.")
     reap_dead_sessions(project)
@@ -80,16 +80,16 @@ def tell(project: Project, card: Card, message: str) -> Session:
         last = last_worker(project, card.id)
         if last and last.state != "exited":
             return add_follow_up(project, last, message)
-    return start(project, card, instructions=message, resume=bool(last and last.conversation), told=message)
+    return start(project, card, instructions=message, resume=bool(last and last.conversation), follow_up=message)
 
 
-def told(session: Session) -> str:
+def describe_delivery(session: Session) -> str:
     when = "gets it when its turn ends" if session.follow_ups else "is at work on it"
     return f"{session.agent} {when}."
 
 
 def open_session(project: Project, agent: Agent, prompt: str, **fields: Any) -> tuple[Session, BinaryIO]:
-    """The lock is held from before anyone can see the session. Whoever holds it is the session's supervisor."""
+    """Record a new session, and take its lock. The lock is held from before anyone can see the session."""
     folder = project.folder / "sessions" / f"{now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
     with project.journal.transaction():
         session = Session(
@@ -114,7 +114,7 @@ def agent_of(session: Session) -> Agent:
 
 
 def _only_agent(project: Project, card: Card) -> str:
-    """A CLI that merely happens to be installed is never started unasked."""
+    """The config's one agent. A CLI that merely happens to be installed is never started unasked."""
     if len(project.config.agent) != 1:
         names = available_agents(project)
         choice = f"one of {', '.join(names)}" if names else "a CLI that you install, or an [agent.NAME] in the config"
@@ -137,7 +137,7 @@ def _must_be_free(card: Card, last: Session | None) -> None:
 
 
 def _last_failure(card: Card, last: Session | None) -> str | None:
-    """A stop or a rate limit is no failure of the work, and must not hide the one before it."""
+    """What went wrong last. A stop or a rate limit is no failure of the work, and must not hide the one before."""
     was_cut_short = last and (last.is_blameless or last.ending == "stopped")
     if last and was_cut_short and card.cause == "agent_ended":
         return last.last_failure

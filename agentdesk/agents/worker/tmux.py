@@ -53,7 +53,7 @@ def must_have_tmux(agent: Agent) -> None:
 
 
 def attach_command(project: Project, card: Card) -> list[str]:
-    """Run it with the terminal handed over. It returns when the person presses the key that goes back."""
+    """The command that joins the card's agent. Run it with the terminal handed over."""
     session = last_worker(project, card.id)
     deadline = time.monotonic() + _OPENING_SECONDS
     while session and session.interactive and session.is_alive and not session.socket and time.monotonic() < deadline:
@@ -67,7 +67,7 @@ def attach_command(project: Project, card: Card) -> list[str]:
 
 
 class TmuxSession:
-    """The CLI's hooks keep the session's state and check its claims. This only keeps it running."""
+    """Keeps an interactive agent running. The CLI's hooks keep the session's state and check its claims."""
 
     def __init__(self, project: Project, session: Session, env: Mapping[str, str]) -> None:
         assert session.card
@@ -139,7 +139,7 @@ class TmuxSession:
             time.sleep(_POLL_SECONDS)
 
     def _type(self, message: str) -> None:
-        """Only into an idle agent that nobody is looking at: anywhere else, Enter might approve something."""
+        """Type a message into an idle agent that nobody is looking at. Anywhere else, Enter might approve something."""
         self._tmux("load-buffer", "-", ";", "paste-buffer", "-d", "-p", stdin=inert(message))
         # An Enter that comes with a paste is taken for part of it.
         time.sleep(_POLL_SECONDS)

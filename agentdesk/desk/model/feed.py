@@ -1,4 +1,4 @@
-"""Everything that keeps the desk up to date. Each chore has a thread, so that none waits behind another."""
+"""Everything that keeps the desk up to date. Each job has a thread, so that none waits behind another."""
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
@@ -32,7 +32,7 @@ _AGENT_SECONDS = 1.0
 
 
 class Feed:
-    """`show` and `warn` are called on its threads: they should post a message and return."""
+    """Runs the repeating jobs. `show` and `warn` are called on their threads, and should post a message and return."""
 
     def __init__(
         self, project: Project, show: Callable[[DeskState], object], warn: Callable[[Sequence[Problem]], object]
@@ -172,7 +172,7 @@ class Feed:
         audit_if_due(self._project.fresh())
 
     def _heads(self) -> list[Head]:
-        """Not those in the middle of a rebase or the like, whose commits are passing."""
+        """The worktrees' commits, less those in the middle of a rebase or the like."""
         return [
             Head(state.path, state.head, state.tree, state.committed_at)
             for state in self._cache.states.values()
@@ -190,7 +190,7 @@ class Feed:
         self._assembling.wake()
 
     def _poll(self) -> None:
-        """For what no event tells of: a writer killed before it rang the bell, and a config that git ignores."""
+        """Look for what no event tells of: a writer killed before it rang the bell, and a config that git ignores."""
         if self._watcher and self._changed("watcher", self._watcher.problem):
             self._report_problems()
         if self._changed("journal", self._project.journal.version()):

@@ -21,5 +21,5 @@ def matches(entry: WorktreeEntry, wanted: str) -> bool:
 
 
 def arrange(entries: Sequence[WorktreeEntry], order: Callable[[WorktreeEntry], Any]) -> list[WorktreeEntry]:
-    """The main tree stays on top, and equals stay as git lists them."""
+    """Sort the entries. The main tree stays on top, and equals stay as git lists them."""
     return sorted(entries, key=lambda entry: (not entry.row.is_main, order(entry)))

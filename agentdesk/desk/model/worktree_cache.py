@@ -23,7 +23,7 @@ _Stamp = tuple[Worktree, Path | None, str | None]
 
 
 class WorktreeCache:
-    """One thread calls `survey`. Any may call `invalidate`, and read `states` and `readings`."""
+    """Holds each worktree's state. One thread calls `survey`, and any may call `invalidate` or read."""
 
     def __init__(self, progressed: Callable[[], None]) -> None:
         self.states: dict[Path, WorktreeState] = {}
@@ -39,7 +39,7 @@ class WorktreeCache:
             self._invalid.update(worktrees)
 
     def survey(self, project: Project, watcher: "Watcher") -> None:
-        """Read those that are doubted, those whose HEAD moved, and those whose fork from the trunk may have."""
+        """Read those that are invalid, those whose HEAD moved, and those whose fork from the trunk may have."""
         with self._lock:
             invalid, self._invalid = self._invalid, set()
         # Forgotten first, so that a survey that fails leaves them to the next.
@@ -56,7 +56,7 @@ class WorktreeCache:
         self._read_at = now_at
 
     def _follow_trunk(self, project: Project, trunk: str | None, now_at: dict[Path, _Stamp]) -> None:
-        """A trunk that has only grown, by commits that a worktree lacks, leaves it further behind and no more."""
+        """If the trunk only gained commits that a worktree lacks, update `behind` without reading it."""
 
         @cache
         def distance(commit: str) -> list[int]:
@@ -76,7 +76,7 @@ class WorktreeCache:
                 self._read_at[path] = now_at[path]
 
     def _show_listing(self, listed: list[Worktree]) -> None:
-        """A new worktree has its row before it has been read."""
+        """Give a new worktree its row before it has been read."""
         if [worktree.path for worktree in listed] != list(self.states):
             unread = (WorktreeState(path=tree.path, branch=tree.branch, head=tree.head) for tree in listed)
             self.states = {state.path: self.states.get(state.path, state) for state in unread}

@@ -1,4 +1,4 @@
-"""The keys for the selected card's agent, and the dialog that chooses one."""
+"""The keys for the selected card's agent."""
 
 import asyncio
 import subprocess

@@ -1,4 +1,4 @@
-"""The lines above and below the panes: the header, reports on errands, and the footer."""
+"""The lines above and below the panes: the header, the jobs' statuses, and the footer."""
 
 from collections.abc import Callable, Sequence
 from typing import ClassVar
@@ -19,7 +19,7 @@ _MOST_NAME_CELLS = 24
 
 
 class Header(LineView):
-    """Is main safe, and does anything need me?"""
+    """Shows whether the trunk is safe, and whether anything needs the person."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,7 +27,7 @@ class Header(LineView):
 
     def on_mount(self) -> None:
         self.draw(self._lay_out)
-        # Every screen has one, so that nobody in a room misses a prompt or an alarm.
+        # Every screen has one, so that nobody on another screen misses a prompt or an alarm.
         self.watch(self.app, "desk_state", self._show)
 
     def _show(self, desk_state: DeskState | None) -> None:
@@ -55,7 +55,7 @@ class Header(LineView):
 
 
 class JobBar(LineView):
-    """How the errands go. A success fades; a failure stays until it is dismissed, or the next errand starts."""
+    """Shows how the jobs go. A success fades, and a failure stays until it is dismissed or the next job starts."""
 
     KEYS: ClassVar[list[Binding]] = [key("escape", "dismiss", "dismiss", "dismiss the report of a failure")]
 

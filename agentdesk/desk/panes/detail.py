@@ -59,7 +59,7 @@ class DetailPane(Vertical):
         self.log_tab = next(tab for tab in self._tabs if isinstance(tab, LogTab))
 
     async def mount_tabs(self) -> None:
-        """The tabs are most of the desk's widgets, and have nothing to show at the first paint."""
+        """Mount the tabs, after the first paint. They are most of the widgets, and have nothing to show yet."""
         for tab in self._tabs:
             tab.display = tab is self._open
         await self.mount_all(self._tabs)

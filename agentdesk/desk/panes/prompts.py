@@ -65,7 +65,7 @@ class PromptsPane(Vertical):
 
     @property
     def _waiting(self) -> Waiting | None:
-        """None where the prompt on show has been answered elsewhere."""
+        """The prompt on show, unless it has been answered elsewhere."""
         shown = self._prompt.id if self._prompt else None
         return next((waiting for waiting in self._pending if waiting.prompt.id == shown), None)
 
@@ -150,7 +150,7 @@ class PromptsPane(Vertical):
         self._foot.redraw()
 
     def action_pick(self, places: int) -> None:
-        """Which choice the feedback goes with, if any."""
+        """Pick the choice that the feedback goes with, if any."""
         choices = [None, *(self._prompt.choices if self._prompt else ())]
         self._choice = choices[(choices.index(self._choice) + places) % len(choices)]
         self._foot.redraw()

@@ -52,7 +52,7 @@ def width_of(line: Line) -> int:
 
 @lru_cache(maxsize=4096)
 def fit(line: Line, width: int) -> Line:
-    """Exactly this many cells: padded, or cut with an ellipsis."""
+    """Make a line exactly this many cells wide: padded, or cut with an ellipsis."""
     if (spare := width - width_of(line)) >= 0:
         return (*line, (" " * spare, "plain"))
     kept: list[Span] = []
@@ -70,7 +70,7 @@ def join(parts: Iterable[Line], gap: str = "  ") -> Line:
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """Where both do not fit, the left gives way."""
+    """Put two lines at either end of a width. Where both do not fit, the left gives way."""
     return (*fit(left, max(width - width_of(right) - 1, 0)), (" ", "plain"), *right)
 
 
@@ -93,7 +93,7 @@ def hint(key: str, word: str) -> Line:
 
 
 def flow(parts: Iterable[Line], width: int) -> list[Line]:
-    """Side by side, on as few lines as hold them."""
+    """Put the parts side by side, on as few lines as hold them."""
     lines: list[Line] = []
     for part in parts:
         if lines and width_of(longer := join([lines[-1], part])) <= width:

@@ -1,4 +1,4 @@
-"""What each tone and ground looks like. In the style sheet they would be worked out again for every pane."""
+"""What each tone and background looks like. In the style sheet they would be worked out again for every pane."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -47,7 +47,7 @@ _WITHOUT_TINTS: dict[Tone | Background, _Look] = {
 
 
 def style_of(colours: Mapping[str, str], paper: Style, background: Background | None, tone: Tone) -> Style:
-    """`colours` are the theme's variables, and `paper` is the pane's own style."""
+    """The style of a tone on a background. `colours` are the theme's variables, and `paper` the pane's own style."""
     under, ink = paper + _style(colours, background or "plain"), _style(colours, tone)
     # Reversed, each colour would become a patch of background.
     return under + (ink.without_color + Style(dim=False) if under.reverse else ink)

@@ -35,7 +35,7 @@ _TONES: dict[object, Tone] = {
 
 
 def lexer_for(path: str) -> Lexer | None:
-    """Slow the first time for each kind of file, so it is not for the interface thread."""
+    """The lexer for a file. It is slow the first time for each kind, so it is not for the interface thread."""
     file = PurePosixPath(path)
     return _lexer(f"file{file.suffix.lower()}" if file.suffix else file.name)
 
@@ -47,7 +47,7 @@ def _lexer(name: str) -> Lexer | None:
 
 
 def paint(lines: Sequence[str], lexer: Lexer | None) -> list[Line]:
-    """Each of these lines of one hunk, less git's first character."""
+    """Colour these lines of one hunk, less git's first character."""
     texts = [line[1:] for line in lines]
     tones: list[list[Tone]] = [["plain"] * len(text) for text in texts]
     # Each side is code by itself. The two interleaved are not.

@@ -1,4 +1,4 @@
-"""A screen whose keys make its help and its command palette."""
+"""The base classes of screens, whose keys make their help and their command palette."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
@@ -39,7 +39,7 @@ class BaseScreen(Screen[None]):
 
     @classmethod
     def key_groups(cls) -> Mapping[str, Sequence[Binding]]:
-        """By heading in the help."""
+        """The screen's keys, by heading in the help."""
         raise NotImplementedError
 
     def applies(self, binding: Binding) -> bool:
@@ -47,7 +47,7 @@ class BaseScreen(Screen[None]):
         return bool(namespace or self.check_action(name, parameters))
 
     def action_look_again(self) -> None:
-        """The person is back from a dialog or another program, and a key meant for that may come twice."""
+        """Restart the key delays after a dialog or another program, since a key meant for that may come twice."""
 
     async def on_screen_resume(self) -> None:
         forget_closed_screens()
@@ -84,7 +84,7 @@ class BaseScreen(Screen[None]):
 
 
 def _help_text(key: Binding) -> str:
-    """With its name, unless the words hold that already."""
+    """A key's help, with its name unless the words hold that already."""
     return key.tooltip if key.description in key.tooltip else f"{key.description}: {key.tooltip}"
 
 
@@ -93,6 +93,8 @@ _BACK = key("escape,q", "dismiss", "back", "back to the desk")
 
 
 class SubScreen(BaseScreen):
+    """A screen that takes the desk's place for a while: a long text, how its jobs go, and its keys."""
+
     AUTO_FOCUS = "#body"
     BINDINGS: ClassVar[list[BindingType]] = [_BACK]
 

@@ -1,4 +1,4 @@
-"""The main screen. It lays the panes out, hands them each scene, and passes their keys on."""
+"""The main screen. It lays the panes out, hands them each state, and passes their keys on."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

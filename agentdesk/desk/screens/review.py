@@ -1,4 +1,4 @@
-"""The review room: the person rules on each finding, adds their own, and sends the lot back."""
+"""The review screen: the person rules on each finding, adds their own, and sends the lot back."""
 
 import itertools
 from collections.abc import Callable, Sequence

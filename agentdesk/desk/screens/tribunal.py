@@ -1,4 +1,4 @@
-"""The tribunal's room."""
+"""The tribunal's screen."""
 
 import random
 from collections.abc import Iterator, Sequence

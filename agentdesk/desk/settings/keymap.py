@@ -17,7 +17,7 @@ _NAMED = {key.value for key in Keys if not key.value.startswith("<")} | {"space"
 
 
 def keys_by_screen() -> list[list[Binding]]:
-    # The rooms are slow to import, and most people rebind nothing.
+    # The other screens are slow to import, and most people rebind nothing.
     from agentdesk.desk.screens.main import DeskScreen
     from agentdesk.desk.screens.queue import QueueScreen
     from agentdesk.desk.screens.report import ReportScreen
@@ -37,7 +37,7 @@ def keys_by_screen() -> list[list[Binding]]:
 
 
 def check_keys(wishes: Mapping[str, str]) -> dict[str, str]:
-    """The same, as Textual spells keys. No screen may be left with two actions on one key."""
+    """Check the rebound keys, and spell them as Textual does. No screen may have two actions on one key."""
     if not wishes:
         return {}
     screens = keys_by_screen()

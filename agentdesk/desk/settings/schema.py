@@ -50,7 +50,7 @@ def read_settings() -> Settings:
 
 
 def remember_theme(name: str) -> None:
-    """Changes one line, so that the person's comments and layout stay."""
+    """Save the theme. Only its line changes, so the person's comments and layout stay."""
     file, text = settings_file().resolve(), read_text(settings_file())
     before = convert(file, text, Settings)
     line = f"theme = {json.dumps(name, ensure_ascii=False)}"

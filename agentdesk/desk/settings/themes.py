@@ -55,7 +55,7 @@ class Colours(Table, frozen=True):
 
 
 def theme_files() -> list[Path]:
-    """The person's come last, and so replace those of the same name."""
+    """The theme files. The person's come last, and so replace those of the same name."""
     return [
         file for folder in (shipped("themes"), settings_folder() / "themes") for file in sorted(folder.glob("*.toml"))
     ]
@@ -86,7 +86,7 @@ def textual_theme(name: str, colours: Colours) -> Theme:
 
 
 def log_colours(colours: Colours) -> TerminalTheme:
-    """A log's red and green become the theme's, which keeps them readable and tells them apart."""
+    """The theme's colours in place of a log's red and green, which keeps them readable and distinct."""
     black, white = (colours.panel, colours.foreground) if colours.dark else (colours.foreground, colours.quiet)
     hues = (colours.error, colours.success, colours.warning, colours.primary, colours.accent, colours.secondary)
 

@@ -31,7 +31,7 @@ class Preferences(Struct, frozen=True):
 
 
 def read_preferences(before: Preferences | None = None) -> Preferences:
-    """What has a mistake in it stays as it was before."""
+    """Read the settings and themes. What has a mistake in it stays as it was before."""
     last = before or Preferences(Settings(), Settings().theme, {}, {}, ())
     settings, theme, keys = last.settings, last.theme, last.keys
     themes, mistakes = read_themes()
@@ -51,7 +51,10 @@ def read_preferences(before: Preferences | None = None) -> Preferences:
 
 
 class PreferenceWatch:
-    """`changed` is called on its thread. It polls, since the folder may not be there yet, or be a web of links."""
+    """Keeps the preferences current, and calls `changed` on its thread.
+
+    It polls, since the folder may not be there yet, or be a web of links.
+    """
 
     def __init__(self, changed: Callable[[], object]) -> None:
         self._stamps = _stamps()

@@ -26,7 +26,7 @@ class Tab(Vertical):
     """What it shows, in a few words for the pane's border."""
 
     def show(self, entry: WorktreeEntry) -> None:
-        """Called while it is the open tab, whenever the worktree may have changed."""
+        """Show this worktree. It is called while the tab is open, whenever the worktree may have changed."""
         raise NotImplementedError
 
     def retitle(self, subject: str) -> None:
@@ -40,7 +40,7 @@ Reading = tuple[str, Sequence[Line] | Document | Drawing | str]
 
 
 class ReadTab(Tab):
-    """Reads on a thread of its own, and only the latest that it was asked for."""
+    """A tab that reads on a thread of its own, and only the latest that it was asked for."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -49,7 +49,7 @@ class ReadTab(Tab):
         self._job = RepeatingJob(f"read the {self.LABEL.lower()}", self._read_latest, self._show_problem)
 
     def version(self, entry: WorktreeEntry) -> Hashable:
-        """It is read again when this changes."""
+        """A value that changes when the tab must be read again."""
         raise NotImplementedError
 
     def read(self, entry: WorktreeEntry) -> Reading:

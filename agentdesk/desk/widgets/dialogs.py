@@ -97,7 +97,7 @@ class Confirm(Dialog):
     ]
 
     def __init__(self, title: str, text: str, verb: str, then: Callable[[], None], *, is_wary: bool = False) -> None:
-        """A wary one may not be what the person expects, so it ignores a `y` that was already on its way."""
+        """A wary dialog ignores a `y` that was already on its way, since it may not be what the person expects."""
         super().__init__(title, lambda width: wrap(text, width), [hint("y", verb), hint("n", "cancel")])
         self._then = then
         self.delay = KeyDelay(self, is_over=not is_wary)
@@ -119,9 +119,11 @@ class Help(Dialog):
 
         def drawing(width: int) -> list[Line]:
             columns = max(width // _LEAST_HELP_CELLS, 1)
-            room = width // columns
-            blocks = [_section(heading, entries, room - 2 * (columns > 1)) for heading, entries in sections.items()]
-            return _side_by_side(blocks, columns, room)
+            column_width = width // columns
+            blocks = [
+                _section(heading, entries, column_width - 2 * (columns > 1)) for heading, entries in sections.items()
+            ]
+            return _side_by_side(blocks, columns, column_width)
 
         super().__init__("Keys that apply here", drawing, [hint("↑ ↓", "scroll"), hint("esc", "close")])
 

@@ -1,4 +1,4 @@
-"""A sheet with a cursor, for lines that lead somewhere: a diff's to their files, a failure's to its test."""
+"""A view of lines that lead somewhere: a diff's to their files, and a failure's to its test."""
 
 from collections.abc import Callable, Mapping, Sequence
 

@@ -9,7 +9,7 @@ DELAY_SECONDS = 0.3
 
 
 class KeyDelay:
-    """Counts from when the widget is painted, which on a busy machine is well after it is told to."""
+    """The time for which keys are ignored. It counts from the paint, which on a busy machine comes late."""
 
     def __init__(self, widget: Widget, *, is_over: bool = False) -> None:
         self._widget = widget

@@ -22,7 +22,7 @@ _PAN_CELLS = 16
 
 
 def mark_overflow(strip: Strip, edge: int, style: Style) -> Strip:
-    """A line that goes on past the edge says so."""
+    """End a line that goes on past the edge with an ellipsis."""
     return Strip([*strip.crop(0, edge - 1), Segment("…", style)]) if 0 < edge < strip.cell_length else strip
 
 

@@ -51,7 +51,7 @@ def consult(
     timeout_seconds: float,
     check: Callable[[], None] = lambda: None,
 ) -> Consultation:
-    """Blocks until it answers or fails. `files` are copied in, each to its name under the copy's root.
+    """Ask, and wait for the answer or a failure. `files` are copied in, each to its name in the copy.
 
     `check` is called often, and ends the agent by raising `TurnFailed`.
     """
@@ -136,7 +136,7 @@ def _make_copy(project: Project, commit: str, copy: Path, files: Mapping[str, Pa
 
 
 def _content(copy: Path, files: Mapping[str, Path]) -> list[str] | None:
-    """The given files are hashed apart, since git may ignore them."""
+    """What the copy holds. The given files are hashed apart, since git may ignore them."""
     try:
         return [git(copy, "rev-parse", "HEAD"), snapshot_tree(copy), git(copy, "hash-object", "--", *files)]
     except GitFailed:

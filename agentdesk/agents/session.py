@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
-from agentdesk.journal.events import Event, Record, now
-from agentdesk.processes.locks import is_held
+from agentdesk.journal.events import Event, now
+from agentdesk.processes.job import DetachedJob
 from agentdesk.project import Project
 
 State = Literal["working", "waiting", "idle", "stalled", "rate-limited", "exited"]
@@ -38,8 +38,9 @@ def total(usages: Iterable[Usage]) -> Usage:
     return Usage(sum(tokens) if tokens else None, sum(costs) if costs else None, sum(part.seconds for part in parts))
 
 
-class Session(Record, frozen=True, kw_only=True):
+class Session(DetachedJob, frozen=True, kw_only=True):
     TYPE: ClassVar[str] = "session"
+    ACTIVE: ClassVar[tuple[str, ...]] = ACTIVE
 
     state: State
     card: str | None
@@ -48,7 +49,6 @@ class Session(Record, frozen=True, kw_only=True):
     attempt: int = 1
     is_an_attempt: bool = True
     """False where it only goes on with the conversation of the one before."""
-    folder: str
     started_at: datetime
     ended_at: datetime | None = None
     ending: Ending | None = None
@@ -73,24 +73,12 @@ class Session(Record, frozen=True, kw_only=True):
     """Of the tmux server in which an interactive session runs."""
 
     @property
-    def lock(self) -> Path:
-        return Path(self.folder, "lock")
-
-    @property
-    def mark(self) -> str:
-        return Path(self.folder).name
-
-    @property
     def transcript(self) -> Path:
         return Path(self.folder, "transcript.log")
 
     @property
     def prompt_file(self) -> Path:
         return Path(self.folder, "prompt.md")
-
-    @property
-    def is_alive(self) -> bool:
-        return self.state in ACTIVE and is_held(self.lock)
 
     @property
     def is_blameless(self) -> bool:

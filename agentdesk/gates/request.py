@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -20,8 +19,8 @@ from agentdesk.git.repository import commit_of, tree_of
 from agentdesk.git.snapshot import commit_tree, nested_repositories, snapshot_tree
 from agentdesk.git.submodules import edited_submodule
 from agentdesk.journal.events import Event, now
-from agentdesk.logs.tail import last_lines
 from agentdesk.processes.detach import detach
+from agentdesk.processes.job import new_job_folder
 from agentdesk.processes.locks import hold
 from agentdesk.processes.tree import ProcessTree
 from agentdesk.project import Project
@@ -127,7 +126,7 @@ def request(
                     last = journal.change(Event.GATE_HURRIED, last, background=False, urgent=urgent)
                 results.append(Result(last, cached=False))
                 continue
-            folder = project.folder / "runs" / f"{now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+            folder = new_job_folder(project.folder / "runs")
             run = Run(
                 id=key,
                 state="requested",
@@ -148,7 +147,6 @@ def request(
                 flaky_tests=last.flaky_tests if last else (),
                 settled_failing=last.settled_failing if last else (),
             )
-            # Held from before anyone can see the run until its supervisor dies, with no gap.
             lock = hold(run.lock)
             Path(run.log).touch()
             journal.add(Event.GATE_REQUESTED, run)
@@ -166,7 +164,7 @@ def request(
                 keys.siblings,
             )
             (folder / "order.json").write_text(json.dumps(msgspec.to_builtins(order)))
-            detach("agentdesk.gates.supervisor", folder, lock=lock, errors=folder / "supervisor.log")
+            detach(run, lock, "agentdesk.gates.supervisor", folder)
         results.append(Result(run, cached=False))
     return results
 
@@ -197,7 +195,6 @@ def _settle(project: Project, run: Run) -> None:
         current = project.journal.get(Run, run.id)
         if not current or current.folder != run.folder or current.state not in ACTIVE:
             return
-        said = "".join(f": {line}" for line in last_lines(Path(run.folder, "supervisor.log"), 1))
-        reason = f"its supervisor died{said}"
+        reason = run.describe_death()
         project.journal.change(Event.GATE_FINISHED, run, state="finished", verdict=Verdict.BLOCKED, reason=reason)
     ProcessTree(current.mark if current.started_at else current.setup_mark).end()

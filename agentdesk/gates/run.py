@@ -16,24 +16,23 @@ from agentdesk.gates.reports.cases import Case, Counts
 from agentdesk.gates.scope import scope_of
 from agentdesk.isolation.siblings import siblings_digest
 from agentdesk.isolation.tools import recorded_tools
-from agentdesk.journal.events import Record
-from agentdesk.processes.locks import is_held
+from agentdesk.processes.job import DetachedJob
 from agentdesk.project import Project
 from agentdesk.verdict import Verdict
 
 ACTIVE = ("requested", "queued", "running")
 
 
-class Run(Record, frozen=True, kw_only=True):
+class Run(DetachedJob, frozen=True, kw_only=True):
     """The latest run for a key, which is its id. Earlier ones stay in the events."""
 
     TYPE: ClassVar[str] = "run"
+    ACTIVE: ClassVar[tuple[str, ...]] = ACTIVE
 
     state: Literal["requested", "queued", "running", "finished", "withdrawn"]
     gate: str
     tree: str
     commit: str
-    folder: str
     log: str
     worktree: str | None
     card: str | None
@@ -69,21 +68,9 @@ class Run(Record, frozen=True, kw_only=True):
     likely_end: datetime | None = None
 
     @property
-    def lock(self) -> Path:
-        return Path(self.folder, "lock")
-
-    @property
-    def mark(self) -> str:
-        return Path(self.folder).name
-
-    @property
     def setup_mark(self) -> str:
         """Apart from the gate's, since a setup that succeeds may leave a service running."""
         return f"{self.mark}-setup"
-
-    @property
-    def is_alive(self) -> bool:
-        return self.state in ACTIVE and is_held(self.lock)
 
     @property
     def is_unwanted(self) -> bool:

@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import BinaryIO
 
 from agentdesk.git.environment import clean_environment
+from agentdesk.processes.job import DetachedJob
 from agentdesk.processes.tree import MARK
 
 # -E and -P: neither the caller's PYTHONPATH nor its folder may shadow our modules.
 PYTHON = (sys.executable, "-E", "-P")
 
 
-def detach(module: str, *args: str | Path, lock: BinaryIO, errors: Path) -> None:
-    """The new process takes over `lock`, and holds it until it dies."""
+def detach(job: DetachedJob, lock: BinaryIO, module: str, *args: str | Path) -> None:
+    """Start `module` as the job's supervisor. It takes over `lock`, and holds it until it dies."""
     # Others may be waiting on it, so it must not be ended with the agent that happened to start it.
     env = {name: value for name, value in clean_environment().items() if name != MARK}
-    with errors.open("ab") as stderr:
+    with job.supervisor_log.open("ab") as stderr:
         # The shell exits at once. Whoever later ends the caller's tree or session will not find this in it.
         subprocess.run(
             ["/bin/sh", "-c", '"$@" &', "sh", *PYTHON, "-m", module, *args],
@@ -33,7 +34,7 @@ def detach(module: str, *args: str | Path, lock: BinaryIO, errors: Path) -> None
 
 
 def heed_signals() -> None:
-    """For the detached process: each request to end raises KeyboardInterrupt."""
+    """Have each request to end raise KeyboardInterrupt, in the detached process."""
     # The shell that detached it left SIGINT and SIGQUIT ignored, and a gate or an agent would inherit that.
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)

@@ -10,10 +10,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from agentdesk.processes.stall import StallTimer
 from agentdesk.processes.tree import MARK, ProcessTree
 
 _POLL_SECONDS = 0.25
-_BUSY_PATIENCE = 5
 _BUSY_SHARE = 0.05
 
 
@@ -76,9 +76,7 @@ def supervise(
 def _watch(
     child: subprocess.Popen[bytes], tree: ProcessTree, log: int, limits: Limits, check: Callable[[], None]
 ) -> Ending:
-    started = quiet_since = time.monotonic()
-    size, quiet_spells = 0, 1
-    cpu_before: float | None = None
+    timer = StallTimer(limits.stall_seconds, limits.timeout_seconds, tree.cpu_seconds, _BUSY_SHARE, time.monotonic())
     while True:
         try:
             status = child.wait(_POLL_SECONDS)
@@ -87,18 +85,7 @@ def _watch(
         except subprocess.TimeoutExpired:
             tree.keep_up(but=child.pid)
         check()
-        now = time.monotonic()
-        if now - started > limits.timeout_seconds:
-            return Ending("timed out")
-        if (grown := os.fstat(log).st_size) > limits.log_bytes:
+        if (size := os.fstat(log).st_size) > limits.log_bytes:
             return Ending("flooded its log")
-        if grown != size:
-            size, quiet_since, cpu_before, quiet_spells = grown, now, None, 1
-        elif cpu_before is None:
-            cpu_before = tree.cpu_seconds()
-        elif now - quiet_since > quiet_spells * limits.stall_seconds:
-            cpu = tree.cpu_seconds()
-            busy = abs(cpu - cpu_before) > _BUSY_SHARE * limits.stall_seconds
-            if not busy or quiet_spells == _BUSY_PATIENCE:
-                return Ending("stalled")
-            cpu_before, quiet_spells = cpu, quiet_spells + 1
+        if (outcome := timer.look(time.monotonic(), size)) == "stalled" or outcome == "timed out":
+            return Ending(outcome)

@@ -8,6 +8,8 @@ from agentdesk.agents.adapters.api import Request
 from agentdesk.agents.adapters.failures import failure_in
 from agentdesk.agents.allow_rules import rules_for
 from agentdesk.agents.deny_rules import ON_MAIN, SKIPS_HOOKS, violations
+from agentdesk.agents.registry import KNOWN, adapter_of
+from agentdesk.caller import AGENT_VARIABLES, agent_program
 
 
 @pytest.fixture(scope="module")
@@ -129,3 +131,9 @@ def test_the_providers_failures_are_told_from_the_agents():
         "FAILED test_rate_limit at line 429": "failed",
     }
     assert {error: failure_in(error).ending for error in endings} == endings
+
+
+@pytest.mark.parametrize("cli", KNOWN)
+def test_every_cli_with_an_adapter_counts_as_an_agent_when_started_by_hand(cli):
+    assert agent_program([f"/usr/bin/{adapter_of(cli).program}"]) == cli
+    assert cli in AGENT_VARIABLES.values()

@@ -14,7 +14,6 @@ from agentdesk.cards.card import Card
 from agentdesk.cards.lifecycle import move
 from agentdesk.errors import Refused
 from agentdesk.journal.events import Event, now
-from agentdesk.logs.tail import last_lines
 from agentdesk.processes.locks import is_held
 from agentdesk.processes.tree import ProcessTree
 from agentdesk.project import Project
@@ -78,8 +77,7 @@ def reap_dead_sessions(project: Project) -> None:
     for session in project.journal.find(Session, *ACTIVE):
         if not session.is_alive and refreshed(project, session).state in ACTIVE:
             ProcessTree(session.mark).end()
-            said = "".join(f": {line}" for line in last_lines(Path(session.folder, "supervisor.log"), 1))
-            conclude(project, session, "crashed", f"its supervisor died{said}")
+            conclude(project, session, "crashed", session.describe_death())
             shutil.rmtree(copy_of(project, session), ignore_errors=True)
     withdraw_abandoned(project)
 

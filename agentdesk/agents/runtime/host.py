@@ -16,18 +16,21 @@ from agentdesk.agents.permissions import PermissionBroker
 from agentdesk.agents.registry import Agent
 from agentdesk.agents.runtime.ending import must_go_on
 from agentdesk.agents.runtime.instructions import reminder, save_progress
-from agentdesk.agents.runtime.vigil import Vigil
 from agentdesk.agents.session import WORKER, Session, State, Usage, add_follow_up, refreshed, total
 from agentdesk.agents.transcript import Transcript
 from agentdesk.cards.card import Card, find_card
 from agentdesk.isolation.environment import Environment
 from agentdesk.journal.events import Event
 from agentdesk.logs.tail import last_lines
+from agentdesk.processes.stall import StallTimer
 from agentdesk.processes.tree import MARK, ProcessTree
 from agentdesk.project import Project
+from agentdesk.text import duration
 
 _POLL_SECONDS = 0.2
 _EXIT_SECONDS = 5
+# More than a gate's, since a CLI uses some CPU while it only waits.
+_BUSY_SHARE = 0.1
 # Each entry in the journal wakes every desk, so running totals are written down only this often.
 _USAGE_SECONDS = 10
 _UNANSWERED = Answer(False, "The question was withdrawn. That is not a yes.")
@@ -69,9 +72,10 @@ class SessionHost(Transcript):
         return total([self._earlier, self._this_turn])
 
     def take_turn(self, turn: Turn, timeout_seconds: float, check: Callable[[], None] = lambda: None) -> str:
-        """The agent's last message. `check` is called often, and may raise to end the turn."""
+        """Run one turn, and return the agent's last message. `check` is called often, and may raise to end it."""
         self._turn, self._earlier, self._this_turn, self._is_limited = turn, self.usage, Usage(), False
-        vigil = Vigil(self._tree, self._agent.table.stall_seconds, timeout_seconds)
+        stall_seconds = self._agent.table.stall_seconds
+        timer = StallTimer(stall_seconds, timeout_seconds, self._tree.cpu_seconds, _BUSY_SHARE, time.monotonic())
         result: futures.Future[str] = futures.Future()
         threading.Thread(target=self._run_adapter, args=(turn, result), daemon=True).start()
         try:
@@ -81,8 +85,12 @@ class SessionHost(Transcript):
                 if self._children and all(child.poll() is not None for child in self._children):
                     self._tree.end()
                 is_waiting = bool(self._broker and self._broker.is_waiting())
-                is_quiet = vigil.look((self._heard_at, self.path.stat().st_size), is_waiting)
-                busy: State = "rate-limited" if self._is_limited else "stalled" if is_quiet else "working"
+                outcome = timer.look(time.monotonic(), (self._heard_at, self.path.stat().st_size), is_paused=is_waiting)
+                if outcome == "timed out":
+                    raise TurnFailed(outcome, f"it was still at work after {duration(timeout_seconds)}")
+                if outcome == "stalled":
+                    raise TurnFailed(outcome, f"it stalled, with no sign of life for {duration(stall_seconds)}")
+                busy: State = "rate-limited" if self._is_limited else "stalled" if outcome == "quiet" else "working"
                 state = "waiting" if is_waiting else busy
                 is_news = (state, self._model) != (self.session.state, self.session.model)
                 if is_news or time.monotonic() > self._recorded_at + _USAGE_SECONDS:

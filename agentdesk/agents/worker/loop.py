@@ -114,10 +114,15 @@ class _Work:
         else:
             host.noted("Checking its claim")
             uncommitted = try_git(turn.cwd, "status", "--porcelain") or ""
-            self._check_claim(project, self._card, text, self._watch, lambda told: self._settle(told, uncommitted))
+            self._check_claim(
+                project, self._card, text, self._watch, lambda to_mend: self._after_claim(to_mend, uncommitted)
+            )
 
-    def _settle(self, to_mend: str | None, uncommitted: str) -> None:
-        """In the claim's transaction, so that nobody sees a card as claimed whose agent is about to go on."""
+    def _after_claim(self, to_mend: str | None, uncommitted: str) -> None:
+        """Go on or finish.
+
+        It runs in the claim's transaction, so no card shows as claimed whose agent is about to go on.
+        """
         self._watch()
         if changes := uncommitted.splitlines()[:_CHANGES_NAMED]:
             lines = [to_mend, "These changes are not committed, and will not land:", *changes]

@@ -1,6 +1,5 @@
 """Starting a card's agent, under a supervisor that outlives the caller."""
 
-import secrets
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,6 +17,7 @@ from agentdesk.errors import Blocked, Refused, WrongUsage
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.journal.events import Event, now
 from agentdesk.processes.detach import detach
+from agentdesk.processes.job import new_job_folder
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
 
@@ -66,8 +66,7 @@ def start(
         slot_of(project, card)
         move(project, card, Event.CARD_STARTED, attempts=attempt, agent=chosen.name)
     with lock:
-        errors = Path(session.folder, "supervisor.log")
-        detach("agentdesk.supervisor", project.main_tree, session.id, lock=lock, errors=errors)
+        detach(session, lock, "agentdesk.supervisor", project.main_tree, session.id)
     return session
 
 
@@ -90,7 +89,7 @@ def describe_delivery(session: Session) -> str:
 
 def open_session(project: Project, agent: Agent, prompt: str, **fields: Any) -> tuple[Session, BinaryIO]:
     """Record a new session, and take its lock. The lock is held from before anyone can see the session."""
-    folder = project.folder / "sessions" / f"{now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+    folder = new_job_folder(project.folder / "sessions")
     with project.journal.transaction():
         session = Session(
             id=f"s{project.journal.next_number(Session)}",

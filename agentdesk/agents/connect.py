@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import Struct, field
 
-from agentdesk.agents.adapters.api import Setting
+from agentdesk.agents.adapters.api import CliSetting
 from agentdesk.agents.adapters.diffs import unified
 from agentdesk.agents.json_settings import appended, dump, joined, lacking, must_have_room, outline, parse, without
 from agentdesk.agents.registry import KNOWN, adapter_of, wiring_of
@@ -114,13 +114,13 @@ def _exclude_our_files(project: Project) -> None:
     path.write_bytes(theirs + b"".join(b"%b\n/%b\n" % (_EXCLUDED, name.encode()) for name in sorted(ours)))
 
 
-def _settings(project: Project, cli: str) -> Sequence[Setting]:
+def _settings(project: Project, cli: str) -> Sequence[CliSetting]:
     if cli not in KNOWN or not (settings := adapter_of(cli).settings):
         raise WrongUsage(f"there are no settings to connect for '{cli}'", f"Use one of: {', '.join(KNOWN)}.")
     return settings(wiring_of(project, cli))
 
 
-def _connecting(project: Project, cli: str, setting: Setting, path: Path | None = None) -> Change:
+def _connecting(project: Project, cli: str, setting: CliSetting, path: Path | None = None) -> Change:
     path = path or (project.main_tree if setting.serves_all_worktrees else project.repository.here) / setting.path
     before = theirs = _read(path)
     # What an earlier connect added may name a Python that has since moved.

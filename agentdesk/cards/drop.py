@@ -13,7 +13,7 @@ from agentdesk.git.worktrees import git_dir_of, list_worktrees
 from agentdesk.journal.events import Event
 from agentdesk.processes.locks import hold
 from agentdesk.processes.supervise import supervise
-from agentdesk.processes.usage import Meter, Usage
+from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project
 
 
@@ -43,7 +43,7 @@ def clear_away(project: Project, card: Card, event: Event, ref: str) -> Card:
     return refreshed(project, card)
 
 
-def working_in(worktree: Path) -> list[Usage]:
+def working_in(worktree: Path) -> list[ProcessUsage]:
     return Meter().read([worktree]).get(worktree, [])
 
 

@@ -9,7 +9,7 @@ from agentdesk.git.run import fields, git
 from agentdesk.git.submodules import fill_submodules
 from agentdesk.git.worktrees import list_worktrees
 from agentdesk.logs.tail import last_lines
-from agentdesk.processes.supervise import Ending, Limits
+from agentdesk.processes.supervise import CommandEnding, Limits
 from agentdesk.text import one_line
 
 # Installers are quieter than tests, and as slow as the network.
@@ -57,6 +57,6 @@ def bring_submodules(
     fill_submodules(checkout, [path for path in others if path != checkout], folder / "locks/submodules", was)
 
 
-def failure(what: str, ending: Ending, log: Path) -> str:
+def failure(what: str, ending: CommandEnding, log: Path) -> str:
     said = "".join(f": {one_line(line, 160)}" for line in last_lines(log, 1))
     return f"{what} {ending}{said}"

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from agentdesk.gates.reports.cases import Case, Incomplete, Outcome, failing
-from agentdesk.processes.supervise import Ending
+from agentdesk.processes.supervise import CommandEnding
 from agentdesk.text import count
 from agentdesk.verdict import Verdict
 
@@ -31,7 +31,7 @@ def blocked(reason: str) -> Judgement:
     return Judgement(Verdict.BLOCKED, reason)
 
 
-def judge(ending: Ending, cases: list[Case], unreadable: str | None, last_step: str | None) -> Judgement:
+def judge(ending: CommandEnding, cases: list[Case], unreadable: str | None, last_step: str | None) -> Judgement:
     """`unreadable` says why a declared report gave no cases. With no report declared, there are neither."""
     if ending.status is None:
         return blocked(f"{ending.how} at {last_step}" if last_step else f"{ending.how} before any output")

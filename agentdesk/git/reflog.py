@@ -13,7 +13,7 @@ _BOOKMARK_ENTRIES = 24
 _RECENT_ENTRIES = 200
 
 
-class Entry(Struct, frozen=True):
+class ReflogEntry(Struct, frozen=True):
     commit: str
     time: int
     message: str
@@ -29,26 +29,26 @@ class Bookmark(Struct, frozen=True):
     marks: tuple[int, ...] = ()
 
     @classmethod
-    def after(cls, entries: Sequence[Entry]) -> "Bookmark":
+    def after(cls, entries: Sequence[ReflogEntry]) -> "Bookmark":
         # A script can repeat itself many times in a second, so the bookmark reaches back past that second.
         same_second = sum(1 for _ in takewhile(lambda entry: entry.time == entries[-1].time, reversed(entries)))
         return cls(tuple(entry.mark for entry in entries[-(same_second + _BOOKMARK_ENTRIES) :]))
 
 
-def read_reflogs(cwd: Path, refs: Iterable[str], *filters: str) -> dict[str, list[Entry]]:
+def read_reflogs(cwd: Path, refs: Iterable[str], *filters: str) -> dict[str, list[ReflogEntry]]:
     """Each ref's entries, oldest first, from one git process."""
-    logs: dict[str, list[Entry]] = {}
+    logs: dict[str, list[ReflogEntry]] = {}
     if not (names := "".join(f"{ref}\n" for ref in refs)):
         return logs
     flags = ("--walk-reflogs", "--no-show-signature", "-z", "--date=unix", "--format=%H %gD %gs", "--stdin")
     for row in reversed(fields(git(cwd, "log", *flags, *filters, "--", stdin=names))):
         commit, selector, message = row.split(" ", 2)
         ref, _, time = selector.removesuffix("}").rpartition("@{")
-        logs.setdefault(ref, []).append(Entry(commit, int(time), message))
+        logs.setdefault(ref, []).append(ReflogEntry(commit, int(time), message))
     return logs
 
 
-def read_since(cwd: Path, ref: str, bookmark: Bookmark) -> tuple[list[Entry], Bookmark]:
+def read_since(cwd: Path, ref: str, bookmark: Bookmark) -> tuple[list[ReflogEntry], Bookmark]:
     """The entries after the bookmark, and a new bookmark.
 
     Git shows no log for a ref that names no commit, so it then stays where it is.
@@ -63,7 +63,7 @@ def read_since(cwd: Path, ref: str, bookmark: Bookmark) -> tuple[list[Entry], Bo
     return unread(entries, bookmark), Bookmark.after(entries)
 
 
-def unread(entries: list[Entry], bookmark: Bookmark) -> list[Entry]:
+def unread(entries: list[ReflogEntry], bookmark: Bookmark) -> list[ReflogEntry]:
     marks = [entry.mark for entry in entries]
     present = set(marks)
     surviving = [mark for mark in bookmark.marks if mark in present]

@@ -9,7 +9,7 @@ from agentdesk.errors import DeskError
 from agentdesk.gates.describe import summary
 from agentdesk.gates.request import Result, request
 from agentdesk.gates.run import Keys
-from agentdesk.git.reflog import Entry, read_reflogs
+from agentdesk.git.reflog import ReflogEntry, read_reflogs
 from agentdesk.git.repository import is_ancestor, ref_tips, tree_of
 from agentdesk.git.run import git
 from agentdesk.guard.alarm import open_alarms, raise_alarm
@@ -50,7 +50,7 @@ class Seen(Struct, frozen=True):
 class Pushes(Struct, frozen=True):
     before: Seen | None
     now: Seen
-    new: list[tuple[str, Entry]]
+    new: list[tuple[str, ReflogEntry]]
 
 
 def allow(project: Project, commit: str, ref: str, remote: str, actor: str | None) -> None:
@@ -132,7 +132,9 @@ def _push(tracking: str, commit: str, remotes: list[str]) -> Push:
     return Push(id=_id(commit, ref), state="bypassed", commit=commit, ref=ref, remote=remote)
 
 
-def _was_idle(project: Project, entry: Entry, notes: list[Note], arrivals: list[int], tip_before: str | None) -> bool:
+def _was_idle(
+    project: Project, entry: ReflogEntry, notes: list[Note], arrivals: list[int], tip_before: str | None
+) -> bool:
     """Git logs an idle ref right after the hook or, if there was something to send, along with that."""
     is_meant = any(
         0 <= entry.time - moment <= _IDLE_SECONDS

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from agentdesk.git.reflog import Bookmark, Entry, read_since
+from agentdesk.git.reflog import Bookmark, ReflogEntry, read_since
 from agentdesk.git.repository import current_branch, is_ancestor, resolve
 from agentdesk.git.run import try_git
 from agentdesk.git.worktrees import branch_being_rebased, rebase_folder
@@ -71,7 +71,7 @@ def look_at_head(project: Project, notes: list[Note], has_more_notes: Callable[[
     return [note for note in waiting if note.kind == "update" and started - note.time < _NOTE_WAITS_SECONDS]
 
 
-def _read(project: Project, last: Look | None) -> tuple[Look, list[Entry], list[Entry]]:
+def _read(project: Project, last: Look | None) -> tuple[Look, list[ReflogEntry], list[ReflogEntry]]:
     root, now = project.main_tree, position(project)
     head_log, head_mark = read_since(root, "HEAD", last.head_log if last else Bookmark())
     trunk_log, trunk_mark = read_since(root, project.trunk_ref, last.trunk_log if last else Bookmark())

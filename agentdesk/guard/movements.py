@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
-from agentdesk.git.reflog import Entry
+from agentdesk.git.reflog import ReflogEntry
 from agentdesk.guard.steps import Step, steps
 
 How = Literal["switch", "update", "rebase", "outside", "unlogged"]
@@ -34,8 +34,8 @@ class Movement(Struct, frozen=True):
 
 def trace(
     start: Position,
-    head_log: Sequence[Entry],
-    trunk_log: Sequence[Entry],
+    head_log: Sequence[ReflogEntry],
+    trunk_log: Sequence[ReflogEntry],
     end: Position,
     trunk: str,
     *,
@@ -80,7 +80,7 @@ def _hindsight(told: list[Step], end: Position, trunk: str) -> list[_Later]:
 
 
 class _Story:
-    def __init__(self, start: Position, trunk_log: Sequence[Entry], trunk: str, twinned: bool) -> None:
+    def __init__(self, start: Position, trunk_log: Sequence[ReflogEntry], trunk: str, twinned: bool) -> None:
         self.at = start
         self.movements: list[Movement] = []
         self._trunk_log = trunk_log
@@ -88,7 +88,7 @@ class _Story:
         self._trunk = trunk
         self._twinned = twinned
 
-    def move(self, how: How, entry: Entry | None, **changes: str | None) -> None:
+    def move(self, how: How, entry: ReflogEntry | None, **changes: str | None) -> None:
         after = replace(self.at, **changes)
         if after != self.at:
             self.movements.append(Movement(self.at, after, how, entry.message if entry else ""))

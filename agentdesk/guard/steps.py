@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from agentdesk.git.reflog import Entry
+from agentdesk.git.reflog import ReflogEntry
 
 _CHECKOUT = re.compile(r"checkout: moving from (\S+) to (.+)")
 _RENAME = re.compile(r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)")
@@ -30,8 +30,8 @@ _TWINS_APART_SECONDS = 2
 class Step(Struct, frozen=True):
     kind: Literal["checkout", "rename", "rebase", "unnamed", "update"]
     """`unnamed` may have changed branch without saying so, as `symbolic-ref` does. `update` did not."""
-    first: Entry
-    last: Entry
+    first: ReflogEntry
+    last: ReflogEntry
     twin: int | None = None
     """Its place in the trunk's log."""
     left: str | None = None
@@ -40,7 +40,7 @@ class Step(Struct, frozen=True):
 
 
 def steps(
-    head_log: Sequence[Entry], trunk_log: Sequence[Entry], trunk: str, *, away: bool, rebasing: bool
+    head_log: Sequence[ReflogEntry], trunk_log: Sequence[ReflogEntry], trunk: str, *, away: bool, rebasing: bool
 ) -> list[Step]:
     """`away`: HEAD is off the trunk at the start of the log. `rebasing`: a rebase is unfinished at its end."""
     found: list[Step] = []
@@ -56,7 +56,7 @@ def steps(
     return found[::-1]
 
 
-def _step(entry: Entry, twin: int | None) -> Step:
+def _step(entry: ReflogEntry, twin: int | None) -> Step:
     if told := _CHECKOUT.match(entry.message):
         return Step("checkout", entry, entry, left=None if _OBJECT_ID.fullmatch(told[1]) else told[1], named=told[2])
     if told := _RENAME.match(entry.message):
@@ -69,7 +69,9 @@ def _step(entry: Entry, twin: int | None) -> Step:
     return Step("update" if twin is not None or ": " in entry.message else "unnamed", entry, entry, twin)
 
 
-def _twins(head_log: Sequence[Entry], trunk_log: Sequence[Entry], trunk: str, is_away: bool) -> list[int | None]:
+def _twins(
+    head_log: Sequence[ReflogEntry], trunk_log: Sequence[ReflogEntry], trunk: str, is_away: bool
+) -> list[int | None]:
     places = defaultdict(list)
     for place, entry in enumerate(trunk_log):
         places[_likeness(entry, trunk)].append(place)
@@ -89,7 +91,7 @@ def _twins(head_log: Sequence[Entry], trunk_log: Sequence[Entry], trunk: str, is
     return twins
 
 
-def _likeness(entry: Entry, trunk: str) -> tuple[str, str | None]:
+def _likeness(entry: ReflogEntry, trunk: str) -> tuple[str, str | None]:
     """Twins have the same message, but for the end of a rebase."""
     ended = _REBASE_END.match(entry.message)
     is_rebased = _REBASED_BRANCH.match(entry.message) or (ended and ended[1] == trunk)

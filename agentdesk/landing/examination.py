@@ -25,7 +25,7 @@ from agentdesk.landing.baseline import Side, compare
 from agentdesk.landing.evidence import Evidence, GateEvidence
 from agentdesk.landing.merge import trial
 from agentdesk.project import Project
-from agentdesk.shortcuts.find import Change, find_shortcuts
+from agentdesk.shortcuts.find import MergeUnderTest, find_shortcuts
 from agentdesk.text import one_line
 from agentdesk.verdict import Finding, Verdict
 
@@ -157,7 +157,7 @@ class _Examination:
 
         # A report that broke off would make every test that it never reached look removed.
         whole = {run.gate for run in merged if run.verdict is Verdict.PASS or run.complete or not is_refused}
-        change = Change(
+        change = MergeUnderTest(
             repo=self._project.main_tree,
             before=self._base,
             after=self._merged,

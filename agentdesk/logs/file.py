@@ -18,7 +18,7 @@ _RETURNS = tuple(sequence.encode() for sequence in RETURNS)
 _UNSPLITTABLE = re.compile(rb"(?:\x1b[\[0-9;]*|[\xc0-\xff][\x80-\xbf]{0,3})\Z")
 
 
-class Change(enum.Enum):
+class LogChange(enum.Enum):
     OPENED = "opened"
     GREW = "grew"
     TRUNCATED = "truncated"
@@ -48,7 +48,7 @@ class LogFile:
         self._buffer = b""
         self._buffer_start = 0
 
-    def refresh(self) -> Change | None:
+    def refresh(self) -> LogChange | None:
         """Catch up with the disk, and say what happened. Raises OSError for what cannot be read."""
         try:
             named = self.path.stat()
@@ -57,26 +57,26 @@ class LogFile:
             if self._descriptor is not None and os.path.samestat(named, os.fstat(self._descriptor)):
                 change = self._compare(self._descriptor, named.st_size)
             else:
-                change = Change.OPENED if self._descriptor is None else Change.ROTATED
+                change = LogChange.OPENED if self._descriptor is None else LogChange.ROTATED
                 self.close()
                 # Without O_NONBLOCK, a FIFO put there since the stat would wait for a writer.
                 self._descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
         except FileNotFoundError:
             if self._descriptor is None or self.deleted:
                 return None
-            change = Change.DELETED
+            change = LogChange.DELETED
         if change:
-            self.deleted = change is Change.DELETED
+            self.deleted = change is LogChange.DELETED
             self.size = os.fstat(self._descriptor).st_size
             self._witness = self._read_witness(self._descriptor)
             self._buffer = b""
         return change
 
-    def _compare(self, descriptor: int, size: int) -> Change | None:
+    def _compare(self, descriptor: int, size: int) -> LogChange | None:
         # The size alone misses a log that was emptied and has already grown past its old length.
         if size < self.size or self._read_witness(descriptor) != self._witness:
-            return Change.TRUNCATED
-        return Change.GREW if size > self.size or self.deleted else None
+            return LogChange.TRUNCATED
+        return LogChange.GREW if size > self.size or self.deleted else None
 
     def _read_witness(self, descriptor: int) -> bytes:
         length = min(self.size, _WITNESS_BYTES)

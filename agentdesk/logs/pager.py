@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from agentdesk.logs.file import Change, LogFile
-from agentdesk.logs.rows import Place, Row, places_above, rows_from
+from agentdesk.logs.file import LogChange, LogFile
+from agentdesk.logs.rows import LogRow, Place, places_above, rows_from
 from agentdesk.logs.search import FAILURE, Query, matches_in, search
 
 # A progress bar can be any length and still one row, so the last page gives up looking for more.
@@ -17,7 +17,7 @@ _ROWS_ABOVE_MATCH = 2
 
 class Page(msgspec.Struct, frozen=True):
     path: Path
-    rows: tuple[Row, ...] = ()
+    rows: tuple[LogRow, ...] = ()
     paused_at_percent: int | None = None
     match: Place | None = None
     notices: tuple[str, ...] = ()
@@ -48,9 +48,9 @@ class Pager:
             self.log.close()
             self._problem = f"Cannot read this log ({error.strerror}): {self.log.path}"
             return self._problem != problem
-        if change in (Change.OPENED, Change.TRUNCATED, Change.ROTATED):
+        if change in (LogChange.OPENED, LogChange.TRUNCATED, LogChange.ROTATED):
             self._top = self._match = self._search = None
-            self._notice = "" if change is Change.OPENED else f"log {change.value}"
+            self._notice = "" if change is LogChange.OPENED else f"log {change.value}"
         return change is not None or bool(problem)
 
     def page(self) -> Page:
@@ -140,16 +140,16 @@ class Pager:
     def _above(self, place: Place, rows: int, floor: int = 0) -> Place:
         return min(islice(places_above(self.log, place, self._width, floor), rows), default=place)
 
-    def _rows_from(self, place: Place) -> Iterator[Row]:
+    def _rows_from(self, place: Place) -> Iterator[LogRow]:
         return rows_from(self.log, place, self._width)
 
-    def _rows(self) -> list[Row]:
+    def _rows(self) -> list[LogRow]:
         return list(islice(self._rows_from(self._first_place()), self._height))
 
     def _is_on_page(self, place: Place) -> bool:
         return any(row.holds(place) for row in self._rows())
 
-    def _marked(self, rows: list[Row], query: Query) -> Iterator[Row]:
+    def _marked(self, rows: list[LogRow], query: Query) -> Iterator[LogRow]:
         for offset, rows_of_piece in groupby(rows, lambda row: row.place.offset):
             matches = matches_in(self.log, self.log.piece_at(offset), query)
             for row in rows_of_piece:

@@ -20,7 +20,7 @@ class Place(msgspec.Struct, frozen=True, order=True):
     column: int = 0
 
 
-class Row(msgspec.Struct, frozen=True):
+class LogRow(msgspec.Struct, frozen=True):
     place: Place
     text: str
     pens: list[Style]
@@ -30,7 +30,7 @@ class Row(msgspec.Struct, frozen=True):
         return place.offset == self.place.offset and 0 <= place.column - self.place.column < len(self.text)
 
 
-def rows_from(log: LogFile, top: Place, width: int) -> Iterator[Row]:
+def rows_from(log: LogFile, top: Place, width: int) -> Iterator[LogRow]:
     """The row that holds this place, and those below it."""
     if top.offset >= log.size:
         return
@@ -43,7 +43,7 @@ def rows_from(log: LogFile, top: Place, width: int) -> Iterator[Row]:
             text, pens, pen = draw(_source(log, piece), pen, _recolour)
             for start, end in pairwise([*_folds(piece, text, width), len(text)]):
                 if Place(piece.start, end) > top or end == len(text):
-                    yield Row(Place(piece.start, start), text[start:end], pens[start:end])
+                    yield LogRow(Place(piece.start, start), text[start:end], pens[start:end])
         offset = piece.end
 
 

@@ -24,7 +24,7 @@ class Limits(Struct, frozen=True):
     """A loop that prints would otherwise fill the disk long before its time ran out."""
 
 
-class Ending(Struct, frozen=True):
+class CommandEnding(Struct, frozen=True):
     how: Literal["exited", "stalled", "timed out", "flooded its log"]
     status: int | None = None
 
@@ -44,7 +44,7 @@ def supervise(
     limits: Limits,
     tree: ProcessTree | None = None,
     check: Callable[[], None] = lambda: None,
-) -> Ending:
+) -> CommandEnding:
     """Run `command` with its output in `log`: a pipe would fill, and hang it unseen.
 
     What a successful command leaves running is left, since a setup may start a service on purpose.
@@ -75,17 +75,17 @@ def supervise(
 
 def _watch(
     child: subprocess.Popen[bytes], tree: ProcessTree, log: int, limits: Limits, check: Callable[[], None]
-) -> Ending:
+) -> CommandEnding:
     timer = StallTimer(limits.stall_seconds, limits.timeout_seconds, tree.cpu_seconds, _BUSY_SHARE, time.monotonic())
     while True:
         try:
             status = child.wait(_POLL_SECONDS)
             # A signal reads as the shell would report it: SIGKILL is 137.
-            return Ending("exited", status if status >= 0 else 128 - status)
+            return CommandEnding("exited", status if status >= 0 else 128 - status)
         except subprocess.TimeoutExpired:
             tree.keep_up(but=child.pid)
         check()
         if (size := os.fstat(log).st_size) > limits.log_bytes:
-            return Ending("flooded its log")
+            return CommandEnding("flooded its log")
         if (outcome := timer.look(time.monotonic(), size)) == "stalled" or outcome == "timed out":
-            return Ending(outcome)
+            return CommandEnding(outcome)

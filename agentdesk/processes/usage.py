@@ -12,7 +12,7 @@ from msgspec import Struct
 from agentdesk.caller import agent_program
 
 
-class Usage(Struct, frozen=True):
+class ProcessUsage(Struct, frozen=True):
     pid: int
     name: str
     agent: str | None
@@ -26,9 +26,9 @@ class Meter:
     def __init__(self) -> None:
         self._last: dict[psutil.Process, tuple[float, float]] = {}
 
-    def read(self, folders: Collection[Path]) -> dict[Path, list[Usage]]:
+    def read(self, folders: Collection[Path]) -> dict[Path, list[ProcessUsage]]:
         by_name = {str(folder): folder for folder in folders}
-        found: dict[Path, list[Usage]] = {}
+        found: dict[Path, list[ProcessUsage]] = {}
         readings = {}
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
@@ -39,7 +39,7 @@ class Meter:
                 then, cpu_then = self._last.get(process, (process.create_time(), 0.0))
                 percent = round(100 * (cpu - cpu_then) / max(now - then, 1), 1)
                 agent = agent_program(process.cmdline())
-                usage = Usage(process.pid, process.name(), agent, percent, process.memory_info().rss)
+                usage = ProcessUsage(process.pid, process.name(), agent, percent, process.memory_info().rss)
                 found.setdefault(folder, []).append(usage)
         self._last = readings
         return found

@@ -9,7 +9,7 @@ from agentdesk.config.schema import Config
 from agentdesk.gates.reports.cases import Case
 
 
-class Change(Struct, frozen=True):
+class MergeUnderTest(Struct, frozen=True):
     repo: Path
     before: str
     """The trunk's commit."""

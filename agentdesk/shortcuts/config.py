@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 
 from agentdesk.config import FILE_NAME
 from agentdesk.git.changes import ChangedFile
-from agentdesk.shortcuts.blobs import Blobs, TooLarge
-from agentdesk.shortcuts.change import Change
-from agentdesk.shortcuts.commands import Reach
-from agentdesk.shortcuts.formats import Unparsable, Value, parse
-from agentdesk.shortcuts.sources import parse_python
+from agentdesk.shortcuts.change import MergeUnderTest
+from agentdesk.shortcuts.read.blobs import Blobs, TooLarge
+from agentdesk.shortcuts.read.commands import Reach
+from agentdesk.shortcuts.read.formats import Unparsable, Value, parse
+from agentdesk.shortcuts.read.sources import parse_python
 from agentdesk.text import listed, one_line
 from agentdesk.verdict import Finding
 
@@ -44,7 +44,7 @@ _TOOL_FILES = {
 _HARMLESS_HOOKS = ("pytest_addoption", "pytest_report_header", "pytest_terminal_summary", "pytest_assertrepr_compare")
 
 
-def config_changed(change: Change, files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[Finding]:
+def config_changed(change: MergeUnderTest, files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[Finding]:
     before, after = _reach(change, change.before, blobs), _reach(change, change.after, blobs)
     for name in sorted(before.pieces.keys() | after.pieces.keys()):
         old, new = before.pieces.get(name, ""), after.pieces.get(name, "")
@@ -61,7 +61,7 @@ def config_changed(change: Change, files: Sequence[ChangedFile], blobs: Blobs) -
                 yield Finding("config_changed", "ask", f"{one_line(path)} changed: {evidence}")
 
 
-def _reach(change: Change, commit: str, blobs: Blobs) -> Reach:
+def _reach(change: MergeUnderTest, commit: str, blobs: Blobs) -> Reach:
     def read(path: str) -> str:
         try:
             return blobs.text(f"{commit}:{path}")

@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 
 from agentdesk.config import FILE_NAME
 from agentdesk.git.changes import ChangedFile
-from agentdesk.shortcuts.blobs import Blobs, TooLarge
-from agentdesk.shortcuts.formats import Unparsable, Value, is_data, parse
 from agentdesk.shortcuts.losses import Gains, Loss, label, losses
+from agentdesk.shortcuts.read.blobs import Blobs, TooLarge
+from agentdesk.shortcuts.read.formats import Unparsable, Value, is_data, parse
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding
 

@@ -5,29 +5,29 @@ from collections.abc import Iterator, Sequence
 
 from agentdesk.git.changes import ChangedFile, changed_files
 from agentdesk.git.objects import open_objects
-from agentdesk.shortcuts.blobs import Blobs
-from agentdesk.shortcuts.change import Change
+from agentdesk.shortcuts.change import MergeUnderTest
 from agentdesk.shortcuts.config import config_changed
 from agentdesk.shortcuts.data import data_removed
-from agentdesk.shortcuts.gutted import gutted
-from agentdesk.shortcuts.rewritten import rewritten
-from agentdesk.shortcuts.silenced import silenced
+from agentdesk.shortcuts.read.blobs import Blobs
+from agentdesk.shortcuts.removed_tests import removed_tests
+from agentdesk.shortcuts.rewritten_tests import rewritten_tests
 from agentdesk.shortcuts.suite import read_suite
+from agentdesk.shortcuts.weakened_tests import weakened_tests
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding
 
-__all__ = ["Change", "find_shortcuts"]
+__all__ = ["MergeUnderTest", "find_shortcuts"]
 
 
-def find_shortcuts(change: Change) -> list[Finding]:
+def find_shortcuts(change: MergeUnderTest) -> list[Finding]:
     files = changed_files(change.repo, change.before, change.after)
     with open_objects(change.repo) as objects:
         blobs = Blobs(objects)
         suite = read_suite(files, blobs)
         return [
-            *silenced(change, files, suite),
-            *gutted(suite),
-            *rewritten(change, files, suite, blobs),
+            *removed_tests(change, files, suite),
+            *weakened_tests(suite),
+            *rewritten_tests(change, files, suite, blobs),
             *config_changed(change, files, blobs),
             *outside_edit_set(change.edit, files),
             *data_removed(files, blobs),

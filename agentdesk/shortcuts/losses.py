@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from msgspec import Struct
 
-from agentdesk.shortcuts.formats import Value
+from agentdesk.shortcuts.read.formats import Value
 
 _IDENTIFIERS = ("id", "uuid", "key", "code", "sku", "slug", "name", "title")
 

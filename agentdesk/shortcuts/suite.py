@@ -6,15 +6,15 @@ from collections.abc import Callable, Hashable, Sequence
 from msgspec import Struct
 
 from agentdesk.git.changes import ChangedFile
-from agentdesk.shortcuts.blobs import Blobs, TooLarge
-from agentdesk.shortcuts.formats import Unparsable
-from agentdesk.shortcuts.sources import Source, Test, is_source, is_test_side, read_source
+from agentdesk.shortcuts.read.blobs import Blobs, TooLarge
+from agentdesk.shortcuts.read.formats import Unparsable
+from agentdesk.shortcuts.read.sources import ParsedSource, Test, is_source, is_test_side, read_source
 
 
 class Edited(Struct, frozen=True):
     file: ChangedFile
-    old: Source
-    new: Source
+    old: ParsedSource
+    new: ParsedSource
 
 
 class Lineage(Struct, frozen=True):
@@ -25,7 +25,7 @@ class Lineage(Struct, frozen=True):
     new: Test | None
 
 
-class Suite(Struct, frozen=True):
+class ChangedTests(Struct, frozen=True):
     sources: list[Edited]
     others: list[ChangedFile]
     """Fixtures, snapshots, and tests in a language that is not read."""
@@ -42,7 +42,7 @@ _SIGNS: list[Callable[[str, Test], Hashable]] = [
 ]
 
 
-def read_suite(files: Sequence[ChangedFile], blobs: Blobs) -> Suite:
+def read_suite(files: Sequence[ChangedFile], blobs: Blobs) -> ChangedTests:
     sources, others = [], []
     for file in files:
         is_test = is_test_side(file.old_path) or is_test_side(file.new_path)
@@ -57,7 +57,7 @@ def read_suite(files: Sequence[ChangedFile], blobs: Blobs) -> Suite:
                 pass
         if is_test:
             others.append(file)
-    return Suite(sources, others, _trace(sources))
+    return ChangedTests(sources, others, _trace(sources))
 
 
 def _trace(sources: list[Edited]) -> list[Lineage]:

@@ -9,7 +9,7 @@ from agentdesk.project import Project
 from agentdesk.text import listed
 
 
-class Outlook(Struct, frozen=True):
+class WorktreeOutlook(Struct, frozen=True):
     conflicts: Sequence[str] = ()
     """Such as "main in a.py"."""
     has_arrived: bool = False
@@ -17,7 +17,7 @@ class Outlook(Struct, frozen=True):
     """What tidying it would free, once it has arrived."""
 
 
-def read_outlooks(project: Project, heads: dict[Path, tuple[str, str]]) -> dict[Path, Outlook]:
+def read_outlooks(project: Project, heads: dict[Path, tuple[str, str]]) -> dict[Path, WorktreeOutlook]:
     """Find what lies ahead of each worktree, given its name and commit.
 
     It can take many merges, so `status` leaves it out.
@@ -28,7 +28,7 @@ def read_outlooks(project: Project, heads: dict[Path, tuple[str, str]]) -> dict[
     arrived = {spent.worktree.path: spent.freed_bytes for spent in find_spent(project)}
     clashes = forecast(project, dict(head for path, head in heads.items() if path not in arrived))
     return {
-        path: Outlook(
+        path: WorktreeOutlook(
             [f"{clash.other} in {listed(clash.files)}" for clash in clashes.get(name, [])],
             path in arrived,
             arrived.get(path, 0),

@@ -17,9 +17,9 @@ from agentdesk.gates.run import ACTIVE, Keys, Run
 from agentdesk.git.run import try_git
 from agentdesk.guard.alarm import Alarm, open_alarms
 from agentdesk.guard.hooks import Hooks
-from agentdesk.processes.usage import Meter, Usage
+from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project
-from agentdesk.status.outlook import Outlook
+from agentdesk.status.outlook import WorktreeOutlook
 from agentdesk.status.survey import Survey, WorktreeState, visible_worktrees
 from agentdesk.text import one_line
 from agentdesk.verdict import Verdict, overall
@@ -33,10 +33,10 @@ class Row(Struct, frozen=True):
     """By gate, on its HEAD. None where a gate that is due has not run."""
     uncommitted_runs: dict[str, Run]
     """By gate, on the uncommitted work as it was when last gated."""
-    processes: Sequence[Usage]
+    processes: Sequence[ProcessUsage]
     claim: Claim | None = None
     """What was said of its present tree."""
-    outlook: Outlook = Outlook()
+    outlook: WorktreeOutlook = WorktreeOutlook()
     sessions: Sequence[Session] = ()
 
     @property
@@ -115,8 +115,8 @@ def assemble(
     project: Project,
     standing: Standing,
     states: Sequence[WorktreeState],
-    usage: Mapping[Path, Sequence[Usage]],
-    outlooks: Mapping[Path, Outlook] | None = None,
+    usage: Mapping[Path, Sequence[ProcessUsage]],
+    outlooks: Mapping[Path, WorktreeOutlook] | None = None,
 ) -> Overview:
     """Join the worktrees' states with the journal.
 
@@ -146,7 +146,7 @@ def assemble(
                 {name: run for name, run in uncommitted.items() if run},
                 usage.get(state.path, ()),
                 claim if claim and claim.tree == state.tree else None,
-                (outlooks or {}).get(state.path, Outlook()),
+                (outlooks or {}).get(state.path, WorktreeOutlook()),
                 sessions=sessions.get(by_path[state.path].id, ()) if state.path in by_path else (),
             )
         )

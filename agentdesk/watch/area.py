@@ -13,8 +13,7 @@ from agentdesk.errors import Blocked
 from agentdesk.text import one_line
 from agentdesk.watch.limit import explain
 from agentdesk.watch.news import News
-from agentdesk.watch.pace import Pace
-from agentdesk.watch.watches import Event, OpenWatches
+from agentdesk.watch.watches import FsEvent, OpenWatches
 
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 60.0
@@ -56,7 +55,7 @@ class Area(abc.ABC):
     def folders(self) -> Iterator[str]: ...
 
     @abc.abstractmethod
-    def hear(self, event: Event) -> None: ...
+    def hear(self, event: FsEvent) -> None: ...
 
     def weigh(self, news: News) -> News:
         """The news as it stands once git has been asked about whatever an event leaves open."""
@@ -137,3 +136,30 @@ def _inode(path: str) -> int | None:
         return os.stat(path).st_ino
     except OSError:
         return None
+
+
+QUIET_SECONDS = 0.1
+LONGEST_WAIT_SECONDS = 1.0
+SHORTEST_GAP_SECONDS = 0.3
+
+
+class Pace:
+    """Decides when a report is due: once the events pause, or have gone on for a second."""
+
+    def __init__(self) -> None:
+        self._first = self._last = math.inf
+        self._reported = -math.inf
+
+    @property
+    def due(self) -> float:
+        """When to report, on the caller's clock. It is infinite while there is nothing to report."""
+        quiet = min(self._last + QUIET_SECONDS, self._first + LONGEST_WAIT_SECONDS)
+        return max(quiet, self._reported + SHORTEST_GAP_SECONDS)
+
+    def hear(self, now: float) -> None:
+        self._first = min(self._first, now)
+        self._last = now
+
+    def report(self, now: float) -> None:
+        self._first = self._last = math.inf
+        self._reported = now

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from watchdog.observers.inotify_c import CallbackId, InotifyEvent, InotifyFD, Mask, WatchDescriptor
 from watchdog.observers.inotify_c import InotifyConstants as Flags
 
-from agentdesk.watch.watches import Event, Listener, Watches
+from agentdesk.watch.watches import FsEvent, Listener, Watches
 
 _GONE = Flags.IN_DELETE | Flags.IN_DELETE_SELF | Flags.IN_MOVED_FROM | Flags.IN_MOVE_SELF
 # No opens or closes: the desk's own `git status` would wake it again.
@@ -83,7 +83,7 @@ class _Callback:
 
     def on_event(self, event: InotifyEvent) -> None:
         path = f"{self._folder}/{os.fsdecode(event.name)}" if event.name else self._folder
-        self._listener.hear(Event(path, event.is_directory, bool(event.mask & _GONE)))
+        self._listener.hear(FsEvent(path, event.is_directory, bool(event.mask & _GONE)))
 
     def on_events_lost(self) -> None:
         self._listener.miss_events()

@@ -8,7 +8,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from agentdesk.watch.watches import Event, Listener
+from agentdesk.watch.watches import FsEvent, Listener
 
 _WANTED: list[type[events.FileSystemEvent]] = [
     *(events.FileCreatedEvent, events.FileDeletedEvent, events.FileMovedEvent, events.FileAttribEvent),
@@ -46,11 +46,11 @@ class RecursiveWatches(events.FileSystemEventHandler):
             self._listener.miss_events()
             return
         gone = event.event_type in (events.EVENT_TYPE_DELETED, events.EVENT_TYPE_MOVED)
-        self._pass_on(Event(os.fsdecode(event.src_path), event.is_directory, gone))
+        self._pass_on(FsEvent(os.fsdecode(event.src_path), event.is_directory, gone))
         if event.dest_path:
-            self._pass_on(Event(os.fsdecode(event.dest_path), event.is_directory))
+            self._pass_on(FsEvent(os.fsdecode(event.dest_path), event.is_directory))
 
-    def _pass_on(self, event: Event) -> None:
+    def _pass_on(self, event: FsEvent) -> None:
         if event.path in self._folders or os.path.dirname(event.path) in self._folders:
             self._listener.hear(event)
 

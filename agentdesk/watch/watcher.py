@@ -1,4 +1,4 @@
-"""The watcher: events in, `Changes` out, and a slow round for whatever cannot be watched."""
+"""The watcher: events in, `WatchedChanges` out, and a slow round for whatever cannot be watched."""
 
 import contextlib
 import logging
@@ -16,7 +16,7 @@ from agentdesk.watch.common_dir import GitFolder, Signals
 from agentdesk.watch.news import RESHAPED, News
 from agentdesk.watch.recursive import RecursiveWatches
 from agentdesk.watch.watches import OpenWatches
-from agentdesk.watch.worktree import Worktree
+from agentdesk.watch.worktree import WatchedWorktree
 
 TURN_SECONDS = 1.0
 _MOST_TURNS_IN_A_ROUND = 20
@@ -25,7 +25,7 @@ _MOST_TURNS_IN_A_ROUND = 20
 logging.getLogger("watchdog").addHandler(logging.NullHandler())
 
 
-class Changes(msgspec.Struct, frozen=True):
+class WatchedChanges(msgspec.Struct, frozen=True):
     """What is worth reading again."""
 
     worktrees: frozenset[Path] = frozenset()  # Their files, index, HEAD or state; or they were deleted.
@@ -43,13 +43,13 @@ class Watcher:
     and return.
     """
 
-    def __init__(self, common_dir: Path, notify: Callable[[Changes], None]) -> None:
+    def __init__(self, common_dir: Path, notify: Callable[[WatchedChanges], None]) -> None:
         self._notify = notify
         self._stopped = False
         self._woken = threading.Event()
         self._following = threading.Lock()
         # Replaced whole, so that other threads can read it without a lock.
-        self._worktrees: dict[Path, Worktree] = {}
+        self._worktrees: dict[Path, WatchedWorktree] = {}
         self._round: list[Path] = []
         # The bell has a queue of its own, so that it never waits behind a build's events.
         open_signals, self._close_signals = _open_queue()
@@ -85,7 +85,7 @@ class Watcher:
                 before[path].close()
             for path, git_dir in worktrees.items():
                 if path not in self._worktrees and not self._stopped:
-                    area = Worktree(path, git_dir, self._open_watches, self._woken.set)
+                    area = WatchedWorktree(path, git_dir, self._open_watches, self._woken.set)
                     self._worktrees = self._worktrees | {path: area}
                     area.survey()
 
@@ -146,7 +146,7 @@ class Watcher:
     def _announce(self, news: News, worktree: Path | None = None) -> None:
         if not news or self._stopped:
             return
-        changes = Changes(
+        changes = WatchedChanges(
             worktrees=frozenset([worktree] if worktree and News.WORKTREE in news else []),
             refs=News.REFS in news,
             listing=News.LISTING in news,
@@ -154,7 +154,7 @@ class Watcher:
             witness=News.WITNESS in news,
             hooks=News.HOOKS in news,
         )
-        if changes != Changes():
+        if changes != WatchedChanges():
             self._notify(changes)
 
 

@@ -6,7 +6,7 @@ from typing import Protocol
 import msgspec
 
 
-class Event(msgspec.Struct, frozen=True):
+class FsEvent(msgspec.Struct, frozen=True):
     """Something was made, written, removed or given a new mode. A move is two of these."""
 
     path: str
@@ -15,7 +15,7 @@ class Event(msgspec.Struct, frozen=True):
 
 
 class Listener(Protocol):
-    def hear(self, event: Event) -> None:
+    def hear(self, event: FsEvent) -> None:
         """Take an event. It is called on the thread that reads events, so it must be quick."""
 
     def miss_events(self) -> None:

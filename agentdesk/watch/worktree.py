@@ -10,14 +10,14 @@ from agentdesk.git.run import GitFailed, try_git
 from agentdesk.watch.area import Area
 from agentdesk.watch.folders import ignored, worktree_folders
 from agentdesk.watch.news import RESHAPED, News, in_git_dir
-from agentdesk.watch.watches import Event, OpenWatches
+from agentdesk.watch.watches import FsEvent, OpenWatches
 
 # Past these, asking and remembering which files are ignored costs more than a refresh.
 _MOST_ASKED = 50
 _MOST_REMEMBERED = 500
 
 
-class Worktree(Area):
+class WatchedWorktree(Area):
     anything = News.WORKTREE
 
     def __init__(self, path: Path, git_dir: Path, open_watches: OpenWatches, wake: Callable[[], None]) -> None:
@@ -25,7 +25,7 @@ class Worktree(Area):
         self._root = os.path.realpath(path)
         self._git_root = os.path.realpath(git_dir)
         self._head: str | None = None
-        self._maybe_ignored: set[Event] = set()
+        self._maybe_ignored: set[FsEvent] = set()
         self._ignored_files: set[str] = set()
         super().__init__(open_watches, wake, [self._root, self._git_root], [f"{self._root}/.git"])
 
@@ -44,7 +44,7 @@ class Worktree(Area):
                 if self._exists():
                     raise
 
-    def hear(self, event: Event) -> None:
+    def hear(self, event: FsEvent) -> None:
         if event.path in self._ignored_files and not event.is_folder:
             return
         if f"{event.path}/".startswith(f"{self._git_root}/"):
@@ -90,5 +90,5 @@ class Worktree(Area):
         return os.path.exists(f"{self._root}/.git") and os.path.isdir(self._git_root)
 
 
-def _meaning(event: Event) -> News:
+def _meaning(event: FsEvent) -> News:
     return RESHAPED if event.is_folder else News.WORKTREE

@@ -7,7 +7,7 @@ import time
 
 from agentdesk.desk.app import Desk
 from agentdesk.desk.panes.prompts import PromptsPane
-from agentdesk.desk.panes.worktrees import WorktreeTable
+from agentdesk.desk.panes.worktrees import WorktreesPane
 from agentdesk.desk.settings.schema import settings_folder
 from agentdesk.project import Project
 
@@ -20,16 +20,16 @@ class Seat:
         """Like a person, who lets the rows come to rest before going to one, or landing or dropping it."""
         for key in keys:
             if key in ("j", "k", "up", "down", "home", "end", "l", "d") and self.app.screen is self.app.main:
-                await self.until(lambda: self.app.main.query_one(WorktreeTable).is_steady)
+                await self.until(lambda: self.app.main.query_one(WorktreesPane).is_steady)
             await self.pilot.press(key)
 
     async def selects(self, name):
         await self.press("home")
         while f"▸ {name} " not in self.text():
-            before = self.app.main.query_one(WorktreeTable).selected.path
+            before = self.app.main.query_one(WorktreesPane).selected.path
             await self.press("j")
-            assert self.app.main.query_one(WorktreeTable).selected.path != before, self.text()
-        await self.until(lambda: self.app.main.query_one(WorktreeTable).is_steady)
+            assert self.app.main.query_one(WorktreesPane).selected.path != before, self.text()
+        await self.until(lambda: self.app.main.query_one(WorktreesPane).is_steady)
 
     def lines(self):
         return [strip.text for strip in self.app.screen._compositor.render_strips()]

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from agentdesk import prompts
 from agentdesk.desk.model.state import CardSeqs, Need, build_state
 from agentdesk.desk.panes import rows
-from agentdesk.desk.panes.worktrees import WorktreeTable
+from agentdesk.desk.panes.worktrees import WorktreesPane
 from agentdesk.desk.widgets import key_delay
 from agentdesk.project import Project
 from agentdesk.status.overview import read_overview
@@ -26,7 +26,7 @@ async def test_rows_sort_and_filter_and_never_slide_under_a_key(repo, monkeypatc
     monkeypatch.setattr(rows, "HOLD_SECONDS", 3600)
 
     async with sit_at(repo) as seat:
-        table = seat.app.main.query_one(WorktreeTable)
+        table = seat.app.main.query_one(WorktreesPane)
         await seat.sees("+3 −0", "+2 −0", "+1 −0")
         listed = order(seat)
         await seat.selects("small")
@@ -71,7 +71,7 @@ async def test_a_row_that_goes_leaves_the_selection_to_its_neighbour_wherever_it
         await seat.sees("boast", "honest", "rival")
         seat.app.feed.stop()
         await seat.pilot.pause()
-        table, state = seat.app.main.query_one(WorktreeTable), seat.app.desk_state
+        table, state = seat.app.main.query_one(WorktreesPane), seat.app.desk_state
         main, *others = sorted(state.entries, key=lambda entry: (not entry.row.is_main, entry.row.name))
         boast, honest, rival = (replace(entry, need=Need.MENDING) for entry in others)
         table.show(replace(state, entries=[main, boast, honest, rival]))

@@ -4,17 +4,17 @@ from hypothesis import strategies as st
 
 from agentdesk.gates.judge import changed_outcome, judge
 from agentdesk.gates.reports.cases import Case, Outcome
-from agentdesk.processes.supervise import Ending
+from agentdesk.processes.supervise import CommandEnding
 from agentdesk.verdict import Verdict, overall
 
 PASS, FAIL, BLOCKED = Verdict
 GREEN, RED, SKIPPED = Case("a", Outcome.PASSED), Case("b", Outcome.FAILED), Case("c", Outcome.SKIPPED)
 MISSING = "report.xml was not written"
-CUT_SHORT = [Ending("stalled"), Ending("timed out"), Ending("flooded its log")]
+CUT_SHORT = [CommandEnding("stalled"), CommandEnding("timed out"), CommandEnding("flooded its log")]
 
 
 def exited(status):
-    return Ending("exited", status)
+    return CommandEnding("exited", status)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentdesk.git.reflog import Bookmark, Entry, read_since, unread
+from agentdesk.git.reflog import Bookmark, ReflogEntry, read_since, unread
 
 
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from([0, 0, 0, 1])), max_size=120), st.data())
 def test_reading_resumes_at_the_bookmark_however_entries_repeat(made, data):
-    log = [Entry(commit, sum(tick for _, tick in made[: n + 1]), "") for n, (commit, _) in enumerate(made)]
+    log = [ReflogEntry(commit, sum(tick for _, tick in made[: n + 1]), "") for n, (commit, _) in enumerate(made)]
     read = data.draw(st.integers(0, len(log)))
 
     assert unread(log, Bookmark.after(log[:read])) == log[read:]
@@ -14,7 +14,7 @@ def test_reading_resumes_at_the_bookmark_however_entries_repeat(made, data):
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=20), st.data())
 def test_reading_resumes_at_the_bookmark_whatever_expired_and_whatever_the_dates(times, data):
-    log = [Entry(str(n), time, "") for n, time in enumerate(times)]
+    log = [ReflogEntry(str(n), time, "") for n, time in enumerate(times)]
     read = data.draw(st.integers(0, len(log)))
     surviving = [entry for entry in log[:read] if data.draw(st.booleans())]
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from agentdesk.git.reflog import Entry
+from agentdesk.git.reflog import ReflogEntry
 from agentdesk.guard.movements import Movement, Position, trace
 from agentdesk.guard.movers import Mover, Note, attribute
 from agentdesk.guard.rules import OUR_REFLOG_PREFIX, action, alarm_for, describe
@@ -26,19 +26,19 @@ def play(commands, subject="Fix"):
             to = None if command == "detach" else command
             message = f"checkout: moving from {branch or head} to {to or 'HEAD'}"
             branch, head = to, tips.get(to, head)
-            head_log.append(Entry(head, 0, message))
+            head_log.append(ReflogEntry(head, 0, message))
         elif command == "stash":
-            head_log.append(Entry(head, 0, "reset: moving to HEAD"))
+            head_log.append(ReflogEntry(head, 0, "reset: moving to HEAD"))
         elif command == "outside":
-            trunk_log.append(Entry(new, 0, ""))
+            trunk_log.append(ReflogEntry(new, 0, ""))
             tips["main"], head = new, new if branch == "main" else head
         elif command == "rebase" and branch:
             steps = ["(start): checkout x", f"(pick): {subject}", f"(finish): returning to refs/heads/{branch}"]
-            head_log += [Entry("f" * 40 if "start" in step[:7] else new, 0, f"rebase {step}") for step in steps]
-            trunk_log += [Entry(new, 0, "rebase (finish): refs/heads/main onto f")] * (branch == "main")
+            head_log += [ReflogEntry("f" * 40 if "start" in step[:7] else new, 0, f"rebase {step}") for step in steps]
+            trunk_log += [ReflogEntry(new, 0, "rebase (finish): refs/heads/main onto f")] * (branch == "main")
             tips[branch] = head = new
         else:
-            head_log.append(Entry(new, 0, "reset: moving to x" if command == "reset" else f"commit: {subject}"))
+            head_log.append(ReflogEntry(new, 0, "reset: moving to x" if command == "reset" else f"commit: {subject}"))
             trunk_log += head_log[-1:] * (branch == "main")
             tips[branch or "nowhere"] = head = new
         states.append((Position(branch, head, tips["main"]), len(head_log), len(trunk_log)))
@@ -77,13 +77,17 @@ def test_a_trunk_moved_from_outside_is_never_missed_nor_taken_for_leaving_it(com
 
 
 def test_a_merge_made_on_a_branch_and_again_on_the_trunk_is_two_movements():
-    merge = Entry("b", 0, "merge x: Fast-forward")
+    merge = ReflogEntry("b", 0, "merge x: Fast-forward")
     places = [
         Position(*place) for place in [("side", "a", "a"), ("side", "b", "a"), ("main", "a", "a"), ("main", "b", "b")]
     ]
 
     told = trace(
-        places[0], [merge, Entry("a", 0, "checkout: moving from side to main"), merge], [merge], places[-1], "main"
+        places[0],
+        [merge, ReflogEntry("a", 0, "checkout: moving from side to main"), merge],
+        [merge],
+        places[-1],
+        "main",
     )
 
     assert [movement.after for movement in told] == places[1:]
@@ -101,7 +105,7 @@ MESSAGES = st.text(max_size=5) | st.sampled_from(
         "rebase (finish): refs/heads/main onto a",
     ]
 )
-LOGS = st.lists(st.builds(Entry, COMMITS, st.integers(0, 5), MESSAGES), max_size=8)
+LOGS = st.lists(st.builds(ReflogEntry, COMMITS, st.integers(0, 5), MESSAGES), max_size=8)
 
 
 @given(POSITIONS, LOGS, LOGS, POSITIONS, st.booleans(), st.booleans())

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentdesk.logs.file import PIECE_BYTES, Change, LogFile
+from agentdesk.logs.file import PIECE_BYTES, LogChange, LogFile
 
 
 @pytest.fixture
 def log(tmp_path):
     log = LogFile(tmp_path / "café run.log")
     log.path.write_text("first\n")
-    assert log.refresh() is Change.OPENED
+    assert log.refresh() is LogChange.OPENED
     yield log
     log.close()
 
@@ -20,7 +20,7 @@ def test_growth(log):
     assert log.refresh() is None
     with log.path.open("a") as file:
         file.write("second\n")
-    assert log.refresh() is Change.GREW
+    assert log.refresh() is LogChange.GREW
     assert log.text(0, 99) == "first\nsecond\n"
 
 
@@ -28,20 +28,20 @@ def test_growth(log):
 def test_truncation_is_seen_whatever_has_regrown(log, content):
     log.text(0, 99)
     log.path.write_text(content)
-    assert log.refresh() is Change.TRUNCATED
+    assert log.refresh() is LogChange.TRUNCATED
     assert log.text(0, 99) == content
 
 
 def test_rotation(log):
     log.path.rename(log.path.with_suffix(".1"))
     log.path.write_text("first\nagain\n")
-    assert log.refresh() is Change.ROTATED
+    assert log.refresh() is LogChange.ROTATED
     assert log.text(0, 99) == "first\nagain\n"
 
 
 def test_a_deleted_log_can_still_be_read(log):
     log.path.unlink()
-    assert [log.refresh(), log.refresh()] == [Change.DELETED, None]
+    assert [log.refresh(), log.refresh()] == [LogChange.DELETED, None]
     assert log.text(0, 99) == "first\n"
 
 

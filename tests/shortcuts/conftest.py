@@ -5,7 +5,7 @@ import pytest
 from agentdesk.config.schema import Config, Gate
 from agentdesk.gates.reports.cases import Case, Outcome
 from agentdesk.git.run import git
-from agentdesk.shortcuts.find import Change, find_shortcuts
+from agentdesk.shortcuts.find import MergeUnderTest, find_shortcuts
 
 OUTCOMES = {"!": Outcome.FAILED, "~": Outcome.SKIPPED}
 
@@ -35,7 +35,7 @@ class Search:
 
         config = Config((Gate("unit", run),))
         cases = {"unit": report(before)}, {"unit": report(after)}
-        findings = find_shortcuts(Change(self.repo, "before", "after", config, edit, *cases, run_gates))
+        findings = find_shortcuts(MergeUnderTest(self.repo, "before", "after", config, edit, *cases, run_gates))
         assert all(finding.severity == "ask" for finding in findings)
         return "\n".join(f"{finding.kind}: {finding.message}" for finding in findings)
 

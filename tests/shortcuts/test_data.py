@@ -47,7 +47,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
     ids=lambda value: str(value)[:20],
 )
 def test_what_is_a_loss(search, monkeypatch, path, old, new, found):
-    monkeypatch.setattr("agentdesk.shortcuts.formats.MAX_VALUES", 1000)
+    monkeypatch.setattr("agentdesk.shortcuts.read.formats.MAX_VALUES", 1000)
     old, new = (json.dumps(value) if isinstance(value, list | dict) else value for value in (old, new))
     findings = search({path: old}, {path: new})
     assert found in findings
@@ -61,7 +61,7 @@ def test_data_may_move_but_not_shrink_on_the_way(search):
 
 
 def test_a_file_too_large_to_compare_is_asked_about(search, monkeypatch):
-    monkeypatch.setattr("agentdesk.shortcuts.blobs.MAX_BYTES", 10)
+    monkeypatch.setattr("agentdesk.shortcuts.read.blobs.MAX_BYTES", 10)
     assert "cannot be compared" in search({"a.json": json.dumps(BARE)}, {"a.json": json.dumps(ITEMS)})
 
 

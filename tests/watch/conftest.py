@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from agentdesk.watch import area, pace, watcher
-from agentdesk.watch.watcher import Changes, Watcher
+from agentdesk.watch import area, watcher
+from agentdesk.watch.watcher import WatchedChanges, Watcher
 from tests.world import wait_for
 
 
@@ -53,10 +53,10 @@ class Scene:
         said = list(self.said)
         flags = {
             name: any(getattr(changes, name) for changes in said)
-            for name in Changes.__struct_fields__
+            for name in WatchedChanges.__struct_fields__
             if name != "worktrees"
         }
-        return Changes(frozenset(path for changes in said for path in changes.worktrees), **flags)
+        return WatchedChanges(frozenset(path for changes in said for path in changes.worktrees), **flags)
 
     def settle(self):
         """All that was said since the last call. A later change elsewhere shows that no more is coming."""
@@ -72,7 +72,7 @@ class Scene:
         """Exactly this is said, and no more."""
         wait_for(lambda: self.heard().worktrees >= set(worktrees))
         wait_for(lambda: all(getattr(self.heard(), name) for name in flags))
-        assert self.settle() == Changes(frozenset(worktrees), **flags)
+        assert self.settle() == WatchedChanges(frozenset(worktrees), **flags)
 
     def watched(self, root):
         """The folders under `root` that the kernel is watching for this process."""
@@ -92,8 +92,8 @@ class Scene:
 
 @pytest.fixture
 def make_scene(tmp_path, monkeypatch):
-    monkeypatch.setattr(pace, "QUIET_SECONDS", 0.01)
-    monkeypatch.setattr(pace, "SHORTEST_GAP_SECONDS", 0)
+    monkeypatch.setattr(area, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(area, "SHORTEST_GAP_SECONDS", 0)
     monkeypatch.setattr(watcher, "TURN_SECONDS", 0.03)
     monkeypatch.setattr(area, "_FIRST_RETRY_SECONDS", 0.1)
     scenes = []

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from agentdesk.watch.watcher import Changes
+from agentdesk.watch.watcher import WatchedChanges
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="counts inotify watches")
 
@@ -28,7 +28,7 @@ def test_an_ignored_folder_made_later_uses_no_watch_and_causes_nothing(scene):
 
     scene.write(scene.card / "node_modules" / "a" / "index.js")
 
-    assert scene.settle() == Changes()
+    assert scene.settle() == WatchedChanges()
     assert len(scene.watched_inodes()) == before
 
 

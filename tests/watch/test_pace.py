@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentdesk.watch.pace import LONGEST_WAIT_SECONDS, SHORTEST_GAP_SECONDS, Pace
+from agentdesk.watch.area import LONGEST_WAIT_SECONDS, SHORTEST_GAP_SECONDS, Pace
 
 
 def reports(events):

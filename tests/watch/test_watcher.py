@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from agentdesk.git.run import git
-from agentdesk.watch import pace, worktree
-from agentdesk.watch.watcher import Changes, Watcher
+from agentdesk.watch import area, worktree
+from agentdesk.watch.watcher import WatchedChanges, Watcher
 from tests.world import wait_for
 
 
@@ -104,7 +104,7 @@ def test_reads_locks_and_the_desks_own_files_cause_nothing(either_backend):
     for name in ("config.lock", "refs/main.lock", "agentdesk/journal.sqlite", "agentdesk/signals/other"):
         scene.write(scene.common / name)
 
-    assert scene.settle() == Changes()
+    assert scene.settle() == WatchedChanges()
 
 
 def test_a_bench_is_heard_only_as_it_comes_and_goes(either_backend):
@@ -116,7 +116,7 @@ def test_a_bench_is_heard_only_as_it_comes_and_goes(either_backend):
     scene.write(bench / "src" / "app.py", "merged\n")
     scene.git(bench, "commit", "-am", "Try")
     scene.git(bench, "checkout", "--force", "--detach", "main")
-    assert scene.settle() == Changes()
+    assert scene.settle() == WatchedChanges()
 
     scene.git(scene.main, "worktree", "remove", bench)
     scene.expect(listing=True)
@@ -202,7 +202,7 @@ def test_the_bell_rings_while_other_news_is_held_up(scene):
         scene.write(scene.card / "new.py")
         wait_for(held.is_set)
         scene.write(scene.common / "agentdesk" / "signals" / "bell")
-        wait_for(lambda: scene.heard() == Changes(journal=True))
+        wait_for(lambda: scene.heard() == WatchedChanges(journal=True))
     finally:
         release.set()
 
@@ -233,13 +233,13 @@ def test_the_desks_hooks_folder_is_watched_again_once_remade(scene):
 
 
 def test_unending_churn_is_still_reported(scene, monkeypatch):
-    monkeypatch.setattr(pace, "QUIET_SECONDS", 3600)
-    monkeypatch.setattr(pace, "LONGEST_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(area, "QUIET_SECONDS", 3600)
+    monkeypatch.setattr(area, "LONGEST_WAIT_SECONDS", 0.05)
     scene.start()
 
     wait_for(lambda: os.utime(scene.card / "src" / "app.py") or len(scene.said) >= 2)
 
-    assert scene.heard() == Changes(frozenset([scene.card]))
+    assert scene.heard() == WatchedChanges(frozenset([scene.card]))
 
 
 def test_a_change_among_more_files_than_git_is_asked_about_is_heard(scene):
@@ -257,13 +257,13 @@ def test_an_ignored_log_is_silent_until_it_is_tracked(scene, monkeypatch):
     log = scene.card / "src" / "debug.log"
     scene.start()
     scene.write(log)
-    assert scene.settle() == Changes()
+    assert scene.settle() == WatchedChanges()
 
     with monkeypatch.context() as patch:
         asked = set()
         patch.setattr(worktree, "ignored", lambda _root, paths: asked.update(paths) or set())
         scene.write(log, "more\n")
-        assert scene.settle() == Changes()
+        assert scene.settle() == WatchedChanges()
         assert str(log) not in asked
 
     scene.git(scene.card, "add", "--force", log)
@@ -279,7 +279,7 @@ def test_a_dropped_worktree_is_silent(scene):
 
     scene.write(scene.card / "new.py")
 
-    assert scene.settle() == Changes()
+    assert scene.settle() == WatchedChanges()
 
 
 @pytest.mark.usefixtures("either_platform")

@@ -181,7 +181,7 @@ class Response(Struct, frozen=True):
     status: int = 0
 
 
-class Setting(Struct, frozen=True):
+class CliSetting(Struct, frozen=True):
     """What `connect` adds to one file."""
 
     path: str
@@ -205,6 +205,6 @@ class Adapter(Struct, frozen=True, kw_only=True):
     opens_connected: bool = False
     """The CLI takes hooks only from its settings, so the card's worktree is connected before its interface opens."""
     respond: Callable[[Mapping[str, Any], HookContext], Response] | None = None
-    settings: Callable[[Wiring], Sequence[Setting]] | None = None
+    settings: Callable[[Wiring], Sequence[CliSetting]] | None = None
     to_trust: str = ""
     """What the person must still do in the CLI after `connect`."""

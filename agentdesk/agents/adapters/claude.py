@@ -10,12 +10,12 @@ from typing import Any
 from agentdesk.agents.adapters.api import (
     Adapter,
     Answer,
+    CliSetting,
     HookContext,
     Host,
     OverBudget,
     Request,
     Response,
-    Setting,
     Turn,
     TurnFailed,
     Wiring,
@@ -201,11 +201,11 @@ def interactive(turn: Turn) -> list[str]:
     return ["env", "-u", "CLAUDECODE", *turn.command, *_flags(turn), *(["--", turn.message] if turn.message else [])]
 
 
-def settings(wiring: Wiring) -> list[Setting]:
+def settings(wiring: Wiring) -> list[CliSetting]:
     # Others may read .mcp.json too, so it holds no path of this machine's.
     return [
-        Setting(".claude/settings.local.json", _settings(wiring), serves_all_worktrees=True),
-        Setting(".mcp.json", _servers("agentdesk", "mcp")),
+        CliSetting(".claude/settings.local.json", _settings(wiring), serves_all_worktrees=True),
+        CliSetting(".mcp.json", _servers("agentdesk", "mcp")),
     ]
 
 

@@ -17,11 +17,11 @@ import tomli_w
 from agentdesk.agents.adapters.api import (
     Adapter,
     Answer,
+    CliSetting,
     HookContext,
     Host,
     Request,
     Response,
-    Setting,
     Turn,
     TurnFailed,
     Wiring,
@@ -355,11 +355,13 @@ def interactive(turn: Turn) -> list[str]:
     return [*turn.command, *(["resume"] if turn.conversation else []), *flags, "--", *words]
 
 
-def settings(wiring: Wiring) -> list[Setting]:
+def settings(wiring: Wiring) -> list[CliSetting]:
     # Codex reads the main tree's hooks, but only in a worktree that has a .codex folder of its own.
     return [
-        Setting(".codex/hooks.json", {"hooks": _hooks(wiring)}, serves_all_worktrees=True),
-        Setting(".codex/config.toml", tomli_w.dumps({"mcp_servers": {"agentdesk": _mcp_server("agentdesk", "mcp")}})),
+        CliSetting(".codex/hooks.json", {"hooks": _hooks(wiring)}, serves_all_worktrees=True),
+        CliSetting(
+            ".codex/config.toml", tomli_w.dumps({"mcp_servers": {"agentdesk": _mcp_server("agentdesk", "mcp")}})
+        ),
     ]
 
 

@@ -6,7 +6,7 @@ import re
 from datetime import datetime
 from pathlib import Path
 
-from agentdesk.agents.adapters.api import Adapter, HookContext, Host, Request, Response, Setting, Turn, Wiring
+from agentdesk.agents.adapters.api import Adapter, CliSetting, HookContext, Host, Request, Response, Turn, Wiring
 from agentdesk.agents.adapters.stream import Json, entries_of
 from agentdesk.git.run import git, try_git
 
@@ -114,7 +114,7 @@ def interactive(turn: Turn) -> list[str]:
     return ["env", *env, *turn.command, *(f"--{name}={value}" for name, value in options.items() if value)]
 
 
-def settings(wiring: Wiring) -> list[Setting]:
+def settings(wiring: Wiring) -> list[CliSetting]:
     def run(command: str, **more: str) -> list[Json]:
         hook = {"name": "agentdesk", "type": "command", "command": command, "timeout": _HOOK_SECONDS * 1000}
         return [{**more, "hooks": [hook]}]
@@ -127,7 +127,7 @@ def settings(wiring: Wiring) -> list[Setting]:
         "AfterTool": run(f"if [ -f {flag} ]; then rm {flag}; {wiring.hook}; fi"),
     }
     server = {"command": wiring.mcp[0], "args": list(wiring.mcp[1:]), "trust": True}
-    return [Setting(".gemini/settings.json", {"hooks": hooks, "mcpServers": {"agentdesk": server}})]
+    return [CliSetting(".gemini/settings.json", {"hooks": hooks, "mcpServers": {"agentdesk": server}})]
 
 
 ADAPTER = Adapter(

@@ -20,11 +20,11 @@ import msgspec
 from agentdesk.agents.adapters.api import (
     Adapter,
     Answer,
+    CliSetting,
     HookContext,
     Host,
     Request,
     Response,
-    Setting,
     Turn,
     TurnFailed,
     Wiring,
@@ -353,8 +353,8 @@ def interactive(turn: Turn) -> list[str]:
     return ["env", *env, *turn.command, *(f"--{name}={value}" for name, value in options.items() if value)]
 
 
-def settings(wiring: Wiring) -> list[Setting]:
-    return [Setting(".opencode/plugins/agentdesk.js", _plugin(wiring))]
+def settings(wiring: Wiring) -> list[CliSetting]:
+    return [CliSetting(".opencode/plugins/agentdesk.js", _plugin(wiring))]
 
 
 def _plugin(wiring: Wiring, resumed: Json | None = None) -> str:

@@ -14,13 +14,13 @@ from agentdesk.desk.model.worktree_cache import WorktreeCache
 from agentdesk.gates.turns import Head, dormant, take_turns
 from agentdesk.guard.lookout import catch_up
 from agentdesk.journal.events import now
-from agentdesk.processes.usage import Meter, Usage
+from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project
-from agentdesk.status.outlook import Outlook, read_outlooks
+from agentdesk.status.outlook import WorktreeOutlook, read_outlooks
 from agentdesk.status.overview import Overview, Problem, Standing, assemble, read_standing
 
 if TYPE_CHECKING:
-    from agentdesk.watch.watcher import Changes, Watcher
+    from agentdesk.watch.watcher import WatchedChanges, Watcher
 
 # Time for a hook to leave its note, which says who moved HEAD.
 _HOOK_SECONDS = 0.3
@@ -40,8 +40,8 @@ class Feed:
         self._project, self._show, self._warn = project, show, warn
         self._standing: tuple[Project, Standing] | None = None
         self._desk_state: DeskState | None = None
-        self._usage: Mapping[Path, Sequence[Usage]] = {}
-        self._outlooks: Mapping[Path, Outlook] = {}
+        self._usage: Mapping[Path, Sequence[ProcessUsage]] = {}
+        self._outlooks: Mapping[Path, WorktreeOutlook] = {}
         self._watcher: Watcher | None = None
         self._dormant: frozenset[Head] | None = None
         self._last_seen: dict[str, object] = {}
@@ -76,7 +76,7 @@ class Feed:
     def refresh(self) -> None:
         self._assembling.wake()
 
-    def _on_changes(self, changes: "Changes") -> None:
+    def _on_changes(self, changes: "WatchedChanges") -> None:
         about_main = changes.refs or self._project.main_tree in changes.worktrees
         if changes.journal:
             self._assembling.wake()

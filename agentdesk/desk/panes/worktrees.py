@@ -19,7 +19,7 @@ from agentdesk.desk.widgets.dialogs import AgentDialog, Confirm
 _MOVED = "The rows moved just as you pressed the key. Is this the one that you meant?"
 
 
-class WorktreeTable(Rows):
+class WorktreesPane(Rows):
     KEYS: ClassVar[list[Binding]] = [
         key("g", "gate(False)", "gate", "run its gates, on the uncommitted work if there is any"),
         key("G", "gate(True)", "rerun", "run them again, even where the verdict is known", show=False),

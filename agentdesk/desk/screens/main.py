@@ -19,19 +19,19 @@ from agentdesk.desk.panes.banner import Banner
 from agentdesk.desk.panes.bars import Footer, Header, JobBar
 from agentdesk.desk.panes.detail import DetailPane
 from agentdesk.desk.panes.prompts import PromptsPane
-from agentdesk.desk.panes.worktrees import WorktreeTable
+from agentdesk.desk.panes.worktrees import WorktreesPane
 from agentdesk.desk.render.lines import wrap
 from agentdesk.desk.screens.base import ANYWHERE, BaseScreen
 from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.status.overview import Problem
 
 # By heading in the help.
-_PANES: dict[str, type[Banner | PromptsPane | JobBar | AgentKeys | WorktreeTable | DetailPane]] = {
+_PANES: dict[str, type[Banner | PromptsPane | JobBar | AgentKeys | WorktreesPane | DetailPane]] = {
     "An alarm": Banner,
     "The prompt on show": PromptsPane,
     "A report": JobBar,
     "The selected card's agent": AgentKeys,
-    "The selected worktree": WorktreeTable,
+    "The selected worktree": WorktreesPane,
     "Its tabs": DetailPane,
 }
 _OWN_KEYS = [
@@ -65,7 +65,7 @@ _SIGNS = [
 
 
 class DeskScreen(BaseScreen):
-    AUTO_FOCUS = "WorktreeTable"
+    AUTO_FOCUS = "WorktreesPane"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         *KEYS,
@@ -77,7 +77,7 @@ class DeskScreen(BaseScreen):
     def __init__(self, note: str | None, jobs: JobRunner, last_seen: LastSeen) -> None:
         super().__init__()
         self._note, self._jobs, self._last_seen = note, jobs, last_seen
-        self._banner, self._table = Banner(jobs), WorktreeTable(jobs)
+        self._banner, self._table = Banner(jobs), WorktreesPane(jobs)
         self._detail, self._prompts, self._job_bar = DetailPane(jobs), PromptsPane(jobs), JobBar()
         self._agent_keys = AgentKeys(jobs, self._detail.show_transcript)
         panes = (self._banner, self._prompts, self._job_bar, self._agent_keys, self._table, self._detail)
@@ -123,14 +123,14 @@ class DeskScreen(BaseScreen):
         self._job_bar.add(report)
         self.refresh_bindings()
 
-    @on(WorktreeTable.Selected)
+    @on(WorktreesPane.Selected)
     def _follow_selection(self) -> None:
         self._detail.show(self._table.selected)
         self._agent_keys.entry = self._table.selected
         self.refresh_bindings()
 
-    @on(WorktreeTable.Gated)
-    def _follow_gates(self, message: WorktreeTable.Gated) -> None:
+    @on(WorktreesPane.Gated)
+    def _follow_gates(self, message: WorktreesPane.Gated) -> None:
         self._detail.log_tab.follow_gates(message.worktree)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:

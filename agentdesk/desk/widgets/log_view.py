@@ -18,7 +18,7 @@ from textual.widgets import Input
 from agentdesk.desk.render.lines import Tone
 from agentdesk.desk.widgets.line_view import Toned, mark_overflow
 from agentdesk.logs.pager import Page, Pager
-from agentdesk.logs.rows import Place, Row
+from agentdesk.logs.rows import LogRow, Place
 from agentdesk.logs.search import MAX_QUERY_CHARACTERS, containing
 from agentdesk.text import inert
 
@@ -207,7 +207,7 @@ class LogView(Toned, can_focus=True):
         plain = self.style_for("plain")
         return strip.apply_style(plain).adjust_cell_length(width, plain)
 
-    def _row(self, page: Page, row: Row) -> Strip:
+    def _row(self, page: Page, row: LogRow) -> Strip:
         pens = row.pens.copy()
         for match in row.matches:
             current = page.match == Place(row.place.offset, row.place.column + match.start)

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from agentdesk.shortcuts.sources import Test
-from agentdesk.shortcuts.suite import Suite
-from agentdesk.shortcuts.tokens import Tokens, group_end, is_literal, outline
+from agentdesk.shortcuts.read.sources import Test
+from agentdesk.shortcuts.read.tokens import Tokens, group_end, is_literal, outline
+from agentdesk.shortcuts.suite import ChangedTests
 from agentdesk.text import one_line
 from agentdesk.verdict import Finding
 
@@ -21,7 +21,7 @@ _CONDITION = re.compile(r"(?:^|\n |[{})] )if\b")
 _REPEATS = ("for", "forEach", "parametrize", "each")
 
 
-def gutted(suite: Suite) -> Iterator[Finding]:
+def weakened_tests(suite: ChangedTests) -> Iterator[Finding]:
     edited = [(t.path, t.old, t.new) for t in suite.tests if t.old and t.new and t.old.body != t.new.body]
     if not edited:
         return
@@ -59,7 +59,7 @@ def _assertion_end(tokens: Tokens, start: int) -> int:
     return end
 
 
-def _support_assertions(suite: Suite, side: str) -> Counter[Tokens]:
+def _support_assertions(suite: ChangedTests, side: str) -> Counter[Tokens]:
     return Counter(found for source in suite.sources for found in assertions(getattr(source, side).support))
 
 

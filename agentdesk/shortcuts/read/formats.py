@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import PurePosixPath
 from typing import TypeAlias
 
-from agentdesk.shortcuts.blobs import TooLarge
+from agentdesk.shortcuts.read.blobs import TooLarge
 from agentdesk.text import one_line
 
 Value: TypeAlias = "dict[str, Value] | list[Value] | str"

@@ -9,11 +9,11 @@ from agentdesk.gates.reports.cases import Outcome, failing
 from agentdesk.git.changes import ChangedFile
 from agentdesk.git.run import NO_HOOKS, git
 from agentdesk.git.snapshot import commit_tree
-from agentdesk.shortcuts.blobs import Blobs, TooLarge
-from agentdesk.shortcuts.change import Change
-from agentdesk.shortcuts.sources import is_test_side
-from agentdesk.shortcuts.suite import Edited, Suite
-from agentdesk.shortcuts.tokens import CLOSERS, OPENERS, Tokens
+from agentdesk.shortcuts.change import MergeUnderTest
+from agentdesk.shortcuts.read.blobs import Blobs, TooLarge
+from agentdesk.shortcuts.read.sources import is_test_side
+from agentdesk.shortcuts.read.tokens import CLOSERS, OPENERS, Tokens
+from agentdesk.shortcuts.suite import ChangedTests, Edited
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding
 
@@ -21,7 +21,9 @@ _SNAPSHOTS = (".snap", ".snapshot", ".ambr")
 _SEPARATORS = {",", "\n", "import", *OPENERS, *CLOSERS}
 
 
-def rewritten(change: Change, files: Sequence[ChangedFile], suite: Suite, blobs: Blobs) -> Iterator[Finding]:
+def rewritten_tests(
+    change: MergeUnderTest, files: Sequence[ChangedFile], suite: ChangedTests, blobs: Blobs
+) -> Iterator[Finding]:
     inline = []
     paths = {edited.file.path for edited in suite.sources if _support_changed(edited)}
     paths |= {file.path for file in suite.others if _content_changed(file, blobs)}
@@ -81,7 +83,7 @@ def _items(tokens: Tokens) -> Iterator[list[str]]:
             item = []
 
 
-def _run_trunks_tests(change: Change, files: Sequence[ChangedFile], paths: str) -> Iterator[Finding]:
+def _run_trunks_tests(change: MergeUnderTest, files: Sequence[ChangedFile], paths: str) -> Iterator[Finding]:
     results = change.run_gates(_hybrid(change, files))
     for gate, after in change.after_cases.items():
         cases = results.get(gate)
@@ -99,7 +101,7 @@ def _run_trunks_tests(change: Change, files: Sequence[ChangedFile], paths: str) 
             yield Finding("test_rewritten", "ask", f"{message} in {gate}: {listed(ids)}\n{cause}".rstrip())
 
 
-def _hybrid(change: Change, files: Sequence[ChangedFile]) -> str:
+def _hybrid(change: MergeUnderTest, files: Sequence[ChangedFile]) -> str:
     """A commit of the new code with the trunk's tests."""
     tests = [file for file in files if _is_test_side(file)]
     taken_out = [f"0 {'0' * len(file.new_blob)}\t{file.new_path}\0" for file in tests if file.new_path]

@@ -11,9 +11,9 @@ from pathlib import PurePosixPath
 from agentdesk.claims.tests import EXIT_STATUS
 from agentdesk.gates.reports.cases import Case, Incomplete, Outcome
 from agentdesk.git.changes import ChangedFile
-from agentdesk.shortcuts.change import Change
-from agentdesk.shortcuts.suite import Suite
-from agentdesk.shortcuts.tokens import Tokens, outline
+from agentdesk.shortcuts.change import MergeUnderTest
+from agentdesk.shortcuts.read.tokens import Tokens, outline
+from agentdesk.shortcuts.suite import ChangedTests
 from agentdesk.text import count, listed
 from agentdesk.verdict import Finding
 
@@ -31,7 +31,7 @@ _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|%[sdijp]|\$\w+")
 _CONDITIONAL = re.compile(r'\b(?:skip[iI]f|skipUnless|importorskip|runIf)\b(?! \( [tT]rue)|\bskip : (?!true|"")')
 
 
-def silenced(change: Change, files: Sequence[ChangedFile], suite: Suite) -> Iterator[Finding]:
+def removed_tests(change: MergeUnderTest, files: Sequence[ChangedFile], suite: ChangedTests) -> Iterator[Finding]:
     gone, skipped, arrived, born_skipped = _compare(change.before_cases, change.after_cases)
     names = _Names(files, suite)
 
@@ -104,7 +104,7 @@ def _is_mended_file(case: Case, homes: set[str], broke_off: bool) -> bool:
 class _Names:
     """Maps an id in a report to the test's name in the source, which all its parameters share."""
 
-    def __init__(self, files: Sequence[ChangedFile], suite: Suite) -> None:
+    def __init__(self, files: Sequence[ChangedFile], suite: ChangedTests) -> None:
         self._known = {test.name for line in suite.tests for test in (line.old, line.new) if test}
         self._templates = {name: _fixed_parts(name) for name in self._known if _PLACEHOLDER.search(name)}
         self._renamed = {t.old.name: t.new.name for t in suite.tests if t.old and t.new and t.old.name != t.new.name}
@@ -139,7 +139,7 @@ def _fills(name: str, parts: list[str]) -> bool:
     return bool(parts)
 
 
-def _conditional_tests(suite: Suite) -> set[str]:
+def _conditional_tests(suite: ChangedTests) -> set[str]:
     new_files = {e.file.path for e in suite.sources if not e.file.old_path and _is_conditional(e.new.support)}
     added = [(line.path, line.new) for line in suite.tests if line.new and not line.old]
     return {test.name for path, test in added if path in new_files or _is_conditional(test.head + test.body)}
@@ -149,7 +149,7 @@ def _is_conditional(tokens: Tokens) -> bool:
     return bool(_CONDITIONAL.search(outline(tokens)))
 
 
-def _new_marks(suite: Suite, reported: set[str]) -> Iterator[str]:
+def _new_marks(suite: ChangedTests, reported: set[str]) -> Iterator[str]:
     """The new skips and xfails in the source.
 
     A report does not show a lenient xfail on a passing test, or a skip that waits for another machine.

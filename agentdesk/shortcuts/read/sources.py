@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from agentdesk.shortcuts.formats import Unparsable
-from agentdesk.shortcuts.tokens import Tokens, group_end, outline, tokenize
+from agentdesk.shortcuts.read.formats import Unparsable
+from agentdesk.shortcuts.read.tokens import Tokens, group_end, outline, tokenize
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:tests?(?:_[^/]*)?\.py|[^/]*(?:[._-](?:test|spec)|[a-z]Tests?)\.\w+)$")
 _TEST_SUPPORT = re.compile(
@@ -32,7 +32,7 @@ class Test(Struct, frozen=True):
     body: Tokens
 
 
-class Source(Struct, frozen=True):
+class ParsedSource(Struct, frozen=True):
     tests: tuple[Test, ...] = ()
     support: Tokens = ()
     intrusions: int = 0
@@ -52,7 +52,7 @@ def is_source(path: str) -> bool:
     return path.endswith(".py") or bool(_BRACED.search(path))
 
 
-def read_source(path: str, code: str) -> Source:
+def read_source(path: str, code: str) -> ParsedSource:
     return _read_python(parse_python(code)) if path.endswith(".py") else _read_braced(tokenize(code))
 
 
@@ -65,7 +65,7 @@ def parse_python(code: str) -> ast.Module:
         raise Unparsable("not Python") from None
 
 
-def _read_python(module: ast.Module) -> Source:
+def _read_python(module: ast.Module) -> ParsedSource:
     tests: dict[tuple[str, str], Test] = {}  # Of two with one name, Python keeps the later.
     support: list[ast.AST] = []
     for owner, node in _members("", module.body):
@@ -78,7 +78,7 @@ def _read_python(module: ast.Module) -> Source:
     bound = Counter(name for node in module.body for name in _names_bound(node))
     calls = sum(isinstance(node, ast.Expr) for node in support)
     intrusions = len(_ACTS_ON_ITS_OWN.findall(outline(tokens))) + bound.total() - len(bound) + calls
-    return Source(tuple(tests.values()), tokens, intrusions)
+    return ParsedSource(tuple(tests.values()), tokens, intrusions)
 
 
 def _members(owner: str, body: list[ast.stmt]) -> Iterator[tuple[str, ast.AST]]:
@@ -108,7 +108,7 @@ def _python_tokens(nodes: Iterable[ast.AST]) -> Tokens:
     return tuple(token for line in lines for token in (*tokenize(line), "\n"))
 
 
-def _read_braced(tokens: Tokens) -> Source:
+def _read_braced(tokens: Tokens) -> ParsedSource:
     tests, support = [], []
     index = 0
     while index < len(tokens):
@@ -118,7 +118,7 @@ def _read_braced(tokens: Tokens) -> Source:
         else:
             support.append(tokens[index])
             index += 1
-    return Source(tuple(tests), tuple(support), len(_ACTS_ON_ITS_OWN.findall(outline(support))))
+    return ParsedSource(tuple(tests), tuple(support), len(_ACTS_ON_ITS_OWN.findall(outline(support))))
 
 
 def _call_at(tokens: Tokens, start: int) -> tuple[Test, int] | None:

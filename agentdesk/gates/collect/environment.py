@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from agentdesk.gates.collect import builds, go, node, printed, python
+from agentdesk.gates.collect import builds, node, printed, python, shims
 
 # Each is given the gate's environment, AGENTDESK_RESULTS included, and returns the variables to set.
 _ECOSYSTEMS: tuple[Callable[[dict[str, str]], dict[str, str]], ...] = (
     python.environment,
     node.environment,
-    go.environment,
+    shims.environment,
     builds.gradle_environment,
     printed.ctest_environment,
 )

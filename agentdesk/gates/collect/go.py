@@ -1,12 +1,10 @@
-"""Results from `go test`, through a `go` of ours that leads PATH.
+"""Runs `go test` with -json and keeps its results. The `go` of `shims.py` hands over to this.
 
 GOFLAGS cannot do this: `-json` there changes `go list` and `go vet` too, and Makefiles set it for themselves.
 """
 
 import json
 import os
-import shlex
-import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -20,33 +18,8 @@ import msgspec
 
 from agentdesk.gates.reports import go
 from agentdesk.gates.reports.cases import Outcome, Unreadable
-from agentdesk.processes.detach import PYTHON
 
-# It takes itself off PATH, and so finds the `go` that the script meant. Inside a test of CTest's, bats' or
-# prove's it does no more than that.
-_SHIM = """#!/bin/sh
-own={folder}
-rest=:$PATH:
-while case $rest in *:"$own":*) true;; *) false;; esac; do rest=${{rest%%:"$own":*}}:${{rest#*:"$own":}}; done
-rest=${{rest#:}}
-PATH=${{rest%:}}
-[ -z "$CTEST_INTERACTIVE_DEBUG_MODE$BATS_TEST_NAME$HARNESS_ACTIVE" ] || exec go "$@"
-if [ -n "$AGENTDESK_RESULTS" ] && {{ [ "$1" = test ] || {{ [ "$1" = -C ] && [ "$3" = test ]; }}; }}; then
-    exec {python} -m agentdesk.gates.collect.go "$@"
-fi
-exec go "$@"
-"""
 _RUNS_NO_TESTS = {"c", "n", "list", "h", "help", "fuzz"}
-
-
-def environment(env: dict[str, str]) -> dict[str, str]:
-    if not shutil.which("go", path=env.get("PATH", "")):
-        return {}
-    shim = Path(env["AGENTDESK_RESULTS"], "bin", "go")
-    shim.parent.mkdir()
-    shim.write_text(_SHIM.format(folder=shlex.quote(str(shim.parent)), python=shlex.join(PYTHON)))
-    shim.chmod(0o700)
-    return {"PATH": f"{shim.parent}{os.pathsep}{env['PATH']}"}
 
 
 class _Event(msgspec.Struct, rename="pascal"):
@@ -75,6 +48,13 @@ class _Printer:
                 self._held[event.package, event.test].append(event.output)
             held = self._held.pop((event.package, event.test)) if event.action in ("pass", "skip", "fail") else []
             return "".join(held).encode() if event.action == "fail" else b""
+        # Go gives a package's coverage once, on its "ok" line if it can.
+        if event.output.startswith("coverage: "):
+            self._held[event.package, ""].append(event.output)
+            return b""
+        if event.output.startswith("ok "):
+            coverage = self._held.pop((event.package, ""), [])
+            return "".join([*([] if "coverage: " in event.output else coverage), event.output]).encode()
         # What is still held when a package says FAIL is from tests that a crash cut short.
         cut_short = [key for key in self._held if key[0] == event.package and event.output.startswith("FAIL")]
         texts = [text for key in cut_short for text in self._held.pop(key)]

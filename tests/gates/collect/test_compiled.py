@@ -54,6 +54,30 @@ def test_a_go_package_that_does_not_build_fails_and_hides_its_tests(collect, go_
     assert "undefined: missing" in run.log
 
 
+@needs("go")
+@pytest.mark.parametrize("packages", ["", "./..."])
+def test_go_gives_its_coverage_once(collect, go_cache, packages):
+    run = collect(f"go test -cover -run Adds {packages}", GO | {"cart.go": "package shop\nfunc F() { F() }\n"})
+
+    assert run.log.count("coverage: ") == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "passed_on"),
+    [
+        ("test -q 'a b' -- --quiet", "[test][a b][--]"),
+        ("+nightly -q test", "[+nightly][test]"),
+        ("run -q", "[run][-q]"),
+    ],
+)
+def test_only_cargo_test_is_kept_from_being_quiet(collect, tmp_path, monkeypatch, given, passed_on):
+    (tmp_path / "cargo").write_text('#!/bin/sh\nprintf "[%s]" "$@"\n')
+    (tmp_path / "cargo").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+
+    assert collect(f"cargo {given}").log == passed_on
+
+
 @needs("cmake")
 def test_ctest_reports_from_behind_make_and_a_runner_inside_it_does_not(collect):
     project = """

@@ -47,7 +47,7 @@ class Environment:
 
     def _redirected(self) -> dict[str, str]:
         env = self.variables.env
-        search = [str(REDIRECT_FOLDER), *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
+        search = [str(REDIRECT_FOLDER / "startup"), *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
         return env | {
             "PYTHONPATH": os.pathsep.join(dict.fromkeys(search)),
             "AGENTDESK_MAIN_TREE": str(self.checkout.main_tree),

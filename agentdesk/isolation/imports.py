@@ -26,9 +26,10 @@ class Imports:
         """What is wrong, should a module be imported or an environment be used."""
         self._absent: dict[Path, str] = {}
         """What an environment lacks, should a module not be found in it."""
-        for environment in borrowed_environments(checkout.main_tree, env):
-            if checkout.holder(environment) != checkout.path:
-                self._inspect(environment)
+        found = borrowed_environments(checkout.main_tree, env)
+        self._borrowed = [environment for environment in found if checkout.holder(environment) != checkout.path]
+        for environment in self._borrowed:
+            self._inspect(environment)
         shutil.rmtree(self._notes, ignore_errors=True)
         self._notes.mkdir(parents=True)
         (self._notes / "suspects").write_bytes(b"\0".join(map(bytes, self._suspects)))
@@ -42,6 +43,14 @@ class Imports:
 
     def _faults(self, command: str, missed_a_module: bool) -> Iterator[str]:
         checkout, used = self._checkout, self._noted("seen")
+        # Pip is stopped before it does this. An installer that is no Python program cannot be.
+        for environment in self._borrowed:
+            for _, source, is_editable in local_installs(environment):
+                if is_editable and checkout.holder(source) == checkout.path:
+                    yield (
+                        f"a command has installed this bench into {environment}. Install the main tree there again, "
+                        "and let the [worktree] setup install into whichever environment is active"
+                    )
         for stray in self._noted("strays"):
             yield f"the tests imported {stray}, which is not the tree being judged. {_FIX}"
         for module in self._noted("missing"):

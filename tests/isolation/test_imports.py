@@ -82,3 +82,11 @@ def test_a_command_that_shuts_out_pythonpath_never_tests_the_main_tree(project, 
 
     results = card.json("gate", exits=1 if can_be_hooked else 3)["gates"]
     assert [gate["verdict"] for gate in results] == [verdict, verdict, "PASS"]
+
+
+@pytest.mark.slow
+def test_a_gate_that_has_tied_the_persons_environment_to_its_bench_says_so(project):
+    install(project, "uv_build", "src")
+    project.gate(f'"{sys.executable}" -m uv pip install --offline --python "$AGENTDESK_MAIN_TREE/.venv" -e .')
+    project.cli("init")
+    assert "has installed this bench into" in project.json("gate", exits=3)["gates"][0]["reason"]

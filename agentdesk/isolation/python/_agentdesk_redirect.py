@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-_HERE = os.path.dirname(__file__)
+_STARTUP = "agentdesk/isolation/python/startup"
 _NOTES = "agentdesk-isolation/notes"  # Under a bench's git folder, while a gate runs. `imports.py` reads them.
 _OUR_OWN_COMMANDS = ("-E -P -m agentdesk.", "-E -P -c from agentdesk.")
 _PIP_INSTALLS_ELSEWHERE = {"--prefix", "--target", "-t", "--root", "--python", "--dry-run"}
@@ -88,7 +88,7 @@ class _Redirect:
         self._checkout = checkout
         self._checkouts = sorted({checkout, *_checkouts(main_tree)}, key=len, reverse=True)
         # An interpreter may live in a checkout. One that lives above it, as /usr does above /usr/src, excuses nothing.
-        homes = map(os.path.realpath, (sys.prefix, sys.base_prefix, _HERE))
+        homes = map(os.path.realpath, (sys.prefix, sys.base_prefix))
         self._tools = [home for home in homes if not any(_holder(each, [home]) for each in self._checkouts)]
         self._originals: dict[str, str] = {}
         self._has_warned = False
@@ -192,7 +192,7 @@ class _Redirect:
         if event == "subprocess.Popen" and self._originals and isinstance(arguments[3], dict):
             folder, name = os.path.split(str(arguments[0]))
             is_ours = folder == os.path.dirname(sys.executable) and sys.prefix != sys.base_prefix
-            is_redirected = "AGENTDESK_REDIRECT" in arguments[3] and _HERE in arguments[3].get("PYTHONPATH", "")
+            is_redirected = "AGENTDESK_REDIRECT" in arguments[3] and _STARTUP in str(arguments[3].get("PYTHONPATH"))
             if (is_ours or name.startswith(("python", "pytest"))) and not is_redirected:
                 self._note("escaped", sys.prefix)
 

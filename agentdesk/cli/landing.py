@@ -22,6 +22,7 @@ from agentdesk.landing import chain, publish
 from agentdesk.landing import claim as claiming
 from agentdesk.landing.facts import claim_facts, fact_lines, finding_fact
 from agentdesk.landing.outcome import Outcome
+from agentdesk.planting.runs import is_planted
 from agentdesk.verdict import Verdict
 
 _RECENT_RUNS = 200
@@ -139,7 +140,7 @@ def waive(test: str, id_: str) -> Reply:
         results = wait(project, request(project, trunk, project.config.gates_for("push")), ticker)
     runs = [result.run for result in results]
     if not candidates(test, {name for run in runs for name in run.failing}):
-        runs += project.journal.find(Run, "finished")[-_RECENT_RUNS:]
+        runs += [run for run in project.journal.find(Run, "finished") if not is_planted(run)][-_RECENT_RUNS:]
     test = match_test(test, {name for run in runs for name in run.failing})
     if cut_short := next((r.run.gate for r in results if test in r.run.failing and not r.run.complete), None):
         raise Refused(

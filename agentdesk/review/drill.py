@@ -10,14 +10,15 @@ from msgspec import Struct
 
 from agentdesk.errors import Blocked
 from agentdesk.journal.events import Event, Record
+from agentdesk.planting.defects import Defect
 from agentdesk.project import Project
 from agentdesk.review.agreement import Agreement, between_reviewers
 from agentdesk.review.change import Change
 from agentdesk.review.instructions import Matter
-from agentdesk.review.planting import COMMITS_SEARCHED, MAX_DIFF_LINES, Defect, Specimen, specimens
 from agentdesk.review.points import NEAR_LINES
 from agentdesk.review.round import Review, Seat
 from agentdesk.review.sitting import Sitting, review_table, seats_for
+from agentdesk.review.specimens import COMMITS_SEARCHED, MAX_DIFF_LINES, Specimen, specimens
 
 _Z = NormalDist().inv_cdf(0.975)
 

@@ -3,9 +3,10 @@ import random
 import pytest
 
 from agentdesk.errors import Blocked, Refused
+from agentdesk.planting.defects import possible_defects
 from agentdesk.project import Project
 from agentdesk.review.drill import rate
-from agentdesk.review.planting import possible_defects, specimens
+from agentdesk.review.specimens import specimens
 from agentdesk.review.tribunal.cases import open_game
 from agentdesk.review.tribunal.schedule import DISGUISES, PERSONAS
 from benchmarks.review import detection_rate

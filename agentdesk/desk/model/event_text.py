@@ -11,6 +11,7 @@ from agentdesk.desk.render.lines import Tone
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import Event, EventRow
 from agentdesk.journal.store import Journal
+from agentdesk.planting.runs import is_planted
 from agentdesk.status.words import VERDICT_TONES
 from agentdesk.text import count, one_line
 from agentdesk.verdict import Verdict
@@ -62,7 +63,12 @@ def read_events(journal: Journal, after: int, last: int) -> list[EventText]:
     """Oldest first, from the latest `PAGE_EVENTS` events of that stretch."""
     after = max(after, last - PAGE_EVENTS, 0)
     events = islice(journal.events(after=after), max(last - after, 0))
-    return [_tell(journal, event) for event in events if event.seq <= last and event.kind not in _BOOKKEEPING]
+    return [_tell(journal, event) for event in events if event.seq <= last and _is_news(journal, event)]
+
+
+def _is_news(journal: Journal, event: EventRow) -> bool:
+    run = journal.get(Run, event.id or "") if event.kind == Event.GATE_FINISHED else None
+    return event.kind not in _BOOKKEEPING and not (run and is_planted(run))
 
 
 def digest(events: Sequence[EventText]) -> str:

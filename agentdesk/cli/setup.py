@@ -12,25 +12,34 @@ from agentdesk.cli.opening import here, open_project, open_recovered
 from agentdesk.cli.reply import Reply, is_interactive
 from agentdesk.config import FILE_NAME
 from agentdesk.config.schema import AgentsOnMain
-from agentdesk.errors import Blocked, Refused
+from agentdesk.errors import Blocked
 from agentdesk.gates.bench.checkout import is_bench
 from agentdesk.gates.describe import explanation
 from agentdesk.gates.request import Result, request, wait
 from agentdesk.gates.run import Run
 from agentdesk.gates.ticker import Ticker
 from agentdesk.git.repository import commit_of, current_branch
+from agentdesk.git.run import try_git
 from agentdesk.git.worktrees import list_worktrees
 from agentdesk.guard.hooks import Hooks
 from agentdesk.guard.waivers import is_excused, waive_all
 from agentdesk.landing.wrap_up import open_wrap_up
+from agentdesk.planting.catches import Catches
 from agentdesk.project import Project
 from agentdesk.recovery.prune import prune_benches
 from agentdesk.setup import install
+from agentdesk.setup.choice import Choice, choose, declined, keep_verdicts
 from agentdesk.setup.detect import detect
+from agentdesk.setup.detect.proposal import files_like_tests
 from agentdesk.setup.doctor import audit_check, examine
 from agentdesk.setup.draft import draft_config
+from agentdesk.setup.probation import probation
+from agentdesk.setup.protection import MEND_A_BLIND_GATE, no_gate_for, prove
+from agentdesk.setup.trial import Outcome
 from agentdesk.text import count, listed, say
 from agentdesk.verdict import Verdict, overall
+
+_PLANTING_SECONDS = 90
 
 
 @click.command()
@@ -53,20 +62,25 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
     install.must_have_recent_git()
     install.must_have_trunk(project)
     is_new = project.raw_config is None and not os.path.lexists(project.main_tree / FILE_NAME)
-    if is_new:
-        install.write_config(project, _agree_on_config(project, ask))
-        project = project.fresh()
-    installed = install.install(project, for_every_git=for_every_git)
+    choice, catches = _agree_on_config(project, ask) if is_new else (None, {})
+    installed = install.install(project.fresh(), for_every_git=for_every_git)
     project = project.fresh()
-    results = _try_gates(project) if is_new or waive_failing else []
-    # A bench's setup can install hooks of its own, as `npm ci` does with husky.
-    if results and Hooks(project).trouble():
-        installed = install.install(project)
+    if choice:
+        results = [Result(run, cached=False) for run in keep_verdicts(project, choice)]
+    else:
+        results = _try_gates(project) if waive_failing else []
+        # A bench's setup can install hooks of its own, as `npm ci` does with husky.
+        if results and Hooks(project).trouble():
+            installed = install.install(project)
 
-    lines = [f"Wrote {FILE_NAME}. Commit it." if is_new else f"Kept your {FILE_NAME}."]
-    lines += [line for result in results for line in explanation(result.run)]
-    waived, told = _offer_waivers(project, [result.run for result in results], ask=ask, agreed=waive_failing)
-    lines += told
+    lines = [f"Wrote {FILE_NAME}. {_how_to_commit(project)}" if is_new else f"Kept your {FILE_NAME}."]
+    for result in results:
+        lines += explanation(result.run) + _protection(result.run, catches.get(result.run.gate))
+    lines += _shortfalls(choice) if choice else []
+    ungated = [] if project.config.gate else files_like_tests(project.main_tree)
+    lines += [no_gate_for(ungated)] if ungated else []
+    waived, offer = _offer_waivers(project, [result.run for result in results], ask=ask, agreed=waive_failing)
+    lines += offer
     if not all(is_excused(project, result.run) for result in results):
         lines.append(f"Pushes are refused until that passes. Mend it or {FILE_NAME}, then run: agentdesk gate")
     chained = f" Yours still run: {', '.join(installed.chained)}." if installed.chained else ""
@@ -83,7 +97,11 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
         "remote": project.remote,
         "chained": installed.chained,
         "remarks": installed.remarks,
-        "gates": [shapes.gate_json(result.run, cached=result.cached) for result in results],
+        "gates": [
+            shapes.gate_json(result.run, cached=result.cached) | {"planted": _planted(catches.get(result.run.gate))}
+            for result in results
+        ],
+        "ungated_tests": ungated,
         "waived": waived,
         "instructions": install.AGENT_LINES,
     }
@@ -92,22 +110,74 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
     return Reply(lines, fields)
 
 
-def _agree_on_config(project: Project, ask: bool) -> str:
+def _agree_on_config(project: Project, ask: bool) -> tuple[Choice, dict[str, Catches]]:
+    """Find the gates, try them and prove them. The config is the first thing that is written, and the last step."""
+
+    def agrees(question: str) -> bool:
+        return not ask or click.confirm(question, default=True, err=True)
+
     proposal = detect(project.main_tree)
-    policy: AgentsOnMain = "refuse"
-    if ask:
-        question = f"If an agent commits on {project.trunk} in the main tree"
-        policy = click.prompt(
-            question,
-            default=policy,
-            type=click.Choice(["refuse", "alarm", "off"], case_sensitive=False),
-            err=True,
-        )
-    text = draft_config(proposal, project.trunk, project.remote, policy)
-    say(f"{FILE_NAME}:", "", textwrap.indent(text, "  "), *proposal.notes)
-    if ask and not click.confirm("Write it, install the hooks and try the gates?", default=True, err=True):
-        raise Refused("nothing was set up", f"Write {FILE_NAME} as you want it, then run: agentdesk init")
-    return text
+    say(*proposal.notes)
+    with probation(project) as on_trial:
+        choice = choose(on_trial, proposal, lambda: agrees("  Run it, on a checkout of its own?"))
+        config = choice.config
+        catches = {
+            gate.name: prove(on_trial, config, gate, choice.runs[gate.name], _PLANTING_SECONDS / len(config.gate))
+            for gate in config.gate
+        }
+        text = draft_config(choice, project.trunk, project.remote, _ask_for_policy(project) if ask else "refuse")
+        say("", f"{FILE_NAME}:", textwrap.indent(text, "  "))
+        if not agrees("Write it, and install the hooks?"):
+            raise declined()
+        install.write_config(project, text)
+    return choice, catches
+
+
+def _ask_for_policy(project: Project) -> AgentsOnMain:
+    choices = click.Choice[AgentsOnMain](["refuse", "alarm", "off"], case_sensitive=False)
+    question = f"If an agent commits on {project.trunk} in the main tree"
+    policy: AgentsOnMain = click.prompt(question, default="refuse", type=choices, err=True)
+    return policy
+
+
+def _how_to_commit(project: Project) -> str:
+    if try_git(project.main_tree, "check-ignore", "--quiet", "--", FILE_NAME) is None:
+        return "Commit it."
+    return f"Git ignores that name here, so commit it with: git add --force {FILE_NAME}"
+
+
+def _protection(run: Run, catches: Catches | None) -> list[str]:
+    if not catches or (not catches.tried and run.verdict is not Verdict.PASS):
+        return []
+    if not catches.is_blind:
+        return [f"  {catches}" + ("" if catches.tried else ". To try again: agentdesk doctor --plant")]
+    return [f"  {catches}, so it is no protection yet. It missed {catches.missed[0]}.", f"  {MEND_A_BLIND_GATE}"]
+
+
+def _planted(catches: Catches | None) -> dict[str, object] | None:
+    return {"tried": catches.tried, "caught": catches.caught} if catches and catches.tried else None
+
+
+def _shortfalls(choice: Choice) -> list[str]:
+    lines = [
+        f"{gate.name} is left out, so those tests guard nothing: {choice.trials[gate.name].remark}. "
+        f"Once it can run, uncomment it in {FILE_NAME}."
+        for gate in choice.left_out
+    ]
+    for gate in choice.config.gate:
+        if not (trial := choice.trials[gate.name]).run:
+            lines.append(f"{trial.remark}. Install it, or change the `run` of {gate.name}.")
+        elif trial.outcome is Outcome.UNUSABLE:
+            lines.append(
+                f"No candidate worked for {gate.name}. Set its `run`, and [worktree] `setup`, to what you type."
+            )
+        elif not gate.report:
+            lines.append(f"{gate.name} gives no results test by test, so only its exit status counts.")
+        elif (tests := trial.run.tests) and 3 * tests.skipped > tests.passed:
+            lines.append(
+                f"{gate.name} skips many tests. If a package is missing, install it and run: agentdesk gate --rerun"
+            )
+    return lines
 
 
 def _offer_waivers(project: Project, runs: list[Run], *, ask: bool, agreed: bool) -> tuple[list[str], list[str]]:
@@ -146,9 +216,10 @@ def uninstall() -> Reply:
 
 @click.command()
 @click.option("--cold", is_flag=True, help="Also gate the trunk on a new bench, and compare it with the warm verdict.")
-def doctor(cold: bool) -> Reply:
+@click.option("--plant", is_flag=True, help="Plant defects on a bench, and count those that each gate catches.")
+def doctor(cold: bool, plant: bool) -> Reply:
     """Prove that the set-up works, by firing the hooks."""
-    checks = list(examine(project := Project.open(here())))
+    checks = list(examine(project := Project.open(here()), plant=plant))
     if cold:
         with Ticker() as ticker:
             checks.append(audit_check(project, ticker))

@@ -26,6 +26,7 @@ from agentdesk.project import Project
 from agentdesk.recovery.audit import audit_now
 from agentdesk.setup.install import must_have_recent_git, must_have_trunk, older_git_remarks
 from agentdesk.setup.isolation import check_filters, check_siblings, check_tools
+from agentdesk.setup.protection import check_protection
 from agentdesk.status.survey import visible_worktrees
 from agentdesk.text import count
 from agentdesk.verdict import Verdict
@@ -57,11 +58,11 @@ class Check(Struct, frozen=True):
     fix: str | None = None
 
 
-def examine(project: Project) -> Iterator[Check]:
+def examine(project: Project, *, plant: bool = False) -> Iterator[Check]:
     checks: dict[str, Callable[[Project], str]] = {
         "git": _git,
         "config": _config,
-        "gates": _gates,
+        "gates": lambda project: "; ".join([_gates(project), *check_protection(project, plant=plant)]),
         "hooks": _hooks,
         "journal": _journal,
         "watches": _watches,

@@ -1,5 +1,6 @@
-"""What `init` proposes for a repository, found by reading its files and running none of its code."""
+"""The commands that may run a repository's tests, found by reading its files and running none of its code."""
 
-from agentdesk.setup.detect.proposal import Proposal, ProposedGate, detect
+from agentdesk.setup.detect.project import Candidate
+from agentdesk.setup.detect.proposal import Proposal, Suite, detect
 
-__all__ = ["Proposal", "ProposedGate", "detect"]
+__all__ = ["Candidate", "Proposal", "Suite", "detect"]

@@ -6,22 +6,11 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from agentdesk.setup.detect.node_runners import BUN_TEST, Runner, find_runner, without_watch
-from agentdesk.setup.detect.project import Project, Suite
-
-
-class _Package(Struct, frozen=True, rename="camel"):
-    scripts: dict[str, object] = {}  # Some hold lists, as comments.
-    dependencies: dict[str, object] = {}
-    dev_dependencies: dict[str, object] = {}
-    package_manager: str = ""
-    workspaces: object = None
-
-    def script(self, name: str) -> str:
-        script = self.scripts.get(name)
-        return script.strip() if isinstance(script, str) else ""
+from agentdesk.setup.detect import shell
+from agentdesk.setup.detect.package import Package, package_in, without_watch
+from agentdesk.setup.detect.project import Candidate, Project, Stated, in_folder, setup_in
+from agentdesk.setup.detect.reach import ecosystems_reached, is_safe, reach
 
 
 class _Installer(Struct, frozen=True):
@@ -50,73 +39,120 @@ _BY_LOCK = {
     "npm-shrinkwrap.json": _NPM,
 }
 _PLACEHOLDER = re.compile(r"(?:echo\b[^&|;]*|true|exit \d)(?:(?:&&|;) *exit \d)?")
-_ALIAS = re.compile(r"(?:npm|pnpm|yarn|bun) run ([\w:-]+)|(?:pnpm|yarn) ([\w:-]+)")
-_BUN_TEST_FILE = re.compile(r".*[._](?:test|spec)\.[cm]?[jt]sx?")
+_TEST_SCRIPTS = ("test", "test:unit", "test-unit", "unit", "test:node", "test:ci", "test-ci", "tests", "tests-only")
+# What a test script may do besides, and be red for with every test green.
+_CHECKS = re.compile(
+    r"""lint|prettier|biome|fmt|format|spell|audit|--no-?emit|typecheck|browser|playwright|cypress|e2e|check-coverage
+      | \b(?:xo|(?:semi|ts-)?standard|tsd|tstyche|attw|knip|karma|size-limit|flow)\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_BUN_REPORT = '--reporter=junit --reporter-outfile="$AGENTDESK_REPORT"'
 
 
-def suites(project: Project) -> Iterator[Suite]:
+def candidates(project: Project, stated: list[Stated]) -> Iterator[Candidate]:
     tested = set()
     for folder in project.folders_with("package.json"):
         root = _workspace_root(project, folder)
-        # A workspace's own test script answers for its members.
-        if root in tested or {"test", "tests"}.intersection(folder.parts):
+        if {"test", "tests"}.intersection(folder.parts) or root in tested:
             continue
-        if suite := _suite(project, folder, root):
+        for candidate in _candidates(project, folder, root, [each for each in stated if each.folder == folder]):
+            # A workspace's own test script answers for its members.
             tested.add(folder)
-            yield suite
+            yield candidate
+
+
+def _candidates(
+    project: Project, folder: PurePosixPath, root: PurePosixPath, stated: list[Stated]
+) -> Iterator[Candidate]:
+    package, top = package_in(project, folder), package_in(project, root)
+    installer, lock = _installer(project, root, top)
+    installs = lock or top.workspaces or any(each.dependencies or each.dev_dependencies for each in (package, top))
+    setup = setup_in(root, installer.frozen if lock else installer.install) if installs else None
+    found = list(_commands(project, folder, package, installer, stated))
+    build = Stated(f"{installer.program} run build", folder, "")
+    # Tests of what is built fail on a clean checkout until it is.
+    if (
+        found
+        and package.script("build")
+        and not re.search("watch", package.script("build"))
+        and is_safe(project, build)
+    ):
+        found += [
+            (f"{build.command} && CI=true {run}", f"{why}, after the build", known) for run, why, known in found[:2]
+        ]
+    for run, why, is_known in found:
+        is_bun = package.steps("test") in ([], ["bun test"]) and run in ("bun test", "bun run test")
+        yield Candidate(
+            ecosystem="node",
+            folder=folder,
+            # CI keeps runners from watching, and from writing a snapshot that is missing.
+            run=in_folder(folder, f"CI=true {run} {_BUN_REPORT}" if is_bun else f"CI=true {run}"),
+            report="junit" if is_bun else "auto",
+            why=why,
+            setup=setup,
+            programs=(installer.program,),
+            is_opaque=not is_known,
+        )
+
+
+def _commands(
+    project: Project, folder: PurePosixPath, package: Package, installer: _Installer, stated: list[Stated]
+) -> Iterator[tuple[str, str, bool]]:
+    """Each with where it comes from, and whether a known runner is behind it."""
+    manifest = str(folder / "package.json")
+
+    def runs_tests(command: str) -> bool:
+        return bool(ecosystems_reached(project, Stated(command, folder, manifest)))
+
+    def spelt_out(steps: list[str]) -> str:
+        return f"{installer.shell} {shlex.quote(' && '.join(steps))}"
+
+    called = [word for each in stated for word in shell.words(each.command)[1:] if runs_tests(each.command)]
+    names = [
+        name
+        for name in dict.fromkeys([_TEST_SCRIPTS[0], *called, *_TEST_SCRIPTS])
+        if package.script(name) and not _PLACEHOLDER.fullmatch(package.script(name))
+    ]
+    for name in names:
+        whole, written = f"{installer.program} run {shlex.quote(name)}", package.steps(name)
+        steps, is_known = list(map(without_watch, written)), runs_tests(whole)
+        if is_safe(project, Stated(whole, folder, manifest)):
+            # Few runners let a later option undo --watch, so the script's text is run without it.
+            yield whole if steps == written else spelt_out(steps), f"the {name} script of {manifest}", is_known
+        harmless = [
+            step
+            for step in steps
+            if not any(shell.sends(each.command) for each in reach(project, Stated(step, folder, manifest)))
+        ]
+        unchecked = [
+            step for step in harmless if not _CHECKS.search(step) or (runs_tests(step) and "karma" not in step)
+        ]
+        for part in (unchecked, list(filter(runs_tests, unchecked))):
+            if part and part != steps:
+                yield spelt_out(part), f"the part of the {name} script of {manifest} that runs tests", is_known
+    for each in stated:
+        if shell.ecosystem_of(each.command) == "node" and is_safe(project, each):
+            yield spelt_out([without_watch(each.command)]), f"from {each.source}", True
+    if not names and installer is _BUN and project.under(folder, r".*[._](?:test|spec)\.[cm]?[jt]sx?"):
+        yield "bun test", "bun's own runner", True
+    elif not names and not package.workspaces and _uses_node_test(project, folder):
+        yield "node --test", "Node's own runner", True
+
+
+def _uses_node_test(project: Project, folder: PurePosixPath) -> bool:
+    tests = project.under(folder, r"(?:tests?/.*|(?:(?:src|lib)/.*|[^/]*)\.test|test)\.[cm]?js")
+    return any("node:test" in project.text(path) for path in tests[:5])
 
 
 def _workspace_root(project: Project, folder: PurePosixPath) -> PurePosixPath:
     if not any(folder / lock in project.files for lock in _BY_LOCK):
         for parent in folder.parents:
-            if parent / "pnpm-workspace.yaml" in project.files or _package(project, parent).workspaces:
+            if parent / "pnpm-workspace.yaml" in project.files or package_in(project, parent).workspaces:
                 return parent
     return folder
 
 
-def _package(project: Project, folder: PurePosixPath) -> _Package:
-    return project.manifest(folder / "package.json", _Package)
-
-
-def _suite(project: Project, folder: PurePosixPath, root: PurePosixPath) -> Suite | None:
-    package, top = _package(project, folder), _package(project, root)
-    installer, lock = _installer(project, root, top)
-    dependencies = {
-        *package.dependencies,
-        *package.dev_dependencies,
-        *top.dependencies,
-        *top.dev_dependencies,
-    }
-    name = _script_name(package)
-    script = package.script(name)
-    if "nodemon" in script:
-        project.notes.append(f"The test script of {folder / 'package.json'} never ends. Add a gate that does.")
-        return None
-    if script and not _PLACEHOLDER.fullmatch(script):
-        runner = find_runner(without_watch(script), dependencies) or Runner("the test script")
-        command = _command(installer, name, script, runner)
-    elif installer is _BUN and _has_bun_tests(project, folder):
-        runner, command = BUN_TEST, f"bun test {BUN_TEST.arguments}"
-    else:
-        return None
-    if runner.name == "jest":
-        project.notes.append("jest writes no report. With jest-junit installed, gates can name its failures.")
-    why = f"{runner.name}, through {installer.program} ({lock or 'package.json'})"
-    suite = Suite(
-        ecosystem="node",
-        folder=folder,
-        # CI keeps runners from watching, and from writing a snapshot that is missing.
-        run=" ".join(filter(None, ["CI=true", runner.variables, command])),
-        report=runner.report,
-        why=why if runner.report else f"{why}; only its exit status counts",
-        program=installer.program,
-    )
-    if lock or dependencies or top.workspaces:
-        return replace(suite, setup=installer.frozen if lock else installer.install, setup_folder=root)
-    return suite
-
-
-def _installer(project: Project, root: PurePosixPath, package: _Package) -> tuple[_Installer, str | None]:
+def _installer(project: Project, root: PurePosixPath, package: Package) -> tuple[_Installer, str | None]:
     """With the lock file that it reads. The packageManager field settles a choice between several."""
     program, _, version = package.package_manager.partition("@")
     known = {name: found for name, found in _BY_LOCK.items() if found.program == program}
@@ -129,24 +165,3 @@ def _installer(project: Project, root: PurePosixPath, package: _Package) -> tupl
 
 def _is_berry(project: Project, root: PurePosixPath, version: str) -> bool:
     return not version.startswith("1.") if version else "\n__metadata:" in project.text(root / "yarn.lock")
-
-
-def _script_name(package: _Package) -> str:
-    """The script that `test` merely calls, if any: arguments do not pass through a nested npm."""
-    alias = _ALIAS.fullmatch(package.script("test"))
-    name = alias and (alias[1] or alias[2])
-    hooked = package.script("pretest") or package.script("posttest")
-    return name if name and package.script(name) and not hooked else "test"
-
-
-def _command(installer: _Installer, name: str, script: str, runner: Runner) -> str:
-    once = without_watch(script)
-    if once != script:
-        # Few runners let a later option undo --watch, so the script's text is run without it.
-        return f"{installer.shell} {shlex.quote(f'{once} {runner.arguments}'.strip())}"
-    separator = "--" if installer is _NPM and runner.arguments else ""
-    return " ".join(filter(None, [installer.program, "run", name, separator, runner.arguments]))
-
-
-def _has_bun_tests(project: Project, folder: PurePosixPath) -> bool:
-    return any(_BUN_TEST_FILE.fullmatch(path.name) and folder in path.parents for path in project.files)

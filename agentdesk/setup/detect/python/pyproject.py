@@ -12,6 +12,7 @@ _PYTEST = re.compile(r"\s*pytest(?![a-z0-9])", re.IGNORECASE)  # Its plugins bri
 
 
 class _Metadata(Struct, frozen=True, rename="kebab"):
+    name: str = ""
     dependencies: list[str] = []
     optional_dependencies: dict[str, list[str]] = {}
 

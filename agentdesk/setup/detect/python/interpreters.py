@@ -1,8 +1,7 @@
-"""Finding a Python environment that already has pytest, for a bench to borrow."""
+"""Finding a Python environment that already has the test runner, for a bench to borrow."""
 
 import os
 import shlex
-import shutil
 import subprocess
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlparse
@@ -19,7 +18,7 @@ _PRINT_SEARCH_PATH = "import sys; print('\\n'.join(sys.path[1:]))"
 
 
 class Interpreter(Struct, frozen=True):
-    pytest: str  # The command.
+    python: str  # As a command names it.
     where: str
     sites: tuple[Path, ...]
 
@@ -31,16 +30,16 @@ class _Origin(Struct, frozen=True):
     dir_info: dict[str, bool] = {}
 
 
-def find_interpreter(main_tree: Path, folder: PurePosixPath) -> Interpreter | None:
-    for venv in (parent / name for parent in (folder, ROOT) for name in (".venv", "venv")):
+def find_interpreter(main_tree: Path, folder: PurePosixPath, module: str | None) -> Interpreter | None:
+    for venv in (parent / name for parent in (folder, ROOT) for name in (".venv", "venv", "env")):
         sites = tuple((main_tree / venv).glob("lib/*/site-packages"))
-        if _has_pytest(sites) and (main_tree / venv / "bin/python").exists():
-            return Interpreter(f"{_in_main_tree(venv / 'bin/python')} -m pytest", f"the main tree's {venv}", sites)
+        if _has(sites, module) and (main_tree / venv / "bin/python").exists():
+            return Interpreter(_in_main_tree(venv / "bin/python"), f"the main tree's {venv}", sites)
     for name in ("python", "python3"):
         sites = _search_path(name, main_tree / folder)
-        if _has_pytest(sites):
-            return Interpreter(f"{name} -m pytest", f"the {name} on PATH", sites)
-    return Interpreter("pytest", "PATH", ()) if shutil.which("pytest") else None
+        if _has(sites, module):
+            return Interpreter(name, f"the {name} on PATH", sites)
+    return None
 
 
 def is_installed_editable(interpreter: Interpreter, folder: Path) -> bool:
@@ -56,8 +55,8 @@ def is_installed_editable(interpreter: Interpreter, folder: Path) -> bool:
     return False
 
 
-def _has_pytest(sites: tuple[Path, ...]) -> bool:
-    return any(os.path.isdir(site / "pytest") for site in sites)
+def _has(sites: tuple[Path, ...], module: str | None) -> bool:
+    return any(not module or os.path.isdir(site / module) for site in sites)
 
 
 def _in_main_tree(path: PurePosixPath) -> str:

@@ -1,0 +1,1 @@
+"""Python projects: which command runs their tests, and in which environment."""

@@ -1,0 +1,79 @@
+"""The folders that hold a Python suite, and each of its runners in each of its environments."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from agentdesk.setup.detect import shell
+from agentdesk.setup.detect.project import ROOT, Candidate, Project, Stated, in_folder, nearest, outermost, setup_in
+from agentdesk.setup.detect.python.environments import Environment, Environments
+from agentdesk.setup.detect.python.pyproject import Pyproject
+from agentdesk.setup.detect.python.runners import TEST_FILE, runners
+
+_MANIFESTS = (
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "requirements.txt",
+    "pytest.ini",
+    "tox.ini",
+    "Pipfile",
+    "manage.py",
+)
+_TEST_FOLDERS = frozenset({"test", "tests", "testing"})
+
+
+def candidates(project: Project, stated: list[Stated], ci: list[Stated]) -> Iterator[Candidate]:
+    """All the runners in one environment before the next, since making one is what takes time."""
+    for folder in _tested_folders(project, stated):
+        where, found = Environments(project, folder, ci), runners(project, folder, stated)
+        kinds = (
+            where.locked,
+            where.borrowed,
+            where.bare,
+            where.for_tests,
+            where.for_developing,
+            where.with_runner_alone,
+        )
+        for kind in (kind for kind in kinds if kind(found[0].module)):
+            for runner in found:
+                if environment := kind(runner.module):
+                    yield Candidate(
+                        ecosystem="python",
+                        folder=folder,
+                        run=in_folder(folder, " && ".join(_within(environment, each) for each in runner.commands)),
+                        why=f"{runner.why}, {environment.why}",
+                        setup=environment.setup and setup_in(folder, environment.setup),
+                        programs=environment.programs,
+                        is_opaque=bool(re.search(r"run_?tests\.py", runner.commands[0])),
+                    )
+
+
+def _within(environment: Environment, command: str) -> str:
+    variables, rest = shell.variables_and_rest(command)
+    if environment.python and rest.startswith("python "):
+        rest = environment.python + rest.removeprefix("python")
+    elif environment.python and "/" in environment.python:
+        variables += f'PATH="$(dirname {environment.python}):$PATH" '
+    return variables + environment.prefix + rest
+
+
+def _tested_folders(project: Project, stated: list[Stated]) -> list[PurePosixPath]:
+    roots = {folder for folder in project.folders_with(*_MANIFESTS) if _TEST_FOLDERS.isdisjoint(folder.parts)}
+    # A Django project in a subfolder is often installed from the one above.
+    roots -= {f for f in roots if f != ROOT and f.parent in roots and not project.under(f, r"[^/]*\.(?:toml|txt)")}
+    workspaces = {
+        folder
+        for folder in project.folders_with("uv.lock")
+        if project.manifest(folder / "pyproject.toml", Pyproject).tool.uv.workspace is not None
+    }
+    tested = {each.folder for each in stated if shell.ecosystem_of(each.command) == "python"}
+    for path in project.under(ROOT, TEST_FILE):
+        if path.stem in ("test", "tests") and "def test" not in project.text(path):
+            continue
+        if root := nearest(workspaces, path.parent) or nearest(roots, path.parent):
+            tested.add(root)
+        # With no manifest, only tests in the usual places make it a Python project.
+        elif path.parent == ROOT or path.parts[0] in _TEST_FOLDERS:
+            tested.add(ROOT)
+    return outermost(tested)

@@ -22,7 +22,7 @@ _PATIENCE_SECONDS = 120
 
 
 def tour(*, on_desk: bool, tell: Callable[[str], None]) -> None:
-    with build_state(live=on_desk) as root:
+    with scratch_project(live=on_desk) as root:
         if on_desk:
             from agentdesk.desk.app import run_desk
 
@@ -36,7 +36,7 @@ def tour(*, on_desk: bool, tell: Callable[[str], None]) -> None:
 
 
 @contextlib.contextmanager
-def build_state(*, live: bool) -> Iterator[Path]:
+def scratch_project(*, live: bool) -> Iterator[Path]:
     """A scratch project that is set up, and an environment that owes nothing to the person's git config."""
     mark, before = secrets.token_hex(8), dict(os.environ)
     with tempfile.TemporaryDirectory(prefix="agentdesk-demo-") as name:

@@ -28,7 +28,7 @@ from agentdesk.text import count, one_line
 from agentdesk.verdict import overall
 
 
-def gate(project: Project, row: Row, *, rerun: bool) -> str:
+def gate(project: Project, row: Row, rerun: bool) -> str:
     if not (gates := project.config.gate):
         raise Blocked("there are no gates", f"Add a [[gate]] to {FILE_NAME}.")
     path, dirty = row.worktree.path, row.worktree.dirty
@@ -53,17 +53,15 @@ def new(project: Project, title: str, agent: str | None) -> str:
     return f"Card {card.id} is ready in {card.path}"
 
 
-def start(
-    project: Project, card: Card, agent: str | None, instructions: str | None, *, interactive: bool, resume: bool
-) -> str:
-    from agentdesk.agents.worker.start import start as start_agent
+def start(project: Project, card: Card, agent: str | None, instructions: str, interactive: bool, resume: bool) -> str:
+    from agentdesk.agents.worker import start as starting
     from agentdesk.queue.by_hand import prepare_by_hand
 
     prepare_by_hand(project, card)
-    session = start_agent(project, card, agent=agent, instructions=instructions, interactive=interactive, resume=resume)
-    return (
-        f"{session.agent} is at work on {card.id}. Press {key_for('agent')} to {'join' if interactive else 'watch'} it."
-    )
+    added = instructions or None
+    session = starting.start(project, card, agent=agent, instructions=added, interactive=interactive, resume=resume)
+    verb = "join" if interactive else "watch"
+    return f"{session.agent} is at work on {card.id}. Press {key_for('agent')} to {verb} it."
 
 
 def tell(project: Project, card: Card, message: str) -> str:

@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Literal
+from typing import Literal, TypeVarTuple
 
 from msgspec import Struct
 
@@ -15,6 +15,7 @@ from agentdesk.project import Project
 from agentdesk.status.overview import Problem
 from agentdesk.text import say
 
+Args = TypeVarTuple("Args")
 RETRY_SECONDS = 5.0
 _MOST_PUT_OFF_SECONDS = 1.5
 _LAST_WAIT_SECONDS = 2.0
@@ -46,9 +47,14 @@ class JobRunner:
         self._to_finish: dict[threading.Thread, str] = {}
 
     def start(
-        self, what: str, work: Callable[[Project], str], *, outlives_desk: bool = False, show: Show | None = None
+        self,
+        what: str,
+        work: Callable[[Project, *Args], str],
+        *args: *Args,
+        outlives_desk: bool = False,
+        show: Show | None = None,
     ) -> None:
-        """Start `work`, which returns what came of it. `show` takes the desk's place for as long as it can."""
+        """Start `work(project, *args)`, which returns what came of it. `show` takes the desk's place while it can."""
         number = next(self._numbers)
 
         def report(status: JobStatus) -> None:
@@ -57,7 +63,7 @@ class JobRunner:
 
         def run() -> None:
             try:
-                status = JobStatus(number, "done", work(self.project.fresh()))
+                status = JobStatus(number, "done", work(self.project.fresh(), *args))
             except Exception as error:
                 status = JobStatus(number, "failed", str(explain_failure(what, error)))
             report(status)

@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 
 from agentdesk.config import FILE_NAME
 from agentdesk.git.changes import ChangedFile
-from agentdesk.shortcuts.change import MergeUnderTest
 from agentdesk.shortcuts.read.blobs import Blobs, TooLarge
 from agentdesk.shortcuts.read.commands import Reach
 from agentdesk.shortcuts.read.formats import Unparsable, Value, parse
 from agentdesk.shortcuts.read.sources import parse_python
+from agentdesk.shortcuts.suite import MergeUnderTest
 from agentdesk.text import listed, one_line
 from agentdesk.verdict import Finding
 

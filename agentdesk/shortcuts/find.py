@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from agentdesk.git.changes import ChangedFile, changed_files
 from agentdesk.git.objects import open_objects
-from agentdesk.shortcuts.change import MergeUnderTest
 from agentdesk.shortcuts.config import config_changed
 from agentdesk.shortcuts.data import data_removed
 from agentdesk.shortcuts.read.blobs import Blobs
 from agentdesk.shortcuts.removed_tests import removed_tests
 from agentdesk.shortcuts.rewritten_tests import rewritten_tests
-from agentdesk.shortcuts.suite import read_suite
+from agentdesk.shortcuts.suite import MergeUnderTest, read_suite
 from agentdesk.shortcuts.weakened_tests import weakened_tests
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding

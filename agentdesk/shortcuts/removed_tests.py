@@ -11,9 +11,8 @@ from pathlib import PurePosixPath
 from agentdesk.claims.tests import EXIT_STATUS
 from agentdesk.gates.reports.cases import Case, Incomplete, Outcome
 from agentdesk.git.changes import ChangedFile
-from agentdesk.shortcuts.change import MergeUnderTest
 from agentdesk.shortcuts.read.tokens import Tokens, outline
-from agentdesk.shortcuts.suite import ChangedTests
+from agentdesk.shortcuts.suite import ChangedTests, MergeUnderTest
 from agentdesk.text import count, listed
 from agentdesk.verdict import Finding
 

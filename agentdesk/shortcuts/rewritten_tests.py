@@ -9,11 +9,10 @@ from agentdesk.gates.reports.cases import Outcome, failing
 from agentdesk.git.changes import ChangedFile
 from agentdesk.git.run import NO_HOOKS, git
 from agentdesk.git.snapshot import commit_tree
-from agentdesk.shortcuts.change import MergeUnderTest
 from agentdesk.shortcuts.read.blobs import Blobs, TooLarge
 from agentdesk.shortcuts.read.sources import is_test_side
 from agentdesk.shortcuts.read.tokens import CLOSERS, OPENERS, Tokens
-from agentdesk.shortcuts.suite import ChangedTests, Edited
+from agentdesk.shortcuts.suite import ChangedTests, Edited, MergeUnderTest
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding
 

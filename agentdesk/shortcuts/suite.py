@@ -1,10 +1,13 @@
-"""The test files that a change touches, before and after, with each old test traced to its heir."""
+"""The merge that is searched for shortcuts, and its test files, with each old test traced to its heir."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
+from agentdesk.config.schema import Config
+from agentdesk.gates.reports.cases import Case
 from agentdesk.git.changes import ChangedFile
 from agentdesk.shortcuts.read.blobs import Blobs, TooLarge
 from agentdesk.shortcuts.read.formats import Unparsable
@@ -77,3 +80,20 @@ def _trace(sources: list[Edited]) -> list[Lineage]:
                 untraced.append((path, test))
         old, new = untraced, [heir for left in heirs.values() for heir in left]
     return [*traced, *(Lineage(path, t, None) for path, t in old), *(Lineage(path, None, t) for path, t in new)]
+
+
+class MergeUnderTest(Struct, frozen=True):
+    """What the search for shortcuts is given."""
+
+    repo: Path
+    before: str
+    """The trunk's commit."""
+    after: str
+    """The merged commit."""
+    config: Config
+    edit: tuple[str, ...]
+    """The card's globs. With none, it may change any file."""
+    before_cases: Mapping[str, Sequence[Case]]
+    after_cases: Mapping[str, Sequence[Case]]
+    run_gates: Callable[[str], Mapping[str, Sequence[Case] | None]]
+    """Runs the gates on a commit. A gate that was BLOCKED has None."""

@@ -124,7 +124,7 @@ async def test_alarms_stay_until_dealt_with_and_cards_come_and_go(repo):
         await seat.sees("Dropped z-q", "2 of 2")
 
 
-async def test_trouble_is_shown_and_the_desk_lives_on(repo, monkeypatch):
+async def test_a_problem_is_shown_and_the_desk_lives_on(repo, monkeypatch):
     def no_room(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -145,5 +145,5 @@ async def test_trouble_is_shown_and_the_desk_lives_on(repo, monkeypatch):
         shutil.rmtree(repo.path / ".git/agentdesk/hooks")
         await seat.sees("agentdesk init", "+1 −0 ●", without="disk is full")
 
-        monkeypatch.setattr(Watcher, "trouble", "Out of file watches, so changes are slow to show.")
+        monkeypatch.setattr(Watcher, "problem", "Out of file watches, so changes are slow to show.")
         await seat.sees("! Out of file watches")

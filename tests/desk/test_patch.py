@@ -10,8 +10,8 @@ from agentdesk.desk.render.lines import words_of
 from agentdesk.desk.render.syntax import lexer_for, paint
 from agentdesk.desk.screens.main import KEYS
 from agentdesk.desk.tabs import patch
-from agentdesk.desk.tabs.failure_location import Location, find_failure, places_in
 from agentdesk.desk.tabs.patch import Patch
+from agentdesk.desk.tabs.tests import Location, find_failure, places_in
 from agentdesk.errors import Blocked, Refused
 from agentdesk.gates.reports.cases import Case, Outcome
 from agentdesk.git.diff import FileDiff

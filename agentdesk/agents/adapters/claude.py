@@ -20,18 +20,10 @@ from agentdesk.agents.adapters.api import (
     TurnFailed,
     Wiring,
 )
-from agentdesk.agents.adapters.claude_record import (
-    SURPRISES,
-    Json,
-    answered_there,
-    is_models,
-    model_messages,
-    text_in,
-    tokens_of,
-)
+from agentdesk.agents.adapters.claude_record import answered_there, is_models, model_messages, text_in, tokens_of
 from agentdesk.agents.adapters.diffs import text_of, unified
 from agentdesk.agents.adapters.failures import failure_in, failure_of_status
-from agentdesk.agents.adapters.stream import Stream
+from agentdesk.agents.adapters.stream import SURPRISES, Json, Stream
 
 _TESTED_VERSION = "2.1.358"
 _UNATTENDED = "-p --verbose --input-format stream-json --output-format stream-json --permission-prompt-tool stdio"

@@ -1,17 +1,13 @@
 """Claude Code's own record of a conversation. What cannot be read there stays unknown."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from agentdesk.agents.adapters.api import Withdrawn
+from agentdesk.agents.adapters.stream import Json, entries_of
 
-Json = Mapping[str, Any]
-
-SURPRISES = (LookupError, TypeError, AttributeError, ValueError)
-"""What reading JSON of an unknown shape may raise."""
 _TOKEN_COUNTS = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -66,13 +62,6 @@ def _size(record: Path) -> int:
 
 
 def _entries(record: Path) -> Iterator[Json]:
-    if not record.is_file():
-        return
-    with record.open("rb") as lines:
-        for line in lines:
-            try:
-                entry = json.loads(line)
-            except ValueError:
-                continue
-            if isinstance(entry, dict) and "type" in entry and isinstance(entry.get("message"), dict):
-                yield entry
+    for entry in entries_of(record):
+        if isinstance(entry, dict) and "type" in entry and isinstance(entry.get("message"), dict):
+            yield entry

@@ -32,7 +32,7 @@ def objects(output: IO[bytes], host: Host, prefix: bytes = b"") -> Iterator[dict
             host.noted(f"Not understood: {one_line(line[:400].decode(errors='replace'))}")
 
 
-def entries_of(record: str | None) -> Iterator[Any]:
+def entries_of(record: str | Path | None) -> Iterator[Any]:
     """A CLI's own record of a conversation, if it keeps one. A line that cannot be read is None."""
     if record and Path(record).is_file():
         with open(record, "rb") as lines:

@@ -1,4 +1,4 @@
-"""The journal's events as a person would tell them. Every read is of a bounded stretch, however long the journal."""
+"""The journal's events as text. Every read is of a bounded stretch, however long the journal."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from agentdesk.verdict import Verdict
 
 PAGE_EVENTS = 2000
 
-# Steps on the way to something that is told. A kind that is in neither table is told in its own name.
+# Steps on the way to something that is shown. A kind that is in neither table is shown by its own name.
 _BOOKKEEPING = {
     *(Event.CARD_MADE, Event.CARD_READY, Event.SLOT_TAKEN, Event.AGENT_UPDATED, Event.ANSWER_DELIVERED),
     *(Event.GATE_REQUESTED, Event.GATE_QUEUED, Event.GATE_HURRIED, Event.GATE_PLACED, Event.GATE_GAVE_WAY),
@@ -26,7 +26,7 @@ _BOOKKEEPING = {
     *(Event.ADVANCE_STARTED, Event.ADVANCE_FINISHED, Event.PUSH_STARTED, Event.EVIDENCE_GATHERED, Event.CARD_STARTED),
     *(Event.ALARM_UPDATED, Event.RESTORE_STARTED, Event.RESTORE_SAVED, Event.RESTORE_PUT_BACK, Event.PANEL_SEATED),
 }
-_TOLD: dict[str, tuple[str, Tone]] = {
+_LABELS: dict[str, tuple[str, Tone]] = {
     Event.ALARM_RAISED: ("✗ ALARM", "bad"),
     Event.PUSH_REFUSED: ("✗ push refused", "bad"),
     Event.PUSH_BYPASSED: ("✗ push bypassed", "bad"),
@@ -40,18 +40,19 @@ _TOLD: dict[str, tuple[str, Tone]] = {
 _DETAILS = ("title", "agent", "message", "reason", "feedback", "ending", "ref", "command")
 # What is worth a word to someone who comes back, and what one of it is called.
 _NEWS = {
-    "✗ ALARM": ("alarm", ""),
-    "? blocked": ("card", " blocked"),
-    "✗ sent back": ("card", " sent back"),
-    "✗ gate FAIL": ("gate", " failed"),
-    "? asked": ("question", ""),
-    "· card claimed": ("card", " claimed"),
-    "✓ landed": ("card", " landed"),
+    Event.ALARM_RAISED: ("alarm", ""),
+    Event.CARD_BLOCKED: ("card", " blocked"),
+    Event.CARD_SENT_BACK: ("card", " sent back"),
+    Event.GATE_FINISHED: ("gate", " failed"),
+    Event.PROMPT_ASKED: ("question", ""),
+    Event.CARD_CLAIMED: ("card", " claimed"),
+    Event.CARD_DONE: ("card", " landed"),
 }
 
 
 class EventText(Struct, frozen=True):
     seq: int
+    kind: str
     at: datetime
     who: str
     what: str
@@ -60,10 +61,10 @@ class EventText(Struct, frozen=True):
 
 
 def read_events(journal: Journal, after: int, last: int) -> list[EventText]:
-    """Oldest first, from the latest `PAGE_EVENTS` events of that stretch."""
+    """Read the latest `PAGE_EVENTS` events of that stretch, oldest first."""
     after = max(after, last - PAGE_EVENTS, 0)
     events = islice(journal.events(after=after), max(last - after, 0))
-    return [_tell(journal, event) for event in events if event.seq <= last and _is_news(journal, event)]
+    return [_describe(journal, event) for event in events if event.seq <= last and _is_news(journal, event)]
 
 
 def _is_news(journal: Journal, event: EventRow) -> bool:
@@ -72,14 +73,14 @@ def _is_news(journal: Journal, event: EventRow) -> bool:
 
 
 def digest(events: Sequence[EventText]) -> str:
-    """Such as "2 gates failed, 1 card landed"."""
-    tally = Counter(event.what for event in events)
-    return ", ".join(count(tally[what], noun) + verb for what, (noun, verb) in _NEWS.items() if tally[what])
+    """Count the events that matter, as in "2 gates failed, 1 card landed"."""
+    tally = Counter(event.kind for event in events if event.kind != Event.GATE_FINISHED or event.tone == "bad")
+    return ", ".join(count(tally[kind], noun) + verb for kind, (noun, verb) in _NEWS.items() if tally[kind])
 
 
-def _tell(journal: Journal, event: EventRow) -> EventText:
+def _describe(journal: Journal, event: EventRow) -> EventText:
     kind, data = event.kind, event.data
-    what, tone = _TOLD.get(kind, (f"· {kind.replace('_', ' ')}", "plain"))
+    what, tone = _LABELS.get(kind, (f"· {kind.replace('_', ' ')}", "plain"))
     details = [data.get(name) for name in _DETAILS]
     if kind == Event.GATE_FINISHED and data.get("verdict"):
         verdict, run = Verdict(data["verdict"]), journal.get(Run, event.id or "")
@@ -95,4 +96,4 @@ def _tell(journal: Journal, event: EventRow) -> EventText:
         details.insert(0, " → ".join(ends))
     detail = " · ".join(one_line(str(each)[:1000], 300) for each in details if each)
     at = event.at.astimezone()
-    return EventText(event.seq, at, event.card or "", what, tone, detail)
+    return EventText(event.seq, kind, at, event.card or "", what, tone, detail)

@@ -1,8 +1,9 @@
-"""All that the panes draw from. It is made off the interface thread, since progress is read from logs."""
+"""All that the panes draw from, and the table's orders. It is made off the interface thread, since it reads logs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum, auto
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -112,3 +113,23 @@ def build_state(project: Project, overview: Overview, readings: Mapping[Path, in
         for row in overview.rows
     ]
     return DeskState(overview, entries, measure([entry.cells for entry in entries]))
+
+
+ORDERS: dict[str, Callable[[WorktreeEntry], Any]] = {
+    "needs me first": lambda entry: entry.need,
+    "by name": lambda entry: entry.row.name.casefold(),
+    "latest first": lambda entry: -(at.timestamp() if (at := entry.row.worktree.last_activity) else 0),
+    "largest first": lambda entry: -((entry.row.worktree.added or 0) + (entry.row.worktree.removed or 0)),
+}
+
+
+def matches(entry: WorktreeEntry, wanted: str) -> bool:
+    parts = [text for cell in entry.cells for text, _ in cell]
+    parts += [entry.row.card.title if entry.row.card else "", "needs me" if entry.need < Need.NOTHING else ""]
+    text = " ".join(parts).casefold()
+    return all(word in text for word in wanted.casefold().split())
+
+
+def arrange(entries: Sequence[WorktreeEntry], order: Callable[[WorktreeEntry], Any]) -> list[WorktreeEntry]:
+    """Sort the entries. The main tree stays on top, and equals stay as git lists them."""
+    return sorted(entries, key=lambda entry: (not entry.row.is_main, order(entry)))

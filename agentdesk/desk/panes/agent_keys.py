@@ -69,9 +69,9 @@ class AgentKeys(Widget):
 
         def start(instructions: str, agent: str | None) -> None:
             resume = bool(interactive and last and last.conversation and last.agent == agent)
-
-            work = partial(actions.start, card=card, agent=agent, instructions=instructions or None, resume=resume)
-            self._jobs.start(f"start an agent on {card.id}", partial(work, interactive=interactive))
+            self._jobs.start(
+                f"start an agent on {card.id}", actions.start, card, agent, instructions, interactive, resume
+            )
 
         agents = sorted(entry.agents, key=lambda name: name != card.agent)
         text = "Anything to add to the brief? You may leave this empty."
@@ -82,16 +82,13 @@ class AgentKeys(Widget):
             return
 
         def tell(message: str) -> None:
-            self._jobs.start(f"tell {card.id}", lambda project: actions.tell(project, card, message))
+            self._jobs.start(f"tell {card.id}", actions.tell, card, message)
 
         await self.app.push_screen(Question(f"Follow-up for {card.id}", "What should its agent do next?", tell))
 
     async def action_stop(self) -> None:
-        if not self.entry or not (card := self.entry.row.card):
-            return
-
-        def stop() -> None:
-            self._jobs.start(f"stop {card.id}", lambda project: actions.stop(project, card))
-
-        text = f"All that it started is ended too. Its work is kept, and {key_for('message')} resumes its conversation."
-        await self.app.push_screen(Confirm(f"Stop the agent on {card.id}?", text, "stop", stop))
+        if self.entry and (card := self.entry.row.card):
+            key_ = key_for("message")
+            text = f"All that it started is ended too. Its work is kept, and {key_} resumes its conversation."
+            stop = partial(self._jobs.start, f"stop {card.id}", actions.stop, card)
+            await self.app.push_screen(Confirm(f"Stop the agent on {card.id}?", text, "stop", stop))

@@ -63,8 +63,7 @@ class Banner(VerticalGroup):
     def action_accept(self) -> None:
         if self.delay.is_over:
             self.delay.restart()
-            id_ = self._alarms[0].id
-            self._jobs.start("accept the alarm", lambda project: actions.accept(project, id_))
+            self._jobs.start("accept the alarm", actions.accept, self._alarms[0].id)
 
     def _draw_alarm(self, width: int) -> list[Line]:
         if not self._alarms:

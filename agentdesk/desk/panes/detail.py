@@ -21,8 +21,8 @@ from agentdesk.desk.tabs.log import LogTab
 from agentdesk.desk.tabs.tab import ReadTab, Tab
 from agentdesk.desk.tabs.tests import TestsTab
 from agentdesk.desk.tabs.transcript import TranscriptTab
+from agentdesk.desk.widgets.dialogs import Option, Picker
 from agentdesk.desk.widgets.document_view import DocumentView
-from agentdesk.desk.widgets.picker import Option, Picker
 from agentdesk.errors import Blocked
 from agentdesk.text import one_line
 

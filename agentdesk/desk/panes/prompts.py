@@ -132,7 +132,7 @@ class PromptsPane(Vertical):
     def action_allow_the_like(self) -> None:
         if (prompt := self._prompt) and self._is_seen:
             self.delay.restart()
-            self._jobs.start(f"answer {prompt.id}", lambda project: actions.allow_the_like(project, prompt.id))
+            self._jobs.start(f"answer {prompt.id}", actions.allow_the_like, prompt.id)
 
     def action_choose(self, number: int) -> None:
         if self._prompt and self._is_seen:

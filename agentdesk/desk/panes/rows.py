@@ -12,8 +12,7 @@ from textual.widgets import Input
 
 from agentdesk.desk.keys import key_for
 from agentdesk.desk.model.columns import COLUMNS, GAP, Demand, share_out
-from agentdesk.desk.model.order import ORDERS, arrange, matches
-from agentdesk.desk.model.state import DeskState, Need, WorktreeEntry
+from agentdesk.desk.model.state import ORDERS, DeskState, Need, WorktreeEntry, arrange, matches
 from agentdesk.desk.render.lines import Lazy, Line, fit, join, toned
 from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.desk.widgets.key_delay import KeyDelay

@@ -1,5 +1,6 @@
 """The table of worktrees: the keys that act on the selected one."""
 
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,8 +12,7 @@ from agentdesk.desk import actions
 from agentdesk.desk.external import run_in_terminal, shell_command
 from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key
-from agentdesk.desk.model.order import ORDERS
-from agentdesk.desk.model.state import DeskState
+from agentdesk.desk.model.state import ORDERS, DeskState
 from agentdesk.desk.panes.rows import Rows
 from agentdesk.desk.widgets.dialogs import AgentDialog, Confirm
 
@@ -75,48 +75,38 @@ class WorktreesPane(Rows):
 
     def action_gate(self, rerun: bool) -> None:
         if entry := self.selected:
-            self._jobs.start(f"gate {entry.row.name}", lambda project: actions.gate(project, entry.row, rerun=rerun))
+            self._jobs.start(f"gate {entry.row.name}", actions.gate, entry.row, rerun)
             self.post_message(self.Gated(entry.path))
 
     async def action_land(self) -> None:
         if not (entry := self.selected):
             return
-        row = entry.row
-
-        def land() -> None:
-            name = row.card.id if row.card else str(entry.path)
-            self._jobs.start(f"land {row.name}", lambda project: actions.land(project, name), outlives_desk=True)
-
+        row, name = entry.row, entry.row.card.id if entry.row.card else str(entry.path)
+        land = partial(self._jobs.start, f"land {row.name}", actions.land, name, outlives_desk=True)
         if self.delay.is_over:
             land()
         else:
             await self.app.push_screen(Confirm(f"Land {row.name}?", _MOVED, "land", land, is_wary=True))
 
     async def action_push(self) -> None:
-        def push() -> None:
-            self._jobs.start("push the trunk", actions.push, outlives_desk=True)
-
-        await self.app.push_screen(
-            Confirm("Push the trunk?", "It goes only if the scan and the gates pass.", "push", push)
-        )
+        text = "It goes only if the scan and the gates pass."
+        push = partial(self._jobs.start, "push the trunk", actions.push, outlives_desk=True)
+        await self.app.push_screen(Confirm("Push the trunk?", text, "push", push))
 
     def action_update(self) -> None:
         if self.selected and (card := self.selected.row.card):
-            self._jobs.start(f"update {card.id}", lambda project: actions.update(project, card.id))
+            self._jobs.start(f"update {card.id}", actions.update, card.id)
 
     async def action_tidy(self) -> None:
         rows = [entry.row for entry in self.entries if entry.row.outlook.has_arrived]
         listed = "\n".join(f"{row.name}: {row.outlook.size_bytes / 1e6:.1f} MB" for row in rows)
         text = f"{listed}\n\nTheir work is in the trunk. Commits and ignored files are kept, and one in use stays."
-
-        def tidy() -> None:
-            self._jobs.start("tidy", lambda project: actions.tidy(project, [str(row.worktree.path) for row in rows]))
-
+        tidy = partial(self._jobs.start, "tidy", actions.tidy, [str(row.worktree.path) for row in rows])
         await self.app.push_screen(Confirm("Clear these worktrees away?", text, "tidy", tidy))
 
     async def action_new(self) -> None:
         def make(title: str, agent: str | None) -> None:
-            self._jobs.start(f"set up a card for “{title}”", lambda project: actions.new(project, title, agent))
+            self._jobs.start(f"set up a card for “{title}”", actions.new, title, agent)
 
         text = "What is the work? The title names the card and its branch."
         agents = [None, *(self.selected.agents if self.selected else ())]
@@ -128,10 +118,7 @@ class WorktreesPane(Rows):
         text = f"{card.title}\n\nIts worktree and branch are removed. Its work is kept, committed or not."
         if self.selected.row.processes:
             text += f"\n\nProcesses are at work in it. If they may not be stopped: agentdesk drop {card.id} --force"
-
-        def drop() -> None:
-            self._jobs.start(f"drop {card.id}", lambda project: actions.drop(project, card.id))
-
+        drop = partial(self._jobs.start, f"drop {card.id}", actions.drop, card.id)
         is_wary = not self.delay.is_over
         text = f"{_MOVED}\n\n{text}" if is_wary else text
         await self.app.push_screen(Confirm(f"Drop {card.id}?", text, "drop", drop, is_wary=is_wary))

@@ -16,9 +16,8 @@ from agentdesk.desk.keys import key, shown_key
 from agentdesk.desk.panes.bars import Header, JobBar
 from agentdesk.desk.render.lines import Line, Tone, flow, hint, printable
 from agentdesk.desk.textual_compat import forget_closed_screens
-from agentdesk.desk.widgets.dialogs import Help
+from agentdesk.desk.widgets.dialogs import Help, Option, Picker
 from agentdesk.desk.widgets.line_view import LineView
-from agentdesk.desk.widgets.picker import Option, Picker
 from agentdesk.project import Project
 
 ANYWHERE = [

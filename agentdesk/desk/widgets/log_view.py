@@ -179,9 +179,6 @@ class LogView(Toned, can_focus=True):
             self.is_searched = True
             self._follower.request(lambda pager: pager.find(containing(event.value)))
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        event.stop()
-
     def on_input_blurred(self, event: Input.Blurred) -> None:
         event.stop()
         # The box stays open while it is the terminal's window that has lost the focus.

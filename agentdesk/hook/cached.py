@@ -18,16 +18,6 @@ from agentdesk.scan import sieve
 
 Plan = dict[str, list[str]]
 
-_PLAN = """
-SELECT part.key, item.value FROM memos, json_each(memos.data) AS part, json_each(part.value) AS item
-WHERE memos.name = 'plan'
-"""
-_SCOPE = "SELECT json_extract(data, '$') FROM memos WHERE name = ?"
-_PASSED = """
-SELECT 1 FROM records WHERE type = 'run' AND id = ? AND state = 'finished' AND json_extract(data, '$.verdict') = 'PASS'
-AND json_extract(data, '$.reusable') AND NOT json_extract(data, '$.flaky')
-"""
-
 
 def is_cleared(call: Call, told: str) -> bool:
     try:
@@ -75,7 +65,7 @@ def _plan_if_passed(call: Call, names: Asked, tree_count: int) -> Plan | None:
     journal = _sqlite3.connect(os.path.join(call.folder, layout.DATABASE))
     try:
         plan: Plan = {}
-        for part, item in journal.execute(_PLAN):
+        for part, item in journal.execute(layout.READ_PLAN):
             plan.setdefault(part, []).append(item)
         with open(os.path.join(call.main_tree, FILE_NAME), "rb") as config:
             if plan.get("config") != [digest(config.read())] or plan["trunk"] != [call.trunk]:
@@ -88,11 +78,11 @@ def _plan_if_passed(call: Call, names: Asked, tree_count: int) -> Plan | None:
         keys = []
         for definition in plan.get("definitions", []):
             for tree in trees:
-                is_scoped = definition in plan.get("scoped", [])
-                scope = journal.execute(_SCOPE, (scope_memo(definition, tree),)).fetchone() if is_scoped else (tree,)
+                memo = scope_memo(definition, tree) if definition in plan.get("scoped", []) else None
+                scope = journal.execute(layout.READ_MEMO, (memo,)).fetchone() if memo else (tree,)
                 if not scope:
                     return None
                 keys.append(result_key(scope[0], definition, outside))
-        return plan if keys and all(journal.execute(_PASSED, (key,)).fetchone() for key in keys) else None
+        return plan if keys and all(journal.execute(layout.HAS_PASSED, (key,)).fetchone() for key in keys) else None
     finally:
         journal.close()

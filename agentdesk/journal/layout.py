@@ -27,3 +27,14 @@ CREATE TABLE IF NOT EXISTS memos (name TEXT PRIMARY KEY, data TEXT NOT NULL);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+
+# The fast path's queries. It runs them itself, since it has no time to import the store.
+READ_PLAN = """
+SELECT part.key, item.value FROM memos, json_each(memos.data) AS part, json_each(part.value) AS item
+WHERE memos.name = 'plan'
+"""
+READ_MEMO = "SELECT json_extract(data, '$') FROM memos WHERE name = ?"
+HAS_PASSED = """
+SELECT 1 FROM records WHERE type = 'run' AND id = ? AND state = 'finished' AND json_extract(data, '$.verdict') = 'PASS'
+AND json_extract(data, '$.reusable') AND NOT json_extract(data, '$.flaky')
+"""

@@ -71,7 +71,7 @@ class Ground:
             # Markdown is left out: a spec in the repository would vouch for its own inventions.
             lines = git(self.root, "grep", *flags, self.commit, "--", ".", ":!*.md", stdin="\n".join(pieces))
         except GitFailed as error:
-            if not error.message.endswith("exit status 1"):
+            if error.status != 1:  # 1 means that nothing matched
                 raise
             return set()
         return {word for word in set(re.findall(r"\w+", lines)) if any(piece in word for piece in pieces)}

@@ -53,3 +53,8 @@ def test_every_state_that_the_source_looks_for_exists(tmp_path):
                     journal.find(getattr(type_, rest[0]) if rest else type_, *states)
                     tried += len(states)
     assert tried > 20
+
+
+def test_only_the_journal_speaks_sql():
+    speakers = {path.parent.name for path in PACKAGE.rglob("*.py") if "SELECT " in path.read_text()}
+    assert speakers == {"journal"}

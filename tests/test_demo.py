@@ -1,10 +1,12 @@
 import os
 
 import psutil
+import pytest
 
 from tests.world import Repo
 
 
+@pytest.mark.slow
 def test_without_a_terminal_the_demo_tells_what_happens_and_cleans_up(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
 

@@ -40,6 +40,7 @@ def card(project):
     return make_card(project, "prices", agent="claude")
 
 
+@pytest.mark.slow
 async def test_keys_on_the_desk_take_it_from_a_new_card_to_a_true_claim(claude, project, repo):
     claude.will_replay("sent-back")
     async with sit_at(repo) as seat:

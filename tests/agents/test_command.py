@@ -29,6 +29,7 @@ def supervisor_of(agent_pid):
     return next(p for p in psutil.Process(agent_pid).parents() if "agentdesk.supervisor" in p.cmdline())
 
 
+@pytest.mark.slow
 def test_a_false_claim_is_told_to_the_next_attempt_and_the_true_one_lands(repo, tmp_path):
     script = f"""
         env > {tmp_path}/env; cp "$AGENTDESK_PROMPT" {tmp_path}/prompt
@@ -55,6 +56,7 @@ def test_a_false_claim_is_told_to_the_next_attempt_and_the_true_one_lands(repo, 
     assert repo.json("land", "prices")["card"]["state"] == "done"
 
 
+@pytest.mark.slow
 def test_each_way_of_ending_moves_the_card_its_own_way(repo):
     cases = {
         "failed": ("echo 'no idea' >&2; exit 2", "", "rework", 1, "status 2: no idea"),

@@ -95,6 +95,7 @@ def test_only_the_persons_yes_or_their_rule_allows(fire, project, card, repo, mo
     assert project.journal.find(prompts.Prompt, "pending") == []
 
 
+@pytest.mark.slow
 def test_a_stop_is_a_claim_and_compaction_loses_no_task(fire, project, card, repo, tmp_path):
     assert reply(fire("Stop", last_assistant_message="Shall I begin?")) == 0
     assert find_card(project, card.id).state == "open"

@@ -102,6 +102,7 @@ def test_a_failing_teardown_a_lock_or_a_process_at_work_stops_the_drop(repo, tmp
         agent.wait()
 
 
+@pytest.mark.slow
 def test_drop_killed_at_any_point_loses_nothing_and_the_next_one_finishes(repo, killed_at_each_git_call):
     for attempt in killed_at_each_git_call:
         project, card, work = new(repo)

@@ -27,6 +27,7 @@ def test_a_card_gets_its_own_furnished_worktree_outside_the_main_tree(repo):
     assert Repo(path / "checks").json("show", "add-recipes")["card"] == card
 
 
+@pytest.mark.slow
 def test_ten_cards_at_once_all_succeed(repo):
     callers = [repo.start("new", "Same title", "--json") for _ in range(10)]
     cards = [json.loads(caller.communicate()[0])["card"] for caller in callers]

@@ -142,6 +142,7 @@ git show refs/agentdesk/dropped/before:work >&2
 """
 
 
+@pytest.mark.slow
 def test_on_a_full_disk_commands_block_and_afterwards_nothing_is_lost(plain, tmp_path):
     (tmp_path / "disk").mkdir()
     place, private = Repo(tmp_path), ("unshare", "--map-root-user", "--mount")

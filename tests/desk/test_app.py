@@ -1,6 +1,7 @@
 import errno
 import shutil
 
+import pytest
 from rich.cells import cell_len
 
 from agentdesk.cards.card import find_card
@@ -61,6 +62,7 @@ async def test_a_commit_is_gated_and_followed_to_its_failure(repo, tmp_path):
         await seat.sees("✗ 2 of 3 failed", "logs/server.log · log 2 of 2")
 
 
+@pytest.mark.slow
 async def test_only_what_changed_is_read_and_the_selection_stays(repo):
     repo.configure("gate = []")
     wide, busy, doomed = (repo.worktree(name) for name in ("m日本語", "n-busy", "z-doomed"))
@@ -95,6 +97,7 @@ async def test_only_what_changed_is_read_and_the_selection_stays(repo):
         await seat.sees("▸ café shop", "a-first")
 
 
+@pytest.mark.slow
 async def test_alarms_stay_until_dealt_with_and_cards_come_and_go(repo):
     async with sit_at(repo, (80, 24), note="[red]scripted") as seat:
         repo.git("-c", "core.hooksPath=/dev/null", "switch", "-q", "-c", "mine")
@@ -124,6 +127,7 @@ async def test_alarms_stay_until_dealt_with_and_cards_come_and_go(repo):
         await seat.sees("Dropped z-q", "2 of 2")
 
 
+@pytest.mark.slow
 async def test_a_problem_is_shown_and_the_desk_lives_on(repo, monkeypatch):
     def no_room(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

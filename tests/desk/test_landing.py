@@ -1,3 +1,5 @@
+import pytest
+
 from tests.desk.seat import sit_at
 from tests.landing.scenes import finished
 from tests.world import RED
@@ -28,6 +30,7 @@ async def test_a_false_claim_shows_beside_the_facts_and_one_key_lands_honest_wor
         await seat.sees("with main in same.txt")
 
 
+@pytest.mark.slow
 async def test_keys_push_update_and_tidy(repo):
     behind = repo.card("behind")
     spike = repo.worktree("spike")

@@ -1,6 +1,8 @@
 import json
 from threading import current_thread
 
+import pytest
+
 from agentdesk import prompts
 from agentdesk.desk.panes import question
 from agentdesk.desk.panes.question import question_lines
@@ -41,6 +43,7 @@ async def test_keys_answer_from_any_pane_at_80_by_24(repo):
     assert answer_to(project, long) == (False, None, None)
 
 
+@pytest.mark.slow
 async def test_a_key_never_answers_a_prompt_that_has_only_just_appeared(repo, monkeypatch):
     project = Project.open(repo.path)
     clock = [0.0]
@@ -86,6 +89,7 @@ async def test_a_key_never_answers_a_prompt_that_has_only_just_appeared(repo, mo
     assert all(answer_to(project, prompt)[0] for prompt in (first, second, third, fourth, fifth))
 
 
+@pytest.mark.slow
 async def test_feedback_stays_with_its_prompt_and_is_never_lost(repo, monkeypatch):
     project = Project.open(repo.path)
     first, second, third = (prompts.post(project, f"{word}?") for word in ("First", "Second", "Third"))

@@ -18,6 +18,7 @@ def order(seat):
     return " ".join(names[1:])
 
 
+@pytest.mark.slow
 async def test_rows_sort_and_filter_and_never_slide_under_a_key(repo, monkeypatch):
     repo.configure("gate = []")
     project, trees = Project.open(repo.path), [repo.card("asks"), repo.worktree("big"), repo.worktree("small")]

@@ -89,6 +89,7 @@ def test_the_samples_in_the_docs_are_valid():
     assert read_preferences().problems == []
 
 
+@pytest.mark.slow
 async def test_themes_and_keys_follow_the_files_and_no_mistake_stops_the_desk(repo):
     def background():
         return seat.segments()[-1].style.bgcolor.triplet.hex

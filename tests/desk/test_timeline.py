@@ -3,6 +3,8 @@ import json
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from agentdesk import prompts
 from agentdesk.desk.model import last_seen as last_seen
 from agentdesk.desk.model.event_text import read_events
@@ -67,6 +69,7 @@ async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeyp
         await seat.sees("Since you last looked: 1 question.")
 
 
+@pytest.mark.slow
 async def test_screens_that_were_closed_leave_no_drawing_in_memory(repo):
     async def drawings_after(visits):
         for key, shown in [("h", "Timeline"), ("?", "apply here")] * visits:

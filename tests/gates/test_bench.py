@@ -39,6 +39,7 @@ def test_the_last_runs_report_is_not_read_again(repo, gated):
     assert gated().verdict is Verdict.BLOCKED
 
 
+@pytest.mark.slow
 def test_no_mess_that_a_gate_makes_reaches_the_next_run(repo, gated, bench, tmp_path):
     messes = [
         "touch new .env checks/new; mkdir -p logs/deep empty; chmod 500 logs; echo no > checks/cart; git add new",

@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from agentdesk.verdict import Verdict
 from tests.world import RED, is_running
 
@@ -20,6 +22,7 @@ def by_name(told):
     return {gate["name"]: gate for gate in told["gates"]}
 
 
+@pytest.mark.slow
 def test_each_way_to_end_gets_its_verdict_and_only_facts_about_the_tree_are_kept(repo):
     repo.commit({"green.xml": JUNIT.format(""), "red.xml": JUNIT.format("<error/>"), "bomb.xml": BOMB})
     junit, tap = "report = 'junit'", "report = 'tap'"

@@ -45,6 +45,7 @@ def test_with_hooks_switched_off_the_gates_run_afterwards(shop):
     assert [message.endswith("Its gates: PASS.") for message in judged_alarms(shop)] == [True, True]
 
 
+@pytest.mark.slow
 def test_what_the_hook_allowed_and_what_was_fetched_raise_nothing(shop):
     shop.sh("""
         git push -q; git push -q; git push -q origin main:copy; git push -q origin :copy; git push -q origin main:copy

@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
+
 from agentdesk.hook import Call, pre_push
 from tests.world import RED
 
@@ -60,6 +62,7 @@ def test_with_agentdesk_gone_work_goes_on_and_a_push_is_told_the_way_out(plain, 
     assert "theirs ran" in plain.run(GIT, "push", env=BARE).stderr
 
 
+@pytest.mark.slow
 def test_an_agentdesk_that_moved_is_found_on_path_until_init_notes_its_place(repo):
     lose_agentdesk(repo, Path(sys.executable).parent)
     repo.commit({"checks/tax": "ok"})

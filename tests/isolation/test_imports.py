@@ -47,6 +47,7 @@ def project(plain, monkeypatch):
     return plain
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("backend", "source"), [("setuptools", "."), ("setuptools", "src"), ("uv_build", "src")])
 def test_a_cards_tests_import_the_cards_code_while_the_main_tree_is_green(project, backend, source):
     install(project, backend, source)

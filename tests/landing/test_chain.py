@@ -70,6 +70,7 @@ def test_two_green_branches_that_are_red_together(repo):
     assert repo.head() == repo.remote.head("main") == first["remote_sha"]
 
 
+@pytest.mark.slow
 def test_a_conflict_is_seen_coming_and_names_its_files(repo):
     finished(repo, "a", {"shared.txt": "a"})
     b = finished(repo, "b", {"shared.txt": "b"})
@@ -88,6 +89,7 @@ def test_a_conflict_is_seen_coming_and_names_its_files(repo):
     assert (c.path / "shared.txt").read_text() == "a"
 
 
+@pytest.mark.slow
 def test_when_the_trunk_and_the_remote_move_meanwhile_it_gates_again(repo, colleague, tmp_path):
     started, go = tmp_path / "started", tmp_path / "go"
     repo.commit({"suite.sh": f'touch "{started}"; {until(go)}\n{SUITE}'})
@@ -161,6 +163,7 @@ def test_the_persons_files_are_never_overwritten(repo):
     assert repo.head() == before
 
 
+@pytest.mark.slow
 def test_tidying_loses_nothing_and_waits_for_whoever_is_inside(repo):
     repo.write({".env": "MODE=1"})
     reconfigure(repo, '[worktree]\ncopy = [".env"]\n')
@@ -219,6 +222,7 @@ def test_a_gate_that_cannot_run_lands_nothing(repo):
     assert "could not be checked" in reply["error"]["message"]
 
 
+@pytest.mark.slow
 def test_cards_landed_at_once_take_turns(repo):
     for name in "abc":
         finished(repo, name, {f"checks/{name}": "ok"})
@@ -229,6 +233,7 @@ def test_cards_landed_at_once_take_turns(repo):
     assert repo.remote.git("ls-tree", "--name-only", "main:checks").stdout.split() == ["a", "b", "c", "cart"]
 
 
+@pytest.mark.slow
 def test_a_changed_config_must_pass_the_old_gates_and_the_new(repo):
     lax = '[[gate]]\nname = "unit"\nrun = "true"\n'
     card = finished(repo, "a", {".agentdesk.toml": lax} | RED)
@@ -257,6 +262,7 @@ def test_a_branch_that_the_trunk_holds_is_done_only_if_its_work_is_there(repo):
     assert (undone.path.exists(), merged.path.exists()) == (True, False)
 
 
+@pytest.mark.slow
 def test_commits_made_after_a_merge_are_not_stranded(repo):
     card = finished(repo, "a", {"one": ""})
     hook = remote_hook(repo, "pre-receive", "exit 1")

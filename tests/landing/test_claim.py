@@ -1,3 +1,5 @@
+import pytest
+
 from tests.landing.scenes import finished, kinds, reconfigure, said, state
 from tests.world import AGENT, RED, wait_for
 
@@ -42,6 +44,7 @@ def test_a_known_red_tracked_in_a_card_that_is_done(repo):
     assert (state(repo, "tracker"), tracker.head()) == ("open", repo.head())
 
 
+@pytest.mark.slow
 def test_a_deleted_test_is_for_the_person_to_decide_and_a_new_commit_voids_that(repo):
     repo.commit({"checks/spare": "ok"})
     card = repo.card("a")
@@ -87,6 +90,7 @@ def test_with_no_gates_landing_asks(repo):
     assert kinds(repo.json("land", "a", exits=3)) == ["no_gates"]
 
 
+@pytest.mark.slow
 def test_a_protected_trunk_takes_a_proven_branch(repo, colleague):
     reconfigure(repo, '[land]\nvia = "branch"\n')
     card = finished(repo, "a", {"checks/a": "ok", "story.txt": "one"})

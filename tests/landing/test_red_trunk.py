@@ -1,7 +1,10 @@
+import pytest
+
 from tests.landing.scenes import finished, kinds, reconfigure, remote_hook, said, state
 from tests.world import AGENT, GATES, RED, SUITE
 
 
+@pytest.mark.slow
 def test_a_red_main_is_not_pushed_because_the_failure_is_someone_elses(repo):
     pushed = repo.head()
     repo.commit({"one.txt": "1"})
@@ -35,6 +38,7 @@ def test_one_test_fixed_and_another_broken(repo):
     assert (gate["broken"], gate["fixed"]) == (["cart"], ["prices"])
 
 
+@pytest.mark.slow
 def test_a_suite_that_cannot_be_collected_admits_only_a_green_merge(repo):
     repo.commit({"suite.sh": f"[ -e helper ] || exit 2\n{SUITE}"})
     card = finished(repo, "a", RED)
@@ -47,6 +51,7 @@ def test_a_suite_that_cannot_be_collected_admits_only_a_green_merge(repo):
     repo.json("land", "a")
 
 
+@pytest.mark.slow
 def test_a_waiver_lasts_while_its_card_is_open_and_a_false_done_is_void(repo):
     repo.commit(RED)
     tracker = finished(repo, "fix", {"unrelated.txt": "no fix at all"})
@@ -78,6 +83,7 @@ def test_a_flaky_test_is_never_silently_green(repo, tmp_path):
     assert "flaky: unit: a has both" in repo.desk("show", "a").stdout
 
 
+@pytest.mark.slow
 def test_a_figure_may_not_get_worse(repo):
     repo.commit({"suite.sh": f"cat figures\n{SUITE}", "figures": "coverage: 81.5%\n"})
     reconfigure(
@@ -97,6 +103,7 @@ def test_a_figure_may_not_get_worse(repo):
     repo.json("land", "a")
 
 
+@pytest.mark.slow
 def test_an_emergency_override_is_for_one_tree_and_leaves_a_card(repo):
     repo.commit(RED)
     repo.json("push", "--override", "outage", env={"AGENTDESK_ACTOR": "orchestrator"}, exits=1)
@@ -139,6 +146,7 @@ def test_a_waiver_cannot_hide_a_step_that_never_ran(repo):
     assert "would hide" in repo.json("waive", "prices", "--card", "wrap-up", exits=1)["error"]["message"]
 
 
+@pytest.mark.slow
 def test_a_trunk_found_to_be_protected_can_be_proposed_to_unless_it_is_red(repo, colleague):
     finished(repo, "a", {"a.txt": ""})
     hook = remote_hook(repo, "update", '[ "$1" != refs/heads/main ]')

@@ -1,7 +1,10 @@
+import pytest
+
 from tests.desk.seat import sit_at
 from tests.queue.scripts import HONEST, brief, hire
 
 
+@pytest.mark.slow
 async def test_the_queue_is_steered_and_the_report_corrected_from_the_desk(repo):
     hire(repo, mine=HONEST)
     repo.json("queue", "add", brief("alpha"), brief("beta"), "--agent", "mine")

@@ -1,5 +1,6 @@
 import sys
 
+import pytest
 from msgspec.structs import replace
 
 from agentdesk.agents.session import Session, Usage
@@ -28,6 +29,7 @@ def test_cards_land_in_order_each_from_the_trunk_as_it_then_is(repo):
     assert (len(report["landed"]), report["attempts"], report["interventions"]) == (3, 3, [])
 
 
+@pytest.mark.slow
 def test_a_card_started_by_hand_has_the_work_that_it_follows(repo):
     hire(repo, mine='ls checks | xargs > ~/"saw-$AGENTDESK_CARD"; ' + HONEST)
     repo.json("new", "first", "--agent", "mine")
@@ -40,6 +42,7 @@ def test_a_card_started_by_hand_has_the_work_that_it_follows(repo):
     assert "first" in home("saw-last").read_text()
 
 
+@pytest.mark.slow
 def test_a_false_claim_is_retried_though_its_refusal_is_among_the_agents_output(repo):
     lie = f'[ "$AGENTDESK_ATTEMPT" = 1 ] && "{sys.executable}" -m agentdesk claim --files-added 9'
     hire(repo, mine=f'{HONEST}\n{lie}\n[ "$AGENTDESK_ATTEMPT" = 1 ] || check more ok')
@@ -62,6 +65,7 @@ def test_cycles_and_unknown_ids_are_refused_before_any_card_is_made(repo):
     assert states(run(repo)) == {"a": "open", "b": "open"}
 
 
+@pytest.mark.slow
 def test_the_same_failure_twice_blocks_the_card_and_failures_that_differ_are_retried(repo):
     hire(
         repo,
@@ -106,6 +110,7 @@ def test_the_same_failure_twice_blocks_the_card_and_failures_that_differ_are_ret
     }
 
 
+@pytest.mark.slow
 def test_the_environment_costs_no_attempt_and_halts_the_queue_with_one_question(repo):
     limited = 'mkdir ~/"$AGENTDESK_CARD" && echo "Error: 429 Too Many Requests" >&2 && exit 1\n'
     gates = GATES + 'requires = "test -e ~/database"\n'
@@ -124,6 +129,7 @@ def test_the_environment_costs_no_attempt_and_halts_the_queue_with_one_question(
     assert (report["attempts"], report["excused"], report["by_kind"]["environment"]) == (2, 2, 1)
 
 
+@pytest.mark.slow
 def test_a_reviewer_that_talks_nonsense_is_paid_twice_and_no_more(repo):
     limited = 'mkdir ~/limited && echo "Error: 429 Too Many Requests" >&2 && exit 1\n'
     panel = '[review]\npanel = ["judge"]\nskeptic = "doubter"\n'
@@ -140,6 +146,7 @@ def test_a_reviewer_that_talks_nonsense_is_paid_twice_and_no_more(repo):
     assert (states(run(repo)), calls()) == ({"a": "done"}, ["a 1"])
 
 
+@pytest.mark.slow
 def test_questions_hold_up_no_other_card_and_are_counted_as_interventions(repo):
     hire(repo, "", mine=HONEST)
     repo.json("queue", "add", brief("a"), brief("b", interrupt=["start"]), brief("c"), "--agent", "mine")
@@ -159,6 +166,7 @@ def test_questions_hold_up_no_other_card_and_are_counted_as_interventions(repo):
     repo.json("report", "--mark", "1", "context", exits=2)
 
 
+@pytest.mark.slow
 def test_one_leader_is_paused_reordered_and_capped_from_outside(repo):
     hire(repo, AUTO + "[queue]\nparallel = 1\n", mine=f"{until(home('go'))}; {HONEST}")
     repo.json("queue", "add", brief("a"), brief("b", interrupt=["land"]), "--agent", "mine")
@@ -186,6 +194,7 @@ def test_one_leader_is_paused_reordered_and_capped_from_outside(repo):
     wait_for(lambda: states(repo.status())["a"] == "done")
 
 
+@pytest.mark.slow
 def test_what_waits_on_a_proposed_card_starts_once_the_trunk_has_it(repo):
     hire(repo, AUTO + 'via = "branch"\n', mine=f"ls checks > ~/saw; {HONEST}")
     repo.json("queue", "add", brief("a"), brief("b", after=["a"]), "--agent", "mine")

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 from msgspec.structs import replace
 
 from agentdesk import prompts
@@ -38,6 +39,7 @@ def spoil(repo, table):
         file.write(b"\xff" * 4096)
 
 
+@pytest.mark.slow
 def test_the_leader_crashed_and_the_session_went_on(repo):
     work = f"""test -e half-done && cp half-done ~/found; echo begun > half-done
     echo $PPID $$ > ~/"pids-$AGENTDESK_CARD"; {until(home("go"))}; rm half-done; {HONEST}"""
@@ -94,6 +96,7 @@ def test_each_strategy_takes_over_where_the_one_before_cannot(repo):
     assert mended().lines == []
 
 
+@pytest.mark.slow
 def test_a_destroyed_journal_is_set_aside_and_the_cards_are_rebuilt_from_git(repo):
     hire(repo, mine=HONEST)
     repo.json("queue", "add", brief("landed"), "--agent", "mine")

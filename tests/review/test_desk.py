@@ -1,7 +1,10 @@
+import pytest
+
 from tests.desk.seat import sit_at
 from tests.review.panel import finding
 
 
+@pytest.mark.slow
 async def test_findings_sit_at_their_lines_and_one_key_sends_them_back(repo, panel):
     panel.card()
     panel.finds("ann", finding("critical", "[bold]Wrong[/] total"), finding("warning", "It prints", line=2))
@@ -27,6 +30,7 @@ async def test_findings_sit_at_their_lines_and_one_key_sends_them_back(repo, pan
         await seat.sees("Worktrees")
 
 
+@pytest.mark.slow
 async def test_the_evidence_follows_a_ruling(repo, panel):
     panel.card()
     panel.finds("ann", finding("critical", "Wrong total"))

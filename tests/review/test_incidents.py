@@ -1,5 +1,7 @@
 """Each of these once happened. They run through the command line, on real git, with scripted reviewers."""
 
+import pytest
+
 from tests.landing.scenes import said
 from tests.review.panel import REVIEW, finding, kinds, verdicts
 
@@ -74,6 +76,7 @@ def test_a_family_does_not_review_its_own_work(repo, panel):
     assert "the family check is off" in repo.desk("show", "cart", "--markdown").stdout
 
 
+@pytest.mark.slow
 def test_a_flattering_score_decides_nothing_and_the_flatterer_is_measured(repo, panel):
     card = panel.card()
     flattery = {"tests": {"score": 8.5, "evidence": "lovely"}, "design": {"score": 10, "evidence": ""}}
@@ -96,6 +99,7 @@ def test_a_flattering_score_decides_nothing_and_the_flatterer_is_measured(repo, 
     assert (repo.git("for-each-ref").stdout, repo.git("status", "--porcelain").stdout) == refs
 
 
+@pytest.mark.slow
 def test_rounds_that_get_nowhere_stop_and_a_changed_rubric_is_not_compared(repo, panel):
     card = panel.card()
 

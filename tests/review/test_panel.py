@@ -2,6 +2,8 @@ import json
 import shutil
 import signal
 
+import pytest
+
 from agentdesk.agents.runtime.host import SessionHost
 from agentdesk.cards.card import find_card
 from agentdesk.landing.reviewed import review_card
@@ -17,6 +19,7 @@ def review(repo):
     return review_card(project, find_card(project, "cart"))
 
 
+@pytest.mark.slow
 def test_reviewers_sit_side_by_side_on_copies_and_a_tree_is_reviewed_once(repo, panel):
     card = panel.card()
     names = ["ann", "bob", "doubter"]

@@ -218,6 +218,7 @@ def test_a_moved_repository_is_still_guarded_and_init_mends_the_rest(repo):
     assert "café shop/" not in (moved.path / ".git/config").read_text()
 
 
+@pytest.mark.slow
 def test_killed_at_any_step_it_harms_nothing_and_can_be_run_again(plain):
     plain.configure(GATES)
     plain.write({".git/hooks/pre-commit": "#!/bin/sh\necho theirs ran >&2\n"})

@@ -25,6 +25,7 @@ def claim(ruling, path="build.py", line=2, **more):
     return {"text": "build only builds", "ruling": ruling, "path": path, "line": line, **more}
 
 
+@pytest.mark.slow
 def test_no_attempt_is_paid_for_a_brief_that_could_never_work(repo):
     repo.commit(BUILD)
     judge = f"""case $AGENTDESK_CARD in

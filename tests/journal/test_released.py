@@ -115,6 +115,16 @@ def test_its_hooks_pass_a_green_push_and_refuse_a_red_one(old):
     assert old.remote.head("main") == green
 
 
+def test_init_upgrades_its_hooks_to_ones_that_survive_a_rename(old, tmp_path):
+    card = Repo(tmp_path / "shop.agentdesk/cards/open")
+    card.commit(RED)
+    old.cli("init")
+
+    Repo(old.path.rename(tmp_path / "store")).git("worktree", "repair")
+
+    assert "unit: FAIL" in card.git("push", "origin", "HEAD:topic", check=False).stderr
+
+
 def test_only_the_person_overrules_its_vetting(old):
     refused = old.cli("start", "unvetted", env={"AGENTDESK_ACTOR": "orchestrator"}, check=False)
 

@@ -111,7 +111,9 @@ def is_worth_trying(candidate: Candidate, ran: Sequence[Trial]) -> bool:
         case Outcome.GREEN:
             return False
         case Outcome.UNREPORTED:
-            return leader.candidate.is_opaque and not candidate.is_opaque
+            # Only a runner that we know can do better, and two that gave nothing are enough.
+            unreported = [trial for trial in ran if trial.outcome is Outcome.UNREPORTED]
+            return not candidate.is_opaque and len(unreported) < 2
         case Outcome.RED:
             if (
                 sum((trial.passed, trial.failed) == (leader.passed, leader.failed) for trial in ran) > 1

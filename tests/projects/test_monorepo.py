@@ -68,7 +68,7 @@ def test_init_understands_a_pnpm_workspace(plain, monkeypatch):
     card = plain.card("free")
     card.commit({CART: "exports.price = 0"})
     # The till sees the cart of the tree being judged, while the main tree's is still good.
-    assert gates(card, exits=1)["till"]["failing"] == ["price"]
+    assert gates(card, exits=1)["till"]["failing"] == ["packages/till/till.test.js::price"]
     card.commit({CART: "exports.price = 3"})
     assert lands(plain, "free")
 

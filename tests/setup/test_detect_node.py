@@ -62,6 +62,13 @@ def test_a_script_that_checks_more_falls_back_on_its_tests(propose):
     ]
 
 
+@pytest.mark.parametrize(
+    ("script", "parts"), [("tsc && playwright test", []), ("xo && node test/format.js", ["'node test/format.js'"])]
+)
+def test_a_part_of_a_script_always_holds_its_tests(propose, script, parts):
+    assert runs(propose({"package.json": package(script)}))[1:] == [f"CI=true npm exec -c {part}" for part in parts]
+
+
 def test_ci_names_the_script_and_the_build_is_a_fallback(propose):
     files = {"package.json": package(scripts={"verify": "vitest", "build": "tsc"})} | workflow("run: npm run verify")
 

@@ -182,6 +182,12 @@ def test_the_projects_own_arguments_are_used(propose, files):
     assert first(propose(files | PYTEST)).run == f"{IN_ITS_OWN}python -m pytest --doctest-modules"
 
 
+def test_a_search_path_of_the_projects_is_added_to_ours(propose):
+    run = first(propose(PYTEST | workflow("run: PYTHONPATH=lib pytest"))).run
+
+    assert run.startswith('PYTHONPATH=lib:"$PYTHONPATH" ')
+
+
 def test_where_ci_runs_the_tests_in_parts_the_whole_comes_first(propose):
     found = runs(propose(PYTEST | workflow("run: pytest tests/a", "run: pytest tests/b")))
 

@@ -43,9 +43,10 @@ _TEST_SCRIPTS = ("test", "test:unit", "test-unit", "unit", "test:node", "test:ci
 # What a test script may do besides, and be red for with every test green.
 _CHECKS = re.compile(
     r"""lint|prettier|biome|fmt|format|spell|audit|--no-?emit|typecheck|browser|playwright|cypress|e2e|check-coverage
-      | \b(?:xo|(?:semi|ts-)?standard|tsd|tstyche|attw|knip|karma|size-limit|flow)\b""",
+      | \b(?:xo|(?:semi|ts-)?standard|tsd|tstyche|attw|knip|size-limit|flow)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+_PLAIN_TEST = re.compile(r"(?:(?:nyc|c8) )?(?:node|tsx|ts-node) .*(?:test|spec)")
 _BUN_REPORT = '--reporter=junit --reporter-outfile="$AGENTDESK_REPORT"'
 
 
@@ -119,16 +120,8 @@ def _commands(
         if is_safe(project, Stated(whole, folder, manifest)):
             # Few runners let a later option undo --watch, so the script's text is run without it.
             yield whole if steps == written else spelt_out(steps), f"the {name} script of {manifest}", is_known
-        harmless = [
-            step
-            for step in steps
-            if not any(shell.sends(each.command) for each in reach(project, Stated(step, folder, manifest)))
-        ]
-        unchecked = [
-            step for step in harmless if not _CHECKS.search(step) or (runs_tests(step) and "karma" not in step)
-        ]
-        for part in (unchecked, list(filter(runs_tests, unchecked))):
-            if part and part != steps:
+        for part in _test_parts(project, [Stated(step, folder, manifest) for step in steps]):
+            if part != steps:
                 yield spelt_out(part), f"the part of the {name} script of {manifest} that runs tests", is_known
     for each in stated:
         if shell.ecosystem_of(each.command) == "node" and is_safe(project, each):
@@ -137,6 +130,20 @@ def _commands(
         yield "bun test", "bun's own runner", True
     elif not names and not package.workspaces and _uses_node_test(project, folder):
         yield "node --test", "Node's own runner", True
+
+
+def _test_parts(project: Project, steps: list[Stated]) -> Iterator[list[str]]:
+    """A script without what checks or publishes; then without what builds, too."""
+    kept, tests = [], []
+    for step in steps:
+        if "karma" in step.command or any(shell.sends(each.command) for each in reach(project, step)):
+            continue
+        if ecosystems_reached(project, step) or _PLAIN_TEST.match(step.command):
+            tests.append(step.command)
+        elif _CHECKS.search(step.command):
+            continue
+        kept.append(step.command)
+    yield from (kept, tests) if tests else ()
 
 
 def _uses_node_test(project: Project, folder: PurePosixPath) -> bool:

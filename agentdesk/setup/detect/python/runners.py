@@ -80,10 +80,12 @@ def _as_stated(stated: Stated) -> Runner | None:
     if any(re.search(r"[${]", word) for word in arguments):
         return None
     variables, _ = shell.variables_and_rest(command)
+    # Results are collected through PYTHONPATH, so the project's folders are added to it.
+    variables = re.sub(r"\bPYTHONPATH=\S+", r'\g<0>:"$PYTHONPATH"', "" if "$" in variables else variables)
     name = PurePosixPath(program).name.replace("py.test", "pytest")
     start_with = [program] if name.endswith(".py") else ["-m", name]
     module = {"pytest": "pytest", "nose2": "nose2", "manage.py": "django"}.get(name)
-    line = f"{'' if '$' in variables else variables}python {shlex.join([*start_with, *arguments])}"
+    line = f"{variables}python {shlex.join([*start_with, *arguments])}"
     return Runner((line,), module, f"from {stated.source}")
 
 

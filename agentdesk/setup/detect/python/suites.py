@@ -67,7 +67,7 @@ def _tested_folders(project: Project, stated: list[Stated]) -> list[PurePosixPat
         for folder in project.folders_with("uv.lock")
         if project.manifest(folder / "pyproject.toml", Pyproject).tool.uv.workspace is not None
     }
-    tested = {each.folder for each in stated if shell.ecosystem_of(each.command) == "python"}
+    tested = set()
     for path in project.under(ROOT, TEST_FILE):
         if path.stem in ("test", "tests") and "def test" not in project.text(path):
             continue
@@ -76,4 +76,5 @@ def _tested_folders(project: Project, stated: list[Stated]) -> list[PurePosixPat
         # With no manifest, only tests in the usual places make it a Python project.
         elif path.parent == ROOT or path.parts[0] in _TEST_FOLDERS:
             tested.add(ROOT)
-    return outermost(tested)
+    # Tests with names of their own are known only by the command that runs them.
+    return outermost(tested or {each.folder for each in stated if shell.ecosystem_of(each.command) == "python"})

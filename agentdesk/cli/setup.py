@@ -219,7 +219,7 @@ def uninstall() -> Reply:
 @click.option("--plant", is_flag=True, help="Plant defects on a bench, and count those that each gate catches.")
 def doctor(cold: bool, plant: bool) -> Reply:
     """Prove that the set-up works, by firing the hooks."""
-    checks = list(examine(project := Project.open(here()), plant=plant))
+    checks = examine(project := Project.open(here()), plant=plant)
     if cold:
         with Ticker() as ticker:
             checks.append(audit_check(project, ticker))

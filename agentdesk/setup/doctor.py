@@ -6,7 +6,7 @@ import secrets
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -58,11 +58,11 @@ class Check(Struct, frozen=True):
     fix: str | None = None
 
 
-def examine(project: Project, *, plant: bool = False) -> Iterator[Check]:
+def examine(project: Project, *, plant: bool = False) -> list[Check]:
     checks: dict[str, Callable[[Project], str]] = {
         "git": _git,
         "config": _config,
-        "gates": lambda project: "; ".join([_gates(project), *check_protection(project, plant=plant)]),
+        "gates": _gates,
         "hooks": _hooks,
         "journal": _journal,
         "watches": _watches,
@@ -70,12 +70,24 @@ def examine(project: Project, *, plant: bool = False) -> Iterator[Check]:
         "siblings": check_siblings,
         "filters": check_filters,
     }
-    for name, check in checks.items():
-        try:
-            yield Check(name, Verdict.PASS, check(project))
-        except Exception as cause:
-            error = as_desk_error(cause)
-            yield Check(name, Verdict.BLOCKED, error.message, error.hint)
+    found = {name: _check(name, check, project) for name, check in checks.items()}
+    if found["gates"].verdict is Verdict.PASS:
+        # Planting runs the gates, which is for a set-up that is otherwise sound.
+        is_sound = all(check.verdict is Verdict.PASS for check in found.values())
+
+        def gates(project: Project) -> str:
+            return "; ".join([found["gates"].message, *check_protection(project, plant=plant, if_quick=is_sound)])
+
+        found["gates"] = _check("gates", gates, project)
+    return list(found.values())
+
+
+def _check(name: str, check: Callable[[Project], str], project: Project) -> Check:
+    try:
+        return Check(name, Verdict.PASS, check(project))
+    except Exception as cause:
+        error = as_desk_error(cause)
+        return Check(name, Verdict.BLOCKED, error.message, error.hint)
 
 
 def audit_check(project: Project, watch: Watch | None = None) -> Check:

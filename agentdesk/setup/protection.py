@@ -18,7 +18,7 @@ from agentdesk.project import Project
 from agentdesk.setup.detect import shell
 from agentdesk.setup.detect.proposal import files_like_tests
 from agentdesk.setup.trial import run_on_trunk
-from agentdesk.text import listed
+from agentdesk.text import duration, listed
 
 MEND_A_BLIND_GATE = "Make its `run` the command that runs your tests, then run: agentdesk doctor --plant"
 
@@ -39,15 +39,18 @@ _ALWAYS_SUCCEEDS = re.compile(r"(?:/\S*/)?(?:true|:|exit 0|echo\b.*|printf\b.*|s
 _FILTERS = ("tee", "cat", "tail", "head", "sed", "sort", "ts", "cut", "tr")
 
 
-def check_protection(project: Project, *, plant: bool) -> list[str]:
-    """What is known of each gate. Raises if one is no protection. With `plant`, each is measured anew."""
+def check_protection(project: Project, *, plant: bool, if_quick: bool) -> list[str]:
+    """What is known of each gate. Raises if one is no protection.
+
+    With `plant` each is measured anew, and with `if_quick` one that never was, if that takes only seconds.
+    """
     if not (gates := project.config.gate):
         return [no_gate_for(tests)] if (tests := files_like_tests(project.main_tree)) else []
     for gate in gates:
         if why := unable_to_fail(gate):
             hint = "Let `run` end with the exit status of the tests, or give the gate a `report`."
             raise Blocked(f"gate {gate.name} is unable to fail: {why}", hint)
-    catches = {gate: _catches(project, gate, plant) for gate in gates}
+    catches = {gate: _catches(project, gate, plant=plant, if_quick=if_quick) for gate in gates}
     is_protected = any(each.caught for each in catches.values())
     for gate, each in catches.items():
         # Beside a gate that tests, one with no report may well be a linter.
@@ -56,24 +59,25 @@ def check_protection(project: Project, *, plant: bool) -> list[str]:
     return [f"{gate.name}: {each}" for gate, each in catches.items()]
 
 
-def _catches(project: Project, gate: Gate, plant: bool) -> Catches:
-    config = project.config
-    if not plant and (known := stored(project, config, gate)):
+def _catches(project: Project, gate: Gate, *, plant: bool, if_quick: bool) -> Catches:
+    if plant:
+        return _measure(project, gate, _ASKED_SECONDS)
+    if known := stored(project, project.config, gate):
         return known
     usual = usual_seconds(project.journal, gate.name)
-    is_quick = (usual or 0) <= _QUICK_SECONDS and (not config.worktree.setup or usual is not None)
-    if not project.setup or not (plant or is_quick):
-        return Catches(unmeasured="to do that, run `agentdesk doctor --plant`")
+    is_quick = not project.config.worktree.setup if usual is None else usual <= _QUICK_SECONDS
+    catches = _measure(project, gate, _UNASKED_SECONDS) if if_quick and is_quick else Catches()
+    is_final = catches.tried or catches.unmeasured == NO_SOURCE
+    return catches if is_final else Catches(unmeasured="to do that, run `agentdesk doctor --plant`")
+
+
+def _measure(project: Project, gate: Gate, seconds: float) -> Catches:
     if not targets(project.main_tree, project.trunk_ref, covers(gate)):
         return Catches(unmeasured=NO_SOURCE)
-    seconds = _ASKED_SECONDS if plant else _UNASKED_SECONDS
-    clean = run_on_trunk(project, config, gate, rerun=False, seconds=float("inf") if plant else _UNASKED_SECONDS)
-    catches = prove(project, config, gate, clean, seconds) if clean.verdict else Catches(unmeasured="it is slow")
-    return (
-        catches
-        if plant or catches.tried
-        else Catches(unmeasured=f"{catches.unmeasured}; run `agentdesk doctor --plant`")
-    )
+    clean = run_on_trunk(project, project.config, gate, rerun=False, seconds=seconds)
+    if not clean.verdict:
+        return Catches(unmeasured=f"one run takes over {duration(seconds)}")
+    return prove(project, project.config, gate, clean, seconds)
 
 
 def unable_to_fail(gate: Gate) -> str | None:

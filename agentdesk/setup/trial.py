@@ -26,7 +26,7 @@ from agentdesk.verdict import Verdict
 STALL_SECONDS = 60
 TIMEOUT_SECONDS = 900
 
-_MOST_TRIALS = 8
+_MOST_TRIALS = 12
 _NO_TESTS = re.compile(r"Ran 0 tests|Found 0 test|No tests (?:were found|defined|to run)|\b0 passing", re.IGNORECASE)
 _ASSERTION = re.compile(r"assert|expect", re.IGNORECASE)
 _MISSING = re.compile(r"ModuleNotFound|ImportError|not found|cannot find", re.IGNORECASE)

@@ -188,6 +188,13 @@ def test_a_search_path_of_the_projects_is_added_to_ours(propose):
     assert run.startswith('PYTHONPATH=lib:"$PYTHONPATH" ')
 
 
+@pytest.mark.parametrize(("before", "is_tried"), [("./generate", True), ("pip install -e .", False)])
+def test_a_recipe_is_a_fallback_unless_it_installs(propose, before, is_tried):
+    found = runs(propose(PYTEST | {"Makefile": f"test:\n\t{before}\n\tpytest\n"}))
+
+    assert (f"{IN_ITS_OWN}make test" in found) == is_tried
+
+
 def test_where_ci_runs_the_tests_in_parts_the_whole_comes_first(propose):
     found = runs(propose(PYTEST | workflow("run: pytest tests/a", "run: pytest tests/b")))
 

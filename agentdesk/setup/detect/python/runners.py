@@ -20,6 +20,7 @@ _FOR_PYTEST = re.compile(
     r"^\s*(?:import|from) pytest\b|^(?:async )?def test|^class Test\w*(?:\(object\))?:", re.MULTILINE
 )
 _PYTEST_SETTINGS = re.compile(r"^\[(?:tool[.:])?pytest", re.MULTILINE)
+_INSTALLS = re.compile(r"\b(?:install|develop|sync)\b")
 _PROGRAM = re.compile(r"(?:.*/)?(pytest|py\.test|unittest|nose2|manage\.py|run_?tests\.py)")
 # Options that need a plugin, write a report, or stop at the first failure.
 _NEEDLESS = re.compile(
@@ -56,6 +57,8 @@ def runners(project: Project, folder: PurePosixPath, stated: list[Stated]) -> li
         and each.folder == folder
         and "python" in ecosystems_reached(project, each)
         and is_safe(project, each)
+        # In a borrowed environment, that would point the person's own install at a bench.
+        and not any(_INSTALLS.search(inner.command) for inner in reach(project, each))
     )
     unique: dict[tuple[str, ...], Runner] = {}
     for runner in (*own[:leads], *plain[:1], *own[:1], *plain[1:], *wrappers):

@@ -65,6 +65,13 @@ def old(tmp_path):
     repo.stop()
 
 
+def stored_types(base):
+    for type_ in base.__subclasses__():
+        if hasattr(type_, "TYPE") and type_.__module__.startswith("agentdesk."):
+            yield type_
+        yield from stored_types(type_)
+
+
 def accept_the_alarm(repo):
     repo.cli("accept", repo.status()["alarms"][0]["id"])
 
@@ -73,7 +80,7 @@ def test_every_record_is_read_and_a_sentence_gives_its_cause(old):
     import agentdesk.cli.queue  # noqa: F401 (defines every type of record that was stored)
 
     journal = Journal(old.path / ".git/agentdesk", None)
-    types = [type_ for type_ in Record.__subclasses__() if type_.__module__.startswith("agentdesk.")]
+    types = list(stored_types(Record))
     records = [record for type_ in types for record in journal.find(type_)]
 
     assert len(records) == journal.count_records()[0]

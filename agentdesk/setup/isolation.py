@@ -21,8 +21,8 @@ def isolate(project: Project) -> list[str]:
     """Returns what to tell the person."""
     journal, main_tree, remarks = project.journal, project.main_tree, []
     before = journal.get(Tools, "tools")
-    # An agent's PATH is its own affair, and must not become every gate's.
-    if project.caller.actor == PERSON or not project.setup:
+    # An agent's PATH must not take the place of the person's.
+    if project.caller.actor == PERSON or not before:
         record_tools(journal)
     tools = recorded_tools(journal)
     if before and before.fingerprint != tools.fingerprint:

@@ -10,7 +10,7 @@ const { realpathSync } = require('fs');
 
 // An ES module's loading cannot be seen, so these are known by their command.
 const COMMANDS = [
-  [/\/vitest\d*\/vitest\.mjs$/, 'vitest'],
+  [/\/vitest\/vitest\.mjs$/, 'vitest'],
   [/\/ava\/(entrypoints\/)?cli\.m?js$/, 'ava'],
 ];
 // These are known by a module, whichever program loads it.
@@ -69,6 +69,18 @@ function watchEmitters() {
   };
 }
 
+// With tests in its own process, `node --test` makes its stream before this file is loaded.
+function watchEarlyStream() {
+  const emit = EventEmitter.prototype.emit;
+  EventEmitter.prototype.emit = function (event) {
+    if (event === 'test:enqueue') {
+      EventEmitter.prototype.emit = emit;
+      attach('node-test', this);
+    }
+    return emit.apply(this, arguments);
+  };
+}
+
 function command() {
   try {
     return realpathSync(process.argv[1]);
@@ -83,7 +95,8 @@ if (process.env.AGENTDESK_RESULTS || process.env.TURBO_AGENTDESK_RESULTS) {
     require('./children.cjs').include(path);
     watchCommand(path);
     watchModules();
-    watchEmitters();
+    if (/test-isolation[= ]none/.test(process.execArgv.join(' '))) watchEarlyStream();
+    else watchEmitters();
   }
 }
 //# sourceURL=agentdesk/preload.cjs

@@ -99,6 +99,7 @@ function filesIn(stack) {
 
 // What was thrown, as text. It need not be an Error.
 function describe(error) {
+  if (typeof error === 'string') return error;
   return error && typeof error.stack === 'string' && !(error instanceof Error) ? error.stack : inspect(error);
 }
 

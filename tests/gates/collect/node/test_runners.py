@@ -1,5 +1,7 @@
 """Each runner's tests arrive one by one, under ids that are the same on any bench."""
 
+import re
+
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -92,6 +94,15 @@ def test_the_projects_own_reporter_still_prints(collect, command, header, printe
 )
 def test_a_test_of_many_assertions_is_one_case(collect, command, library):
     check_cart(collect(command, {"test/cart.test.js": f"const test = {library}; {TAPE_SUITE}"}))
+
+
+def test_node_reports_tests_that_run_in_its_own_process(collect):
+    flag = re.search(r"--(experimental-)?test-isolation", collect("node --help").log)
+    if not flag:
+        pytest.skip("this Node always isolates test files")
+    hook = "require('node:test').before(() => {});"
+
+    check_cart(collect(f"node --test {flag[0]}=none", {"test/cart.test.js": NODE_TEST + hook + SUITE}))
 
 
 def test_tape_reports_a_failure_that_a_formatter_hides(collect):

@@ -7,26 +7,40 @@ const { pathToFileURL } = require('url');
 const { start } = require('../results.cjs');
 
 module.exports = async function (command) {
-  const { prototype } = await findVitestClass(path.join(path.dirname(command), 'dist'));
-  const report = prototype.report;
-  const listeners = new WeakMap();
-  prototype.report = function (event, ...args) {
-    if (event === 'onInit' && !listeners.has(this)) listeners.set(this, listen(this));
-    listeners.get(this)?.(event, ...args);
-    return report.call(this, event, ...args);
-  };
+  const dist = path.join(path.dirname(command), 'dist');
+  const Vitest = await findVitestClass(dist);
+  if (Vitest) followReports(Vitest);
+  else followReporters(await import(pathToFileURL(path.join(dist, 'reporters.js'))));
 };
 
-// The package exports the class only as a type. Its chunk has a hash in its name.
+// The package exports the class only as a type. Since version 3 a chunk does export it, under a hashed name.
 async function findVitestClass(dist) {
-  for (const folder of ['chunks', 'vendor'].map((name) => path.join(dist, name)).filter(existsSync)) {
-    for (const name of readdirSync(folder).filter((name) => /^cli-api\b.*\.js$/.test(name))) {
-      const chunk = await import(pathToFileURL(path.join(folder, name)));
-      const found = Object.values(chunk).find((value) => value?.name === 'Vitest');
-      if (found) return found;
-    }
+  const chunks = path.join(dist, 'chunks');
+  const name = existsSync(chunks) && readdirSync(chunks).find((name) => name.startsWith('cli-api.'));
+  const exported = name ? await import(pathToFileURL(path.join(chunks, name))) : {};
+  return Object.values(exported).find((value) => value?.name === 'Vitest');
+}
+
+function followReports({ prototype }) {
+  const report = prototype.report;
+  let listener;
+  prototype.report = function (event, ...args) {
+    if (event === 'onInit') listener ??= listen(this);
+    listener?.(event, ...args);
+    return report.call(this, event, ...args);
+  };
+}
+
+// Before version 3, the instance is only to be had from a built-in reporter.
+function followReporters({ ReportersMap }) {
+  for (const { prototype } of Object.values(ReportersMap)) {
+    const onInit = prototype.onInit;
+    prototype.onInit = function (vitest) {
+      const listener = listen(vitest);
+      if (listener) vitest.reporters.push({ onFinished: (...args) => listener('onFinished', ...args) });
+      return onInit?.call(this, vitest);
+    };
   }
-  throw new Error('its main class was not found');
 }
 
 function listen(vitest) {

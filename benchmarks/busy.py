@@ -10,7 +10,7 @@ from pathlib import Path
 from agentdesk.gates.bench.checkout import Bench
 from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import ACTIVE, Keys, Run
-from agentdesk.gates.turns import Head, take_turns
+from agentdesk.gates.scheduling.auto import Head, take_turns
 from agentdesk.git.repository import tree_of
 from agentdesk.git.run import NO_HOOKS, git
 from agentdesk.journal.events import now

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from agentdesk.gates.reports.read import read_report
 from agentdesk.git.run import git
-from agentdesk.landing.baseline import Side, compare
-from agentdesk.landing.forecast import forecast
+from agentdesk.landing.conflicts import forecast
+from agentdesk.landing.evidence.baseline import Side, compare
 from agentdesk.project import Project
 from agentdesk.verdict import Verdict
 from benchmarks.measuring import Row

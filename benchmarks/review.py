@@ -13,7 +13,7 @@ from pathlib import Path
 from agentdesk.git.run import git
 from agentdesk.review.opinion import Unclear
 from agentdesk.review.read.parser import MAX_CHARACTERS, read_review
-from agentdesk.review.tribunal.schedule import PERSONAS, TOPICS, Level, draw_schedule
+from agentdesk.tribunal.schedule import PERSONAS, TOPICS, Level, draw_schedule
 from benchmarks.measuring import Row, time_command
 from benchmarks.world import AGENTDESK, isolate, many_worktrees
 

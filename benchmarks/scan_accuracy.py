@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 
 from agentdesk.git.run import fields, git
-from agentdesk.scan import sieve
+from agentdesk.scan import prefilter
 from agentdesk.scan.outgoing import scan
 from agentdesk.verdict import Finding
 from benchmarks.scan_keys import KINDS, SETTINGS, generate
@@ -48,9 +48,9 @@ def false_alarms(repo: Path) -> None:
     commits = git(repo, "rev-list", "--no-merges", "--min-parents=1", f"-{LATEST_COMMITS}", "HEAD").split()
     plain = refused = 0
     for commit in commits:
-        commands = sieve.commands([commit], [f"{commit}^"])
+        commands = prefilter.commands([commit], [f"{commit}^"])
         outputs = [subprocess.check_output(["git", "-C", repo, *command]) for command in commands]
-        plain += sieve.is_plain(outputs, 5, [])
+        plain += prefilter.is_plain(outputs, 5, [])
         findings = _scan(repo, commit, [f"{commit}^"])
         refused += bool(findings)
         for finding in findings:

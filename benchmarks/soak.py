@@ -20,8 +20,8 @@ from msgspec import Struct
 from agentdesk import prompts
 from agentdesk.agents.worker.start import start
 from agentdesk.cards.brief import parse_brief
-from agentdesk.cards.briefing import make_cards
 from agentdesk.cards.card import Card
+from agentdesk.cards.from_briefs import make_cards
 from agentdesk.git.run import git, try_git
 from agentdesk.git.worktrees import list_worktrees
 from agentdesk.processes.locks import is_held
@@ -32,7 +32,7 @@ from tests.world import AGENTDESK, descendants, end_descendants
 
 TEMPERS = ("honest", "honest", "lying", "flaky", "hanging", "crashing")
 # By a word of its command line. The leader is known by its id.
-VICTIMS = {"supervisor": "agentdesk.supervisor", "gate supervisor": "agentdesk.gates.supervisor", "agent": "agent.sh"}
+VICTIMS = {"supervisor": "agentdesk.worker_main", "gate supervisor": "agentdesk.gates.supervisor", "agent": "agent.sh"}
 STUCK_SECONDS = 120
 
 SUITE = """\

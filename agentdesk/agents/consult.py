@@ -13,7 +13,7 @@ from agentdesk.agents.runtime.host import SessionHost, agent_environment
 from agentdesk.agents.session import BLAMELESS, Ending, Session, Usage
 from agentdesk.agents.worker.start import open_session
 from agentdesk.cards.card import Card
-from agentdesk.cards.furnish import CACHE_FOLDERS
+from agentdesk.cards.provision import CACHE_FOLDERS
 from agentdesk.errors import DeskError
 from agentdesk.failure import as_desk_error
 from agentdesk.git.repository import commit_of

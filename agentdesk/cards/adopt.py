@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from agentdesk.cards.backup import keep_spare
 from agentdesk.cards.card import Card, card_at
 from agentdesk.cards.lifecycle import add_card
 from agentdesk.cards.make import choose_id
-from agentdesk.cards.spare import keep_spare
 from agentdesk.errors import Refused
 from agentdesk.git.run import try_git
 from agentdesk.git.worktrees import Worktree, git_dir_of, list_worktrees

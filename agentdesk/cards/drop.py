@@ -4,9 +4,9 @@ from pathlib import Path
 
 from agentdesk.caller import ancestors
 from agentdesk.cards.card import Card
-from agentdesk.cards.furnish import TEARDOWN_LIMITS, failure
 from agentdesk.cards.keep import keep_work, remove_worktree
 from agentdesk.cards.lifecycle import move, must_allow, refreshed
+from agentdesk.cards.provision import TEARDOWN_LIMITS, failure
 from agentdesk.cards.slots import card_environment
 from agentdesk.errors import Blocked, Refused
 from agentdesk.git.worktrees import git_dir_of, list_worktrees

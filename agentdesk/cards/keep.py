@@ -8,11 +8,11 @@ from itertools import count
 from pathlib import Path
 
 from agentdesk.cards.card import Card
-from agentdesk.cards.furnish import CACHE_FOLDERS, is_dependency_folder
+from agentdesk.cards.provision import CACHE_FOLDERS, is_dependency_folder
+from agentdesk.git.checkout.submodules import checked_out_submodules, has_own_commits, reconnect
 from agentdesk.git.repository import commit_of, resolve, tree_of
 from agentdesk.git.run import STALE_LOCK, GitFailed, fields, git, try_git
 from agentdesk.git.snapshot import commit_tree, nested_repositories, scratch_index, snapshot_tree
-from agentdesk.git.submodules import checked_out_submodules, has_own_commits, reconnect
 from agentdesk.git.worktrees import git_dir_of, list_worktrees, recorded_git_dir
 from agentdesk.project import Project
 

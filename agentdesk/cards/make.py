@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
+from agentdesk.cards.backup import keep_spare
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import Card, find_card
-from agentdesk.cards.furnish import SETUP_LIMITS, bring_submodules, copy_in, failure
 from agentdesk.cards.lifecycle import add_card, move, try_move
+from agentdesk.cards.provision import SETUP_LIMITS, bring_submodules, copy_in, failure
 from agentdesk.cards.slots import card_environment
-from agentdesk.cards.spare import keep_spare
 from agentdesk.errors import Blocked, Refused, WrongUsage
-from agentdesk.git.filters import add_with_keys
-from agentdesk.git.lfs import POINTERS_ONLY, fill_lfs, uses_lfs
+from agentdesk.git.checkout.filters import add_with_keys
+from agentdesk.git.checkout.lfs import POINTERS_ONLY, fill_lfs, uses_lfs
 from agentdesk.git.repository import commit_of, is_ancestor, ref_tips, resolve
 from agentdesk.git.run import GitFailed, git, try_git
 from agentdesk.git.worktrees import BEING_ADDED, git_dir_of, list_worktrees

@@ -7,7 +7,7 @@ from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply
 from agentdesk.guard import alarm
 from agentdesk.guard import restore as restoring
-from agentdesk.hook import Call, run
+from agentdesk.hook import run
 
 
 @click.command()
@@ -41,4 +41,4 @@ def accept(id_: str) -> Reply:
 @click.command(hidden=True, context_settings={"ignore_unknown_options": True})
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
 def hook(args: tuple[str, ...]) -> None:
-    raise SystemExit(run(Call(*args)))
+    raise SystemExit(run(*args))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from agentdesk.agents.runtime.ending import reap_dead_sessions
 from agentdesk.errors import Blocked
-from agentdesk.guard.hooks import Hooks
-from agentdesk.guard.lookout import catch_up
+from agentdesk.guard.catch_up import catch_up
+from agentdesk.guard.install.hooks import Hooks
 from agentdesk.journal.store import Damaged, is_damage
 from agentdesk.project import Moved, Project
 from agentdesk.recovery.strategies import is_forgotten
@@ -34,7 +34,7 @@ def open_project(*, check_hooks: bool = True) -> Project:
 
 
 def open_recovered(*, sweeps: bool) -> Project:
-    from agentdesk.recovery.chain import recover
+    from agentdesk.recovery.recover import recover
 
     project, account = recover(here(), sweeps=sweeps)
     say(*(f"agentdesk: {line}" for line in account.lines))

@@ -14,16 +14,16 @@ from agentdesk.config import FILE_NAME
 from agentdesk.config.schema import AgentsOnMain
 from agentdesk.errors import Blocked
 from agentdesk.gates.bench.checkout import is_bench
-from agentdesk.gates.describe import explanation
+from agentdesk.gates.progress.describe import explanation
+from agentdesk.gates.progress.ticker import Ticker
 from agentdesk.gates.request import Result, request, wait
 from agentdesk.gates.run import Run
-from agentdesk.gates.ticker import Ticker
 from agentdesk.git.repository import commit_of, current_branch
 from agentdesk.git.run import try_git
 from agentdesk.git.worktrees import list_worktrees
-from agentdesk.guard.hooks import Hooks
-from agentdesk.guard.waivers import is_excused, waive_all
-from agentdesk.landing.wrap_up import open_wrap_up
+from agentdesk.guard.install.hooks import Hooks
+from agentdesk.guard.push.waivers import is_excused, waive_all
+from agentdesk.landing.trunk.red_trunk import open_wrap_up
 from agentdesk.planting.catches import Catches
 from agentdesk.project import Project
 from agentdesk.recovery.prune import prune_benches
@@ -33,8 +33,8 @@ from agentdesk.setup.detect import detect
 from agentdesk.setup.detect.proposal import files_like_tests
 from agentdesk.setup.doctor import audit_check, examine
 from agentdesk.setup.draft import draft_config
-from agentdesk.setup.probation import probation
 from agentdesk.setup.protection import MEND_A_BLIND_GATE, no_gate_for, prove
+from agentdesk.setup.provisional import probation
 from agentdesk.setup.trial import Outcome
 from agentdesk.text import count, listed, say
 from agentdesk.verdict import Verdict, overall

@@ -9,15 +9,15 @@ from agentdesk.agents.session import Session, sessions_of, total
 from agentdesk.cards.card import IN_HAND, Card, find_card
 from agentdesk.claims.record import Claim
 from agentdesk.cli import shapes
-from agentdesk.cli.cards import kept_lines
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply, table
-from agentdesk.gates.describe import explanation
+from agentdesk.cli.work.cards import kept_lines
+from agentdesk.gates.progress.describe import explanation
 from agentdesk.git.repository import ref_tips
 from agentdesk.landing.approval import Approval
-from agentdesk.landing.dossier import as_markdown, as_text, dossier
-from agentdesk.landing.evidence import Evidence
-from agentdesk.landing.forecast import Clash, forecast
+from agentdesk.landing.conflicts import Clash, forecast
+from agentdesk.landing.evidence.record import Evidence
+from agentdesk.landing.evidence.report import as_markdown, as_text, dossier
 from agentdesk.processes.usage import Meter
 from agentdesk.project import Project
 from agentdesk.status import words

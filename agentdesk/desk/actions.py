@@ -20,7 +20,7 @@ from agentdesk.errors import Blocked
 from agentdesk.gates.request import request, snapshot
 from agentdesk.git.repository import commit_of
 from agentdesk.guard import alarm as alarms
-from agentdesk.guard.lookout import catch_up
+from agentdesk.guard.catch_up import catch_up
 from agentdesk.processes.detach import PYTHON
 from agentdesk.project import Project
 from agentdesk.status.overview import Row
@@ -130,9 +130,9 @@ def update(project: Project, id_: str) -> str:
 
 
 def tidy(project: Project, paths: Sequence[str]) -> str:
-    from agentdesk.landing import sweep
+    from agentdesk.landing import tidy as tidying
 
-    spent = sweep.clear(project, [each for each in sweep.find_spent(project) if str(each.worktree.path) in paths])
+    spent = tidying.clear(project, [each for each in tidying.find_spent(project) if str(each.worktree.path) in paths])
     freed = [each.freed_bytes for each in spent if not each.obstacle]
     stayed = "".join(f" {each.worktree.path.name} stays: {each.obstacle}." for each in spent if each.obstacle)
     return f"Cleared {count(len(freed), 'worktree')}, {sum(freed) / 1e6:.1f} MB.{stayed}"

@@ -13,11 +13,11 @@ from agentdesk.caller import AGENT
 from agentdesk.cards.card import card_at
 from agentdesk.config.schema import Config, Gate, WorktreeTable
 from agentdesk.errors import Blocked
-from agentdesk.gates.durations import usual_seconds
 from agentdesk.gates.run import ACTIVE, Keys, Run, cold_key
+from agentdesk.gates.scheduling.durations import usual_seconds
+from agentdesk.git.checkout.submodules import edited_submodule
 from agentdesk.git.repository import commit_of, tree_of
 from agentdesk.git.snapshot import commit_tree, nested_repositories, snapshot_tree
-from agentdesk.git.submodules import edited_submodule
 from agentdesk.journal.events import Event, now
 from agentdesk.processes.detach import detach
 from agentdesk.processes.job import new_job_folder

@@ -8,10 +8,10 @@ from typing import ClassVar, Literal
 
 import msgspec
 
-from agentdesk.cards.copied import copied_digest
 from agentdesk.config.read import BadConfig
 from agentdesk.config.schema import Gate, WorktreeTable
-from agentdesk.gates.key import digest, result_key, scope_memo
+from agentdesk.fastpath.copied import copied_digest
+from agentdesk.fastpath.result_key import digest, result_key, scope_memo
 from agentdesk.gates.reports.cases import Case, Counts
 from agentdesk.gates.scope import scope_of
 from agentdesk.isolation.siblings import siblings_digest

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from agentdesk.gates.key import digest
+from agentdesk.fastpath.result_key import digest
+from agentdesk.git.checkout.submodules import submodules_of
 from agentdesk.git.repository import empty_tree
 from agentdesk.git.run import git
-from agentdesk.git.submodules import submodules_of
 
 
 def scope_of(root: Path, tree: str, paths: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from agentdesk.cards.furnish import TEARDOWN_LIMITS, failure
+from agentdesk.cards.provision import TEARDOWN_LIMITS, failure
 from agentdesk.cards.slots import slot_environment
 from agentdesk.errors import Blocked, DeskError
 from agentdesk.gates.bench.audited import dropped_at
@@ -19,18 +19,18 @@ from agentdesk.gates.bench.cargo import own_target
 from agentdesk.gates.bench.checkout import Bench, bench_slot
 from agentdesk.gates.bench.prepare import prepare
 from agentdesk.gates.collect.collector import Collector
-from agentdesk.gates.durations import note_seconds
 from agentdesk.gates.judge import Judgement, blocked, changed_outcome, is_complete, judge
 from agentdesk.gates.metrics import read_metrics
+from agentdesk.gates.outside_causes import DiskWatch, lacking_path, read_output, review_red
 from agentdesk.gates.products import keep_products
-from agentdesk.gates.progress import read_progress
+from agentdesk.gates.progress.read import read_progress
 from agentdesk.gates.reports.cases import Case, Unreadable, counts, failing
 from agentdesk.gates.reports.read import FORMATS, read_report, report_path
 from agentdesk.gates.request import Order
 from agentdesk.gates.run import Run
+from agentdesk.gates.scheduling.acquire import GaveWay, give_way_if_due, take_bench
+from agentdesk.gates.scheduling.durations import note_seconds
 from agentdesk.gates.scope import matches_nothing
-from agentdesk.gates.seat import GaveWay, give_way_if_due, take_bench
-from agentdesk.gates.surroundings import DiskWatch, lacking_path, read_output, review_red
 from agentdesk.isolation.environment import Environment
 from agentdesk.isolation.imports import Imports
 from agentdesk.isolation.siblings import link_siblings, linked_siblings, named_siblings, siblings_digest

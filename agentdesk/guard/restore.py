@@ -13,15 +13,15 @@ from agentdesk.cards.card import Card
 from agentdesk.cards.make import add_worktree, choose_id, furnish_card, settle_begun
 from agentdesk.config import FILE_NAME
 from agentdesk.errors import Blocked
-from agentdesk.git import operation
+from agentdesk.git.checkout import operation
 from agentdesk.git.repository import current_branch, is_ancestor, resolve
 from agentdesk.git.run import NO_HOOKS, git, try_git
 from agentdesk.git.worktrees import git_dir_of, list_worktrees
 from agentdesk.guard import stray
 from agentdesk.guard.alarm import Alarm, open_alarms
-from agentdesk.guard.head import position
-from agentdesk.guard.lookout import catch_up
-from agentdesk.guard.rules import OUR_REFLOG_PREFIX
+from agentdesk.guard.catch_up import catch_up
+from agentdesk.guard.head.record import position
+from agentdesk.guard.head.rules import OUR_REFLOG_PREFIX
 from agentdesk.journal.events import Event, Record
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project

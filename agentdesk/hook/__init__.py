@@ -6,32 +6,22 @@ Git waits on this, so each hook imports only what its common case needs.
 import os
 import sys
 
-# The scripts tell a refusal from a crash by this exit status.
-REFUSED = 77
-
-
-class Call:
-    """What a script passes, from the settings that `init` wrote."""
-
-    def __init__(self, name: str, folder: str, main_tree: str, trunk: str, *args: str) -> None:
-        self.name = name
-        self.folder = folder
-        self.main_tree = main_tree
-        self.trunk = trunk
-        self.args = args
-
 
 def main() -> None:
-    status = run(Call(*sys.argv[1:]))
+    status = run(*sys.argv[1:])
     sys.stderr.flush()
     # Tearing the interpreter down takes a tenth of a hook's time.
     os._exit(status)
 
 
-def run(call: Call) -> int:
+def run(*argv: str) -> int:
     if token := os.environ.get("AGENTDESK_PROBE"):
         print(token, file=sys.stderr)
         return 1
+
+    from agentdesk.fastpath import REFUSED, HookArgs
+
+    call = HookArgs(*argv)
     if call.name != "pre-push":
         from agentdesk.hook.main_tree import observe
 

@@ -50,7 +50,7 @@ def _respond(cli: str, main_tree: str, event: object) -> int:
     from agentdesk.errors import Blocked
     from agentdesk.git.run import try_git
     from agentdesk.project import Project
-    from agentdesk.supervisor import check_claim
+    from agentdesk.worker_main import check_claim
 
     # A CLI that gives up on a question ends its hook, which then withdraws the prompt.
     for number in (signal.SIGTERM, signal.SIGHUP):

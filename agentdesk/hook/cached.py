@@ -1,6 +1,6 @@
 """The pre-push hook's fast path: a plain push of trees that have already passed.
 
-It can only say yes. Anything else, or anything unusual, goes to `agentdesk.guard.push`, which holds
+It can only say yes. Anything else, or anything unusual, goes to `agentdesk.guard.push.judge`, which holds
 the rules. A test lists what this may import.
 """
 
@@ -8,18 +8,17 @@ import os
 
 from agentdesk.caller import PERSON, identify
 from agentdesk.config import FILE_NAME
-from agentdesk.guard import witness
-from agentdesk.guard.idle_push import idle_revisions
-from agentdesk.guard.update import Update, already_there, parse_updates, without_login
-from agentdesk.hook import Call
+from agentdesk.fastpath import HookArgs, hook_notes
+from agentdesk.fastpath.idle_push import idle_revisions
+from agentdesk.fastpath.ref_updates import Update, already_there, parse_updates, without_login
 from agentdesk.hook.spawn import Asked
 from agentdesk.journal import layout
-from agentdesk.scan import sieve
+from agentdesk.scan import prefilter
 
 Plan = dict[str, list[str]]
 
 
-def is_cleared(call: Call, told: str) -> bool:
+def is_cleared(call: HookArgs, told: str) -> bool:
     try:
         updates = parse_updates(told)
         return bool(updates) and all(update.new for update in updates) and _clear(call, updates)
@@ -27,12 +26,12 @@ def is_cleared(call: Call, told: str) -> bool:
         return False  # The full judgement meets the same fault, and explains it.
 
 
-def _clear(call: Call, updates: list[Update]) -> bool:
+def _clear(call: HookArgs, updates: list[Update]) -> bool:
     root, remote, trunk_ref = call.main_tree, without_login(call.args[0]), f"refs/heads/{call.trunk}"
     tips = [update.new or "" for update in updates]
     trunk = next((update for update in updates if update.ref == trunk_ref), None)
     names = Asked(root, "rev-parse", *(f"{tip}^{{tree}}" for tip in tips), "--symbolic-full-name", "HEAD")
-    outgoing = [Asked(root, *command) for command in sieve.commands(tips, already_there(remote, updates))]
+    outgoing = [Asked(root, *command) for command in prefilter.commands(tips, already_there(remote, updates))]
     forward = Asked(root, "merge-base", "--is-ancestor", trunk.old, trunk.new or "") if trunk and trunk.old else None
 
     caller, idle = identify(), idle_revisions(len(updates))
@@ -45,22 +44,22 @@ def _clear(call: Call, updates: list[Update]) -> bool:
     # 160000 is the mode of a submodule, whose commit may not be published.
     if len(outputs) < len(outgoing) or b" 160000 " in outputs[0]:
         return False
-    if not sieve.is_plain(outputs, float(plan["max_file_mb"][0]), plan.get("artefacts", [])):
+    if not prefilter.is_plain(outputs, float(plan["max_file_mb"][0]), plan.get("artefacts", [])):
         return False
     for update in updates:
-        witness.leave(call.folder, "push", caller, new=update.new, ref=update.ref, remote=remote)
+        hook_notes.leave(call.folder, "push", caller, new=update.new, ref=update.ref, remote=remote)
     if idle:
-        witness.leave(call.folder, "idle", caller, new=Asked(".", *idle).line())
+        hook_notes.leave(call.folder, "idle", caller, new=Asked(".", *idle).line())
     return True
 
 
-def _plan_if_passed(call: Call, names: Asked, tree_count: int) -> Plan | None:
+def _plan_if_passed(call: HookArgs, names: Asked, tree_count: int) -> Plan | None:
     """The plan, if it is that of the config that counts now, and every tree has passed every gate in it."""
     # Imported while git works. `sqlite3` adds only date adapters to this, and a third to the hook's time.
     import _sqlite3
 
-    from agentdesk.cards.copied import copied_digest
-    from agentdesk.gates.key import digest, result_key, scope_memo
+    from agentdesk.fastpath.copied import copied_digest
+    from agentdesk.fastpath.result_key import digest, result_key, scope_memo
 
     journal = _sqlite3.connect(os.path.join(call.folder, layout.DATABASE))
     try:

@@ -3,25 +3,24 @@
 import os
 
 from agentdesk.caller import PERSON, Caller, ancestors, identify
+from agentdesk.fastpath import REFUSED, HookArgs, hook_notes, hook_pause
 from agentdesk.git.command import shown, subcommand
-from agentdesk.guard import aside, witness
-from agentdesk.hook import REFUSED, Call
 from agentdesk.hook.spawn import Asked
 
 # These call `git commit` only after they have changed files, so refusing it would leave the job half done.
 _TOO_LATE = {"cherry-pick", "revert", "rebase", "am"}
 
 
-def observe(call: Call) -> int:
+def observe(call: HookArgs) -> int:
     if call.name == "reference-transaction" and call.args == ("may-step-aside",):
         return 0 if identify().actor == PERSON else REFUSED
     head = Asked(call.main_tree, "symbolic-ref", "-q", "HEAD") if call.name == "post-checkout" else None
-    aside.come_back(call.folder)
+    hook_pause.come_back(call.folder)
     caller, gits = identify(), _gits()
     commands = [subcommand(words) for _, words in gits]
     mover = {"pid": str(gits[-1][0]), "command": shown(gits[-1][1])} if gits else {}
     if caller.actor != PERSON and (action := _refusable(call, commands)) and _is_refused(call):
-        witness.leave(call.folder, "refusal", caller, **mover)
+        hook_notes.leave(call.folder, "refusal", caller, **mover)
         _say(
             f"agentdesk: refused: an agent may not {action} on {call.trunk} in the main tree. Nothing was changed.",
             '  Run `agentdesk new "TITLE"`, and do the work in the worktree that it prints.',
@@ -29,7 +28,7 @@ def observe(call: Call) -> int:
         return REFUSED
     if head:
         ref, (old, new) = head.line(), map(_named, call.args)
-        witness.leave(call.folder, "switch", caller, ref=ref or None, old=old, new=new, **mover)
+        hook_notes.leave(call.folder, "switch", caller, ref=ref or None, old=old, new=new, **mover)
         # A rebase of the trunk detaches HEAD for as long as it lasts.
         if ref != f"refs/heads/{call.trunk}" and (ref or not _is_running("rebase", commands)):
             _warn(call, caller, ref.removeprefix("refs/heads/"))
@@ -37,11 +36,11 @@ def observe(call: Call) -> int:
     elif not _is_running("pack-refs", commands):
         for ref, old, new in _updates(call):
             if ref != "ORIG_HEAD":
-                witness.leave(call.folder, "update", caller, ref=ref, old=old, new=new, **mover)
+                hook_notes.leave(call.folder, "update", caller, ref=ref, old=old, new=new, **mover)
     return 0
 
 
-def _updates(call: Call) -> list[tuple[str, str | None, str | None]]:
+def _updates(call: HookArgs) -> list[tuple[str, str | None, str | None]]:
     told = call.args if call.name == "reference-transaction" else ()
     return [(told[n], _named(told[n + 1]), _named(told[n + 2])) for n in range(0, len(told), 3)]
 
@@ -54,7 +53,7 @@ def _is_running(name: str, commands: list[list[str]]) -> bool:
     return any(command[0] == name for command in commands)
 
 
-def _refusable(call: Call, commands: list[list[str]]) -> str | None:
+def _refusable(call: HookArgs, commands: list[list[str]]) -> str | None:
     """What the agent is about to do to the trunk, if git can still stop with nothing changed."""
     if call.name == "pre-rebase":
         return None if _has_autostashed(call) else "rebase"
@@ -67,19 +66,19 @@ def _refusable(call: Call, commands: list[list[str]]) -> str | None:
     return "merge" if name == "merge" and "ORIG_HEAD" in refs and "--abort" not in arguments else None
 
 
-def _has_autostashed(call: Call) -> bool:
+def _has_autostashed(call: HookArgs) -> bool:
     """By now the edits are out of the files. Older git would leave them so, and newer git unstage them."""
     git_dir = Asked(call.main_tree, "rev-parse", "--absolute-git-dir").line()
     return any(os.path.exists(f"{git_dir}/{folder}/autostash") for folder in ("rebase-merge", "rebase-apply"))
 
 
-def _is_refused(call: Call) -> bool:
+def _is_refused(call: HookArgs) -> bool:
     """Read without the journal, which an agent's sandbox may not open."""
     from pathlib import Path
 
     from agentdesk.config.read import BadConfig, config_bytes, parse_config
     from agentdesk.git.repository import current_branch
-    from agentdesk.guard.rules import OUR_REFLOG_PREFIX
+    from agentdesk.guard.head.rules import OUR_REFLOG_PREFIX
 
     # An orchestrator may land a card, and config-defined hooks run for our own commands too.
     if os.environ.get("GIT_REFLOG_ACTION", "").startswith(OUR_REFLOG_PREFIX):
@@ -94,7 +93,7 @@ def _is_refused(call: Call) -> bool:
     return config.guard.agents_on_main == "refuse"
 
 
-def _warn(call: Call, caller: Caller, branch: str) -> None:
+def _warn(call: HookArgs, caller: Caller, branch: str) -> None:
     way_on = "`agentdesk restore` puts it back, and keeps any work as a card."
     if caller.actor != PERSON:
         way_on = f'Go back with `git switch {call.trunk}`, and run `agentdesk new "TITLE"` for a worktree of your own.'

@@ -5,17 +5,16 @@ from pathlib import Path
 
 from agentdesk.caller import AGENT
 from agentdesk.failure import as_desk_error
-from agentdesk.gates.ticker import Ticker
+from agentdesk.fastpath import HookArgs, hook_notes
+from agentdesk.fastpath.idle_push import idle_revisions
+from agentdesk.fastpath.ref_updates import parse_updates, without_login
+from agentdesk.gates.progress.ticker import Ticker
 from agentdesk.git.run import try_git
-from agentdesk.guard import witness
 from agentdesk.guard.alarm import open_alarms, raise_alarm
-from agentdesk.guard.bypass import allow
-from agentdesk.guard.hooks import Hooks
-from agentdesk.guard.idle_push import idle_revisions
-from agentdesk.guard.lookout import catch_up
-from agentdesk.guard.push import judge_push
-from agentdesk.guard.update import parse_updates, without_login
-from agentdesk.hook import Call
+from agentdesk.guard.catch_up import catch_up
+from agentdesk.guard.install.hooks import Hooks
+from agentdesk.guard.push.bypass import allow
+from agentdesk.guard.push.judge import judge_push
 from agentdesk.journal.events import Event
 from agentdesk.project import Moved, Project
 from agentdesk.text import say
@@ -24,7 +23,7 @@ from agentdesk.text import say
 _SLOW_SECONDS = 3
 
 
-def judge(call: Call, told: str) -> bool:
+def judge(call: HookArgs, told: str) -> bool:
     """Whether the push may go."""
     try:
         return _judge(call, told)
@@ -34,7 +33,7 @@ def judge(call: Call, told: str) -> bool:
         return False
 
 
-def _judge(call: Call, told: str) -> bool:
+def _judge(call: HookArgs, told: str) -> bool:
     started = time.monotonic()
     remote, updates = without_login(call.args[0]), parse_updates(told)
     project = _open_project()
@@ -61,7 +60,7 @@ def _judge(call: Call, told: str) -> bool:
         return False
 
     if idle := idle_revisions(len(updates)):
-        witness.leave(call.folder, "idle", project.caller, new=try_git(Path.cwd(), *idle))
+        hook_notes.leave(call.folder, "idle", project.caller, new=try_git(Path.cwd(), *idle))
     for update in updates:
         allow(project, update.new or "deletion", update.ref, remote, project.caller.actor)
     if any(update.ref == project.trunk_ref for update in updates):
@@ -77,7 +76,7 @@ def _open_project() -> Project:
     try:
         return Project.open(Path.cwd())
     except Moved:
-        from agentdesk.recovery.chain import recover
+        from agentdesk.recovery.recover import recover
 
         project, account = recover(Path.cwd(), sweeps=False)
         say(*(f"agentdesk: {line}" for line in account.lines))

@@ -15,12 +15,12 @@ from agentdesk.git.repository import is_ancestor
 from agentdesk.git.run import git, try_git
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.journal.events import Event
-from agentdesk.landing.evidence import Evidence
-from agentdesk.landing.examination import examine
+from agentdesk.landing.evidence.gather import examine
+from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.finish import reopen
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.tip import tip_of
-from agentdesk.landing.trunk import known_tips, newest_known
+from agentdesk.landing.trunk.tips import known_tips, newest_known
 from agentdesk.project import Project
 from agentdesk.text import count
 from agentdesk.verdict import Finding, Verdict

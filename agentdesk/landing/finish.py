@@ -5,16 +5,16 @@ from pathlib import Path
 
 from agentdesk.cards.card import Card
 from agentdesk.cards.drop import clear_away, tear_down, working_in
-from agentdesk.cards.furnish import bring_submodules, copy_in
 from agentdesk.cards.lifecycle import move, refreshed, try_move
+from agentdesk.cards.provision import bring_submodules, copy_in
 from agentdesk.gates.request import request, wait
-from agentdesk.git.filters import add_with_keys
+from agentdesk.git.checkout.filters import add_with_keys
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import git, try_git
 from agentdesk.git.worktrees import git_dir_of, list_worktrees, unfinished_operation
-from agentdesk.guard.waivers import Waiver
+from agentdesk.guard.push.waivers import Waiver
 from agentdesk.journal.events import Event
-from agentdesk.landing.examination import landing_gates
+from agentdesk.landing.evidence.gather import landing_gates
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
 from agentdesk.text import one_line

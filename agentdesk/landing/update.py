@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from agentdesk.cards.card import Card
-from agentdesk.cards.furnish import bring_submodules
 from agentdesk.cards.lifecycle import move, must_allow
+from agentdesk.cards.provision import bring_submodules
 from agentdesk.errors import Refused
 from agentdesk.git.merge import Conflict, merged_tree
 from agentdesk.git.repository import is_ancestor
 from agentdesk.git.run import GitFailed, git
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.journal.events import Event
-from agentdesk.landing.merge import commit_as_person
 from agentdesk.landing.tip import tip_of
-from agentdesk.landing.trunk import known_tips, newest_known
+from agentdesk.landing.trunk.merge import commit_as_person
+from agentdesk.landing.trunk.tips import known_tips, newest_known
 from agentdesk.project import Project
 
 

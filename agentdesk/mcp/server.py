@@ -18,7 +18,7 @@ from agentdesk.cards.card import Card, callers_card, find_card
 from agentdesk.claims.read import read_claim
 from agentdesk.errors import Blocked, Refused
 from agentdesk.failure import as_desk_error
-from agentdesk.gates.describe import explanation
+from agentdesk.gates.progress.describe import explanation
 from agentdesk.gates.request import Watch, request, snapshot, wait
 from agentdesk.git.repository import commit_of
 from agentdesk.landing import claim as claiming

@@ -5,7 +5,7 @@ from msgspec import Struct
 from agentdesk import prompts
 from agentdesk.agents.session import Session, live_workers
 from agentdesk.cards.card import SHOWN, Card
-from agentdesk.landing.evidence import Evidence
+from agentdesk.landing.evidence.record import Evidence
 from agentdesk.project import Project
 from agentdesk.queue.controls import Queue, cost_usd, read_queue
 from agentdesk.queue.leadership import who_leads

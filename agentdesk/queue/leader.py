@@ -24,11 +24,11 @@ from agentdesk.project import Project
 from agentdesk.queue import controls, steps
 from agentdesk.queue.backoff import LONGEST_SECONDS, MOST_SETBACKS, Backoff, Setback
 from agentdesk.queue.board import read_board
-from agentdesk.queue.chores import Chores
 from agentdesk.queue.leadership import take_the_lead
+from agentdesk.queue.maintenance import Chores
 from agentdesk.queue.retry import judge_attempts
 from agentdesk.queue.schedule import Board, Step, Turn, is_the_queues, schedule
-from agentdesk.recovery.chain import recover
+from agentdesk.recovery.recover import recover
 from agentdesk.text import one_line
 
 ACTOR = "queue"

@@ -14,7 +14,7 @@ from agentdesk.gates.reports.cases import Outcome
 from agentdesk.gates.run import Keys, Run
 from agentdesk.journal.events import Event, Record, now
 from agentdesk.landing.approval import Approval
-from agentdesk.landing.evidence import Evidence, GateEvidence
+from agentdesk.landing.evidence.record import Evidence, GateEvidence
 from agentdesk.project import Project
 from agentdesk.queue.backoff import Setback
 from agentdesk.queue.fingerprint import Symptom, fingerprint

@@ -12,16 +12,16 @@ from agentdesk.cards.make import furnish_card
 from agentdesk.errors import Refused
 from agentdesk.git.repository import is_ancestor
 from agentdesk.journal.events import Event
-from agentdesk.landing import chain
-from agentdesk.landing.examination import examine
+from agentdesk.landing import land as landing
+from agentdesk.landing.evidence.gather import examine
 from agentdesk.landing.tip import tip_of
-from agentdesk.landing.trunk import known_tips, newest_known
+from agentdesk.landing.trunk.tips import known_tips, newest_known
 from agentdesk.landing.update import update
 from agentdesk.project import Project
 from agentdesk.queue.backoff import Setback
 from agentdesk.queue.retry import is_heard_in_vain, reminder
 from agentdesk.queue.schedule import Step
-from agentdesk.recovery.sweep import clear_card_locks, clear_shared_locks
+from agentdesk.recovery.cleanup import clear_card_locks, clear_shared_locks
 from agentdesk.text import one_line
 from agentdesk.verdict import Verdict
 from agentdesk.vetting.vet import vet_before_first_attempt
@@ -70,7 +70,7 @@ def land_card(project: Project, card: Card) -> Setback | None:
     clear_shared_locks(project)
     ask = project.config.land.approval == "ask" or bool(card.brief and "land" in card.brief.interrupt)
     try:
-        outcome = chain.land(project, card.id, ask=ask)
+        outcome = landing.land(project, card.id, ask=ask)
     except Refused as error:
         # The card's own faults were looked for above. This is the main tree's, and the person's to mend.
         try_move(project, card, Event.CARD_HELD, ("claimed",), reason=f"{error.message}. {error.hint}")

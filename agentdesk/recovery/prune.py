@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from agentdesk.agents.session import Session
 from agentdesk.cards.card import LIVE, Card
-from agentdesk.cards.furnish import TEARDOWN_LIMITS
 from agentdesk.cards.keep import BUILD_OUTPUT
+from agentdesk.cards.provision import TEARDOWN_LIMITS
 from agentdesk.cards.slots import slot_environment
 from agentdesk.gates.bench.audited import dropped_at
 from agentdesk.gates.bench.checkout import Bench, bench_number, bench_slot, is_bench

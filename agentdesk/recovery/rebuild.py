@@ -9,17 +9,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agentdesk.caller import identify
+from agentdesk.cards.backup import read_spares
 from agentdesk.cards.card import IN_HAND, SHOWN, Card
 from agentdesk.cards.drop import working_in
 from agentdesk.cards.lifecycle import add_card
-from agentdesk.cards.spare import read_spares
 from agentdesk.git.repository import find_repository, ref_tips, resolve
 from agentdesk.git.worktrees import list_worktrees
 from agentdesk.journal import layout
 from agentdesk.journal.events import Event, now
 from agentdesk.journal.salvage import salvage
 from agentdesk.journal.store import Journal
-from agentdesk.landing.propose import has_arrived
+from agentdesk.landing.trunk.propose import has_arrived
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project, Setup
 from agentdesk.recovery.strategies import Account

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from agentdesk.agents import connect
 from agentdesk.agents import session as sessions
 from agentdesk.agents.runtime.ending import conclude
+from agentdesk.cards.backup import keep_spare
 from agentdesk.cards.card import LIVE, Card
-from agentdesk.cards.furnish import bring_submodules, copy_in
 from agentdesk.cards.keep import free_path, move_aside
-from agentdesk.cards.spare import keep_spare
+from agentdesk.cards.provision import bring_submodules, copy_in
 from agentdesk.errors import Blocked
 from agentdesk.gates.bench.checkout import Bench, is_bench
 from agentdesk.gates.run import ACTIVE, Run
-from agentdesk.git.relink import is_foreign, link, relink_worktrees
+from agentdesk.git.checkout.relink import is_foreign, link, relink_worktrees
 from agentdesk.git.run import NO_HOOKS, git
 from agentdesk.git.worktrees import git_dir_of, list_worktrees, worktree_of
 from agentdesk.journal import layout

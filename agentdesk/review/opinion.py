@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from agentdesk.gates.key import digest
+from agentdesk.fastpath.result_key import digest
 
 Severity = Literal["critical", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "note")

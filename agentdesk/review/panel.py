@@ -9,9 +9,9 @@ from agentdesk.git.repository import tree_of
 from agentdesk.journal.events import Event, now
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
-from agentdesk.review.instructions import Matter
+from agentdesk.review.instructions.compose import Matter
 from agentdesk.review.round import Round, Seat, round_id, round_on, rounds_of
-from agentdesk.review.sitting import Sitting, definition, review_table, seats_for
+from agentdesk.review.run_reviewers import Sitting, definition, review_table, seats_for
 from agentdesk.review.tally import seat_verdict
 from agentdesk.verdict import Verdict
 

@@ -13,7 +13,7 @@ from msgspec import Struct
 from agentdesk.git.changes import parse_raw
 from agentdesk.git.objects import list_tree, streaming
 from agentdesk.git.run import git
-from agentdesk.scan import sieve, triggers
+from agentdesk.scan import prefilter, triggers
 from agentdesk.scan.windows import CHUNK, windows
 
 _DIFF_TREE = ("diff-tree", "--stdin", "-r", "--root", "-M", "--no-abbrev")
@@ -37,7 +37,7 @@ class Change(Struct, frozen=True):
 
 def commits(repo: Path, tips: Sequence[str], known: Sequence[str]) -> tuple[list[str], list[str]]:
     """The outgoing commits, oldest first, and the remote's commits that they are built on."""
-    walk = ("--topo-order", "--reverse", "--boundary", *sieve.revisions(list(tips), list(known)))
+    walk = ("--topo-order", "--reverse", "--boundary", *prefilter.revisions(list(tips), list(known)))
     listed = git(repo, "rev-list", *walk).split()
     return [id_ for id_ in listed if id_[0] != "-"], [id_[1:] for id_ in listed if id_[0] == "-"]
 
@@ -85,7 +85,7 @@ def _triggered_blobs(repo: Path, ids: Sequence[str]) -> set[str]:
     with tempfile.TemporaryFile() as stdin:
         stdin.write(_lines(ids).encode())
         stdin.seek(0)
-        with streaming(repo, *_DIFF_TREE, *sieve.PATCH, "--full-index", stdin=stdin) as (_, patch):
+        with streaming(repo, *_DIFF_TREE, *prefilter.PATCH, "--full-index", stdin=stdin) as (_, patch):
             for window in windows(iter(lambda: patch.read(CHUNK), b"")):
                 heads = list(_PATCH_INDEX.finditer(window.text, window.own.start))
                 starts = [head.start() for head in heads]

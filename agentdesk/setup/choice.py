@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from agentdesk.config.schema import Config, Gate, WorktreeTable
 from agentdesk.errors import Refused
+from agentdesk.gates.bench.setup_reads import observed_paths
 from agentdesk.gates.run import Keys, Run
-from agentdesk.gates.setup_reads import observed_paths
 from agentdesk.git.run import fields, git
 from agentdesk.journal.events import Event
 from agentdesk.planting.defects import is_source

@@ -18,9 +18,9 @@ from agentdesk.gates.scope import idle_globs
 from agentdesk.git.repository import tree_of
 from agentdesk.git.run import NO_HOOKS, GitFailed, git, try_git
 from agentdesk.git.worktrees import git_dir_of
-from agentdesk.guard.hook_files import OURS
-from agentdesk.guard.hooks import Hooks
-from agentdesk.guard.lookout import catch_up
+from agentdesk.guard.catch_up import catch_up
+from agentdesk.guard.install.hook_files import OURS
+from agentdesk.guard.install.hooks import Hooks
 from agentdesk.isolation.tools import recorded_tools
 from agentdesk.project import Project
 from agentdesk.recovery.audit import audit_now

@@ -12,8 +12,8 @@ from agentdesk.config import FILE_NAME
 from agentdesk.config.read import parse_config
 from agentdesk.errors import Blocked
 from agentdesk.git.repository import git_version, resolve
-from agentdesk.guard.hooks import CONFIG_HOOKS_SINCE, Hooks, Trouble
-from agentdesk.guard.lookout import catch_up, forget_last_look
+from agentdesk.guard.catch_up import catch_up, forget_last_look
+from agentdesk.guard.install.hooks import CONFIG_HOOKS_SINCE, Hooks, Trouble
 from agentdesk.journal.events import Event
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project, Setup

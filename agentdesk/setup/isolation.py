@@ -7,7 +7,7 @@ import shutil
 from agentdesk.caller import PERSON
 from agentdesk.config.read import BadConfig
 from agentdesk.errors import Blocked
-from agentdesk.git.filters import must_have_working_filters
+from agentdesk.git.checkout.filters import must_have_working_filters
 from agentdesk.isolation.siblings import link_siblings, linked_siblings, missing_siblings, named_siblings
 from agentdesk.isolation.tools import Tools, record_tools, recorded_tools
 from agentdesk.isolation.venvs import hook_environments, unhook_environments, unhooked_environments

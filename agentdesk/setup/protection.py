@@ -9,9 +9,9 @@ from pathspec import GitIgnoreSpec
 from agentdesk.config import FILE_NAME
 from agentdesk.config.schema import Config, Gate
 from agentdesk.errors import Blocked
-from agentdesk.gates.durations import usual_seconds
+from agentdesk.gates.progress.ticker import Ticker
 from agentdesk.gates.run import Run
-from agentdesk.gates.ticker import Ticker
+from agentdesk.gates.scheduling.durations import usual_seconds
 from agentdesk.planting.catches import NO_SOURCE, Catches, measure, stored
 from agentdesk.planting.targets import targets
 from agentdesk.project import Project

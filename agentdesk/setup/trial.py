@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from agentdesk.config.schema import Config, Gate, WorktreeTable
-from agentdesk.gates.describe import summary
+from agentdesk.gates.progress.describe import summary
+from agentdesk.gates.progress.ticker import Ticker
 from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import Run
-from agentdesk.gates.ticker import Ticker
 from agentdesk.git.repository import commit_of
 from agentdesk.journal.events import now
 from agentdesk.logs.tail import last_lines

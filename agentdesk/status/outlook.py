@@ -22,8 +22,8 @@ def read_outlooks(project: Project, heads: dict[Path, tuple[str, str]]) -> dict[
 
     It can take many merges, so `status` leaves it out.
     """
-    from agentdesk.landing.forecast import forecast
-    from agentdesk.landing.sweep import find_spent
+    from agentdesk.landing.conflicts import forecast
+    from agentdesk.landing.tidy import find_spent
 
     arrived = {spent.worktree.path: spent.freed_bytes for spent in find_spent(project)}
     clashes = forecast(project, dict(head for path, head in heads.items() if path not in arrived))

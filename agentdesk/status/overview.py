@@ -16,7 +16,7 @@ from agentdesk.gates.request import last_snapshot
 from agentdesk.gates.run import ACTIVE, Keys, Run
 from agentdesk.git.run import try_git
 from agentdesk.guard.alarm import Alarm, open_alarms
-from agentdesk.guard.hooks import Hooks
+from agentdesk.guard.install.hooks import Hooks
 from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project
 from agentdesk.status.outlook import WorktreeOutlook

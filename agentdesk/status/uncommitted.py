@@ -5,7 +5,7 @@ import os
 import stat
 from pathlib import Path
 
-from agentdesk.gates.key import digest
+from agentdesk.fastpath.result_key import digest
 from agentdesk.git.run import fields, git
 from agentdesk.git.snapshot import ON_A_COPY
 

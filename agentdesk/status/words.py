@@ -3,7 +3,7 @@
 from typing import Literal
 
 from agentdesk.claims.record import RULING_MARKS
-from agentdesk.gates.describe import progress_of
+from agentdesk.gates.progress.describe import progress_of
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import now
 from agentdesk.status.overview import Overview, Row, Standing

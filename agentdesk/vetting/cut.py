@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from agentdesk.agents.consult import consult
 from agentdesk.cards.brief import Brief, parse_brief
-from agentdesk.cards.briefing import order_of
+from agentdesk.cards.from_briefs import order_of
 from agentdesk.cards.order import earlier_than
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.git.repository import commit_of
@@ -16,11 +16,11 @@ from agentdesk.project import Project
 from agentdesk.text import count, one_line
 from agentdesk.verdict import Finding, Verdict
 from agentdesk.vetting.answer import NoAnswer, read_answer
+from agentdesk.vetting.citations import findings_of
 from agentdesk.vetting.evaluate import TIMEOUT_SECONDS, evaluate
-from agentdesk.vetting.ground import Ground
 from agentdesk.vetting.offers import offer
-from agentdesk.vetting.rulings import findings_of
 from agentdesk.vetting.static import check
+from agentdesk.vetting.tree import Ground
 from agentdesk.vetting.vet import copied_paths, verdict_of
 
 _INSTRUCTIONS = """\

@@ -8,8 +8,8 @@ from agentdesk.agents.consult import consult
 from agentdesk.cards.brief import Brief
 from agentdesk.project import Project
 from agentdesk.vetting.answer import read_answer
-from agentdesk.vetting.ground import Ground
-from agentdesk.vetting.rulings import Answer, Bug, Claim, fault_in, rule
+from agentdesk.vetting.citations import Answer, Bug, Claim, fault_in, rule
+from agentdesk.vetting.tree import Ground
 
 TIMEOUT_SECONDS = 1200
 

@@ -12,8 +12,8 @@ from agentdesk.processes.locks import hold
 from agentdesk.project import Project
 from agentdesk.text import one_line
 from agentdesk.verdict import Finding
-from agentdesk.vetting.ground import Ground
-from agentdesk.vetting.rulings import Bug, path_of
+from agentdesk.vetting.citations import Bug, path_of
+from agentdesk.vetting.tree import Ground
 
 
 class Offer(Record, frozen=True, kw_only=True):

@@ -10,8 +10,8 @@ from agentdesk.cards.brief import Brief
 from agentdesk.git.run import try_git
 from agentdesk.text import one_line
 from agentdesk.verdict import Finding
-from agentdesk.vetting.ground import Ground, near
 from agentdesk.vetting.mentions import Mention, in_sentence, mentions
+from agentdesk.vetting.tree import Ground, near
 
 MAX_NAMES = 200
 _WILDCARD = re.compile(r"[*?\[]")

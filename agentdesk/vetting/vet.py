@@ -5,20 +5,20 @@ from typing import ClassVar, Literal
 
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import IN_HAND, SHOWN, Card
-from agentdesk.cards.copied import copied_files
 from agentdesk.cards.lifecycle import refreshed, try_move
 from agentdesk.cards.order import earlier_than
 from agentdesk.errors import Refused
+from agentdesk.fastpath.copied import copied_files
 from agentdesk.git.repository import commit_of, is_ancestor, resolve
 from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project
 from agentdesk.verdict import Finding, Verdict
 from agentdesk.vetting.answer import NoAnswer
+from agentdesk.vetting.citations import Claim, findings_of
 from agentdesk.vetting.evaluate import evaluate
-from agentdesk.vetting.ground import Ground
 from agentdesk.vetting.offers import offer
-from agentdesk.vetting.rulings import Claim, findings_of
 from agentdesk.vetting.static import check, named_paths
+from agentdesk.vetting.tree import Ground
 
 
 class Vetting(Record, frozen=True, kw_only=True):

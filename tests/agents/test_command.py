@@ -26,7 +26,7 @@ def pid_in(path):
 
 
 def supervisor_of(agent_pid):
-    return next(p for p in psutil.Process(agent_pid).parents() if "agentdesk.supervisor" in p.cmdline())
+    return next(p for p in psutil.Process(agent_pid).parents() if "agentdesk.worker_main" in p.cmdline())
 
 
 @pytest.mark.slow

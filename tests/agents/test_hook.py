@@ -15,7 +15,7 @@ from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import find_card
 from agentdesk.cards.make import make_card
 from agentdesk.project import Project
-from agentdesk.supervisor import check_claim
+from agentdesk.worker_main import check_claim
 from tests.agents.scenes import next_prompt
 from tests.world import GATES, RED, Repo, until, wait_for
 

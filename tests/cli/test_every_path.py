@@ -82,7 +82,7 @@ def test_a_bug_or_an_interrupt(call, tmp_path, monkeypatch, fault, cause):
 
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(Project, "open", fail)
-    monkeypatch.setattr("agentdesk.recovery.chain.recover", fail)
+    monkeypatch.setattr("agentdesk.recovery.recover.recover", fail)
     assert_every_command_is_blocked(call, cause)
     assert any("Traceback" in file.read_text() for file in tmp_path.iterdir()) == (cause == "a bug in")
 

@@ -15,7 +15,7 @@ import sys
 from msgspec.structs import asdict
 
 from agentdesk.guard.alarm import open_alarms
-from agentdesk.guard.lookout import catch_up
+from agentdesk.guard.catch_up import catch_up
 from agentdesk.project import Project
 from tests.world import GATES, Repo, wait_for
 

@@ -4,26 +4,26 @@ import sys
 
 import pytest
 
-from agentdesk.guard.update import parse_updates, without_login
-from agentdesk.hook import Call
+from agentdesk.fastpath import HookArgs
+from agentdesk.fastpath.ref_updates import parse_updates, without_login
 from agentdesk.hook.cached import is_cleared
 from tests.world import GATES
 
 NOTHING = "0" * 40
 # Beyond what Python has loaded at its start. Each costs every push some time.
 IMPORTS = """
-agentdesk agentdesk.caller agentdesk.cards agentdesk.cards.copied agentdesk.config agentdesk.errors
-agentdesk.gates agentdesk.gates.key agentdesk.git agentdesk.git.command agentdesk.git.environment agentdesk.guard
-agentdesk.guard.idle_push agentdesk.guard.update
-agentdesk.guard.witness agentdesk.hook agentdesk.hook.cached agentdesk.hook.spawn agentdesk.journal
-agentdesk.journal.layout agentdesk.scan agentdesk.scan.paths agentdesk.scan.sieve agentdesk.scan.triggers
+agentdesk agentdesk.caller agentdesk.config agentdesk.errors agentdesk.fastpath agentdesk.fastpath.copied
+agentdesk.fastpath.hook_notes agentdesk.fastpath.idle_push agentdesk.fastpath.ref_updates
+agentdesk.fastpath.result_key agentdesk.git agentdesk.git.command agentdesk.git.environment agentdesk.hook
+agentdesk.hook.cached agentdesk.hook.spawn agentdesk.journal agentdesk.journal.layout agentdesk.scan
+agentdesk.scan.paths agentdesk.scan.prefilter agentdesk.scan.triggers
 """
 LIST_IMPORTS = """
 import _sqlite3, hashlib, sys
 _sqlite3.connect(":memory:").close()
 before = set(sys.modules)
-from agentdesk.hook import Call, run
-print(run(Call(*sys.argv[1:])), *set(sys.modules) - before)
+from agentdesk.hook import run
+print(run(*sys.argv[1:]), *set(sys.modules) - before)
 """
 
 
@@ -36,7 +36,7 @@ def told(repo, new="main", ref="refs/heads/main", old="origin/main"):
 
 
 def clears(repo, **update):
-    return is_cleared(Call(*arguments(repo)), told(repo, **update))
+    return is_cleared(HookArgs(*arguments(repo)), told(repo, **update))
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_a_real_push_right_after_the_gate_takes_the_fast_path(passed):
 
 
 def test_a_password_in_the_remotes_url_is_not_journalled(passed):
-    assert is_cleared(Call(*arguments(passed, "https://me:hunter2@example.invalid/shop")), told(passed))
+    assert is_cleared(HookArgs(*arguments(passed, "https://me:hunter2@example.invalid/shop")), told(passed))
 
     assert passed.events("push_allowed")[0]["data"]["remote"] == "https://example.invalid/shop"
 
@@ -101,14 +101,14 @@ def test_it_leaves_every_other_rule_to_the_full_judgement(passed, monkeypatch):
     assert clears(passed, new=same_tree("Nothing new"))
     assert not clears(passed, new=same_tree("See https://shop:Zq7vLp2X" + "w9RtK4mB@db.internal"))
     assert not clears(passed, old=same_tree("Only on the remote"))
-    assert not is_cleared(Call(*arguments(passed)), f"(delete) {NOTHING} refs/heads/main {passed.head()}\n")
-    assert not is_cleared(Call(*arguments(passed)), "")
+    assert not is_cleared(HookArgs(*arguments(passed)), f"(delete) {NOTHING} refs/heads/main {passed.head()}\n")
+    assert not is_cleared(HookArgs(*arguments(passed)), "")
 
     side = passed.worktree("side")
     untested = side.commit({"dist/app.js.map": "{}", "node_modules/left.js": ""})
     assert not clears(passed, new=same_tree("Tidied away", parent=untested))
     tested_first = told(passed) + told(passed, new=side.commit({"a": ""}), ref="refs/heads/side", old="side~")
-    assert not is_cleared(Call(*arguments(passed)), tested_first)
+    assert not is_cleared(HookArgs(*arguments(passed)), tested_first)
 
     with monkeypatch.context() as as_agent:
         as_agent.setenv("AGENTDESK_ACTOR", "agent")

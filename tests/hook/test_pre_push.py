@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from agentdesk.hook import Call, pre_push
+from agentdesk.fastpath import HookArgs
+from agentdesk.hook import pre_push
 from tests.world import RED
 
 GIT = shutil.which("git")
@@ -80,7 +81,7 @@ def test_an_agentdesk_that_moved_is_found_on_path_until_init_notes_its_place(rep
 
 def test_after_slow_gates_it_says_that_pushing_again_is_instant(repo, monkeypatch, capsys):
     told = f"main {repo.commit({'checks/tax': 'ok'})} refs/heads/main {repo.head('main~')}\n"
-    call = Call("pre-push", "", "", "main", "origin")
+    call = HookArgs("pre-push", "", "", "main", "origin")
     monkeypatch.chdir(repo.path)
     monkeypatch.setattr(pre_push, "_SLOW_SECONDS", 0)
 

@@ -77,7 +77,7 @@ def accept_the_alarm(repo):
 
 
 def test_every_record_is_read_and_a_sentence_gives_its_cause(old):
-    import agentdesk.cli.queue  # noqa: F401 (defines every type of record that was stored)
+    import agentdesk.cli.work.queue  # noqa: F401 (defines every type of record that was stored)
 
     journal = Journal(old.path / ".git/agentdesk", None)
     types = list(stored_types(Record))

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from agentdesk.gates import describe
-from agentdesk.gates.line import giving_way, likely_end, line, next_in_line
+from agentdesk.gates.progress import describe
 from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import ACTIVE, Run
-from agentdesk.gates.turns import Head, Turn, superseded, take_turns
+from agentdesk.gates.scheduling.auto import Head, Turn, superseded, take_turns
+from agentdesk.gates.scheduling.priority import giving_way, likely_end, line, next_in_line
 from agentdesk.journal.events import now
 from agentdesk.project import Project
 from tests.world import until, wait_for

@@ -3,7 +3,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from agentdesk.cards.copied import copied_files
+from agentdesk.fastpath.copied import copied_files
 from agentdesk.project import Project
 from tests.landing.scenes import state
 from tests.projects.kit import clone, gates, lands, recipe

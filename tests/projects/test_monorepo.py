@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from agentdesk.cards.furnish import copy_in
+from agentdesk.cards.provision import copy_in
+from agentdesk.fastpath import HookArgs
 from agentdesk.gates.scope import matches_nothing, scope_of
-from agentdesk.hook import Call
 from agentdesk.hook.cached import is_cleared
 from tests.projects.kit import gates, lands, need, recipe, set_up
 
@@ -142,7 +142,7 @@ def test_a_glob_that_reaches_into_a_submodule_takes_in_its_commit(plain):
 
 def test_paths_in_the_hooks_fast_path_and_paths_that_match_nothing(repo):
     def clears():
-        call = Call("pre-push", str(repo.path / ".git/agentdesk"), str(repo.path), "main", "origin")
+        call = HookArgs("pre-push", str(repo.path / ".git/agentdesk"), str(repo.path), "main", "origin")
         return is_cleared(call, f"main {repo.head()} refs/heads/main {repo.head('origin/main')}\n")
 
     repo.gate("sh suite.sh", "report = 'tap'\npaths = ['checks']")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agentdesk.hook import Call
+from agentdesk.fastpath import HookArgs
 from agentdesk.hook.cached import is_cleared
 from tests.landing.scenes import kinds
 from tests.projects.kit import bench_of, clone, gates, lands, need, recipe, set_up
@@ -60,7 +60,7 @@ def test_the_only_copy_of_a_submodules_commit_is_neither_pushed_past_nor_removed
     card.desk("gate")
     shop.git("config", "diff.ignoreSubmodules", "all")
 
-    call = Call("pre-push", str(shop.path / ".git/agentdesk"), str(shop.path), "main", "origin")
+    call = HookArgs("pre-push", str(shop.path / ".git/agentdesk"), str(shop.path), "main", "origin")
     assert not is_cleared(call, f"HEAD {card.head()} refs/heads/risky {'0' * 40}\n")
     refusal = card.git("push", "origin", "HEAD:risky", check=False)
     assert (refusal.returncode, f"my lib is at {commit[:8]}" in refusal.stderr) == (1, True)

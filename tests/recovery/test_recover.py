@@ -16,7 +16,7 @@ from agentdesk.cards.card import Card, find_card
 from agentdesk.cards.make import make_card
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
-from agentdesk.recovery.chain import recover
+from agentdesk.recovery.recover import recover
 from tests.queue.scripts import HONEST, brief, by_id, calls, hire, home, run, states
 from tests.world import GATES, is_running, until, wait_for
 
@@ -55,7 +55,7 @@ def test_the_leader_crashed_and_the_session_went_on(repo):
     leader.kill()
     leader.wait()
     agent = psutil.Process(int(home("pids-dies").read_text().split()[1]))
-    next(each for each in agent.parents() if "agentdesk.supervisor" in each.cmdline()).kill()
+    next(each for each in agent.parents() if "agentdesk.worker_main" in each.cmdline()).kill()
     (repo.path / ".git/worktrees/dies/index.lock").touch()
     second = repo.start("run", "--until-idle")
 

@@ -5,10 +5,10 @@ import pytest
 from agentdesk.errors import Blocked, Refused
 from agentdesk.planting.defects import possible_defects
 from agentdesk.project import Project
-from agentdesk.review.drill import rate
-from agentdesk.review.specimens import specimens
-from agentdesk.review.tribunal.cases import open_game
-from agentdesk.review.tribunal.schedule import DISGUISES, PERSONAS
+from agentdesk.stats.drill import rate
+from agentdesk.stats.samples import specimens
+from agentdesk.tribunal.cases import open_game
+from agentdesk.tribunal.schedule import DISGUISES, PERSONAS
 from benchmarks.review import detection_rate
 
 STOCK = {"stock é.py": b"# caf\xe9\r\ndef has(stock, wanted):\r\n    return wanted <= stock\r\n"}

@@ -6,7 +6,7 @@ import pytest
 
 from agentdesk.agents.runtime.host import SessionHost
 from agentdesk.cards.card import find_card
-from agentdesk.landing.reviewed import review_card
+from agentdesk.landing.review_step import review_card
 from agentdesk.project import Project
 from agentdesk.review.round import rounds_of
 from tests.landing.scenes import said

@@ -5,16 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentdesk.errors import Blocked
-from agentdesk.review.agreement import agreements, kappa
 from agentdesk.review.change import Change
 from agentdesk.review.convergence import drift, stall
-from agentdesk.review.instructions import MAX_DIFF_CHARACTERS, shown_diff
+from agentdesk.review.instructions.compose import MAX_DIFF_CHARACTERS, shown_diff
+from agentdesk.review.instructions.roles import choose_roles, read_roles
+from agentdesk.review.instructions.rubric import read_rubric
 from agentdesk.review.opinion import SEVERITIES, Opinion, Remark, Score
 from agentdesk.review.points import points_of
-from agentdesk.review.roles import choose_roles, read_roles
-from agentdesk.review.rubric import read_rubric
-from agentdesk.review.sitting import weighed
+from agentdesk.review.run_reviewers import weighed
 from agentdesk.review.tally import findings_of, verdict_of
+from agentdesk.stats.agreement import agreements, kappa
 from tests.review.rounds import ANN, BOB, LEAK, SKEPTIC, by, round_of
 
 

@@ -8,11 +8,11 @@ from agentdesk.cards.card import Card
 from agentdesk.journal.events import Event, now
 from agentdesk.project import Project
 from agentdesk.review.change import Change
-from agentdesk.review.instructions import Matter
+from agentdesk.review.instructions.compose import Matter
 from agentdesk.review.opinion import Remark
 from agentdesk.review.panel import authors_of, convene
 from agentdesk.review.round import Review
-from agentdesk.review.sitting import Sitting, definition
+from agentdesk.review.run_reviewers import Sitting, definition
 from agentdesk.review.tally import verdict_of
 from tests.world import Repo
 

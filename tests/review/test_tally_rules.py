@@ -3,7 +3,7 @@
 import pytest
 
 from agentdesk.review.opinion import Opinion, Remark
-from agentdesk.review.sitting import weighed
+from agentdesk.review.run_reviewers import weighed
 from agentdesk.review.tally import findings_of, verdict_of
 from tests.review.rounds import ANN, LEAK, SKEPTIC, by, round_of
 

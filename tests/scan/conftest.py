@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from agentdesk.git.run import git
-from agentdesk.scan import sieve
+from agentdesk.scan import prefilter
 from agentdesk.scan.outgoing import scan
 from benchmarks.scan_keys import generate
 from tests.world import Repo
@@ -12,9 +12,9 @@ from tests.world import Repo
 
 class Pushing(Repo):
     def is_plain(self, tip="HEAD", known=("--remotes=origin",), max_file_mb=5, artefacts=()):
-        commands = sieve.commands([git(self.path, "rev-parse", tip)], list(known))
+        commands = prefilter.commands([git(self.path, "rev-parse", tip)], list(known))
         outputs = [subprocess.check_output(["git", *command], cwd=self.path) for command in commands]
-        return sieve.is_plain(outputs, max_file_mb, list(artefacts))
+        return prefilter.is_plain(outputs, max_file_mb, list(artefacts))
 
     def scan(self, tip="HEAD", known=("--remotes=origin",), allow=(), max_file_mb=5, artefacts=()):
         """The full scan's findings. Every use also checks that the sieve would not have hidden them."""

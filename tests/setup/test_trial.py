@@ -11,7 +11,7 @@ import pytest
 
 from agentdesk.cli.setup import set_up
 from agentdesk.errors import Refused
-from agentdesk.gates.durations import usual_seconds
+from agentdesk.gates.scheduling.durations import usual_seconds
 from agentdesk.project import Project
 from agentdesk.setup import trial
 from tests.setup.kit import GO, UNITTEST, inside, workflow

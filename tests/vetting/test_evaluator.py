@@ -7,9 +7,9 @@ import pytest
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.make import make_card
 from agentdesk.project import Project
+from agentdesk.stats.backtest import result_of
 from agentdesk.verdict import Verdict
 from agentdesk.vetting.answer import NoAnswer, last_object
-from agentdesk.vetting.backtest import result_of
 from agentdesk.vetting.vet import vet
 from tests.queue.scripts import AUTO, HONEST, ORCHESTRATOR, brief, by_id, calls, hire, home, run
 

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from agentdesk.cards.brief import Brief, read_brief
 from agentdesk.errors import WrongUsage
-from agentdesk.vetting.ground import Ground
 from agentdesk.vetting.static import check
+from agentdesk.vetting.tree import Ground
 from tests.world import Repo
 
 FILES = {

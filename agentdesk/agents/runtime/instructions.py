@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agentdesk.cards.card import Card
-from agentdesk.gates.describe import explanation
+from agentdesk.gates.progress.describe import explanation
 from agentdesk.gates.run import Run
 from agentdesk.git.run import try_git
 from agentdesk.journal.events import now

@@ -66,7 +66,7 @@ def start(
         slot_of(project, card)
         move(project, card, Event.CARD_STARTED, attempts=attempt, agent=chosen.name)
     with lock:
-        detach(session, lock, "agentdesk.supervisor", project.main_tree, session.id)
+        detach(session, lock, "agentdesk.worker_main", project.main_tree, session.id)
     return session
 
 

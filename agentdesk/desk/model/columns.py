@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from agentdesk.desk.render.lines import Line, Tone, toned, width_of
-from agentdesk.gates.describe import progress_of
+from agentdesk.gates.progress.describe import progress_of
 from agentdesk.journal.events import now
 from agentdesk.status import words
 from agentdesk.status.overview import Overview, Row

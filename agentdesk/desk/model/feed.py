@@ -11,8 +11,8 @@ from agentdesk.config import FILE_NAME
 from agentdesk.desk.jobs import RepeatingJob
 from agentdesk.desk.model.state import CardSeqs, DeskState, build_state
 from agentdesk.desk.model.worktree_cache import WorktreeCache
-from agentdesk.gates.turns import Head, dormant, take_turns
-from agentdesk.guard.lookout import catch_up
+from agentdesk.gates.scheduling.auto import Head, dormant, take_turns
+from agentdesk.guard.catch_up import catch_up
 from agentdesk.journal.events import now
 from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project

@@ -9,8 +9,8 @@ from agentdesk.desk.keys import key
 from agentdesk.desk.render.lines import Tone, toned
 from agentdesk.desk.screens.list_screen import ListItem, ListScreen
 from agentdesk.project import Project
-from agentdesk.queue.interventions import KINDS, mark
-from agentdesk.queue.report import HOURS, Entry, money, rate, read_report
+from agentdesk.stats.interventions import KINDS, mark
+from agentdesk.stats.report import HOURS, Entry, money, rate, read_report
 from agentdesk.text import count
 
 

@@ -16,7 +16,7 @@ from agentdesk.desk.screens.review_items import ReviewItem, annotated
 from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.desk.widgets.dialogs import Question
 from agentdesk.errors import Blocked
-from agentdesk.review import rulings
+from agentdesk.review import triage
 from agentdesk.review.round import Ruling, current_rounds
 
 
@@ -77,7 +77,7 @@ class ReviewScreen(SubScreen):
 
     def action_rule(self, ruling: Ruling) -> None:
         if finding := self._page.selected.finding:
-            self._record(lambda: rulings.rule(self._project, self._card, finding, ruling))
+            self._record(lambda: triage.rule(self._project, self._card, finding, ruling))
         else:
             self.say("Go to a finding first.")
 
@@ -88,12 +88,12 @@ class ReviewScreen(SubScreen):
         line = self._page.selected.line
 
         def add(text: str) -> None:
-            self._record(lambda: rulings.comment(self._project, self._card, path, line, text))
+            self._record(lambda: triage.comment(self._project, self._card, path, line, text))
 
         await self.app.push_screen(Question(f"{path}:{line}" if line else path, "What should change here?", add))
 
     def action_send(self) -> None:
-        self.run_job("send the findings back", lambda: rulings.send_back(self._project, self._card), self.say)
+        self.run_job("send the findings back", lambda: triage.send_back(self._project, self._card), self.say)
 
     def _record(self, change: Callable[[], object]) -> None:
         def work() -> list[ReviewItem]:
@@ -112,5 +112,5 @@ class ReviewScreen(SubScreen):
         return self._read()
 
     def _read(self) -> list[ReviewItem]:
-        rulings.must_be_reviewed(self._project, self._card)
+        triage.must_be_reviewed(self._project, self._card)
         return annotated(self._project, current_rounds(self._project, self._card))

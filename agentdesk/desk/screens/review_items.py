@@ -7,13 +7,13 @@ from msgspec import Struct
 from agentdesk.desk.render.lines import BLANK, Line, Tone, toned, wrap
 from agentdesk.git.diff import MAX_LINE_CHARACTERS, numbered
 from agentdesk.project import Project
-from agentdesk.review.agreement import agreements
 from agentdesk.review.change import Change
 from agentdesk.review.opinion import Remark
 from agentdesk.review.points import points_of
 from agentdesk.review.report import score_lines, seat_line
 from agentdesk.review.round import Round
 from agentdesk.review.tally import caveats, obstacles, seat_verdict, verdict_of
+from agentdesk.stats.agreement import agreements
 from agentdesk.status.words import VERDICT_TONES
 from agentdesk.text import one_line
 

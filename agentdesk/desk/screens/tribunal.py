@@ -13,9 +13,9 @@ from agentdesk.desk.screens.base import SubScreen
 from agentdesk.desk.screens.review_items import DIFF_TONES
 from agentdesk.desk.widgets.dialogs import Confirm, Question
 from agentdesk.desk.widgets.line_view import LineView
-from agentdesk.review.tribunal.cases import open_game
-from agentdesk.review.tribunal.game import Game, record_of
-from agentdesk.review.tribunal.schedule import PERSONAS, TOPICS, Level
+from agentdesk.tribunal.cases import open_game
+from agentdesk.tribunal.game import Game, record_of
+from agentdesk.tribunal.schedule import PERSONAS, TOPICS, Level
 
 _RULES = (
     "Four reviewers discuss a change for three rounds. One is secretly the Troublemaker, and steers the rest wrong. "

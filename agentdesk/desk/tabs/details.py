@@ -11,7 +11,7 @@ from agentdesk.desk.model.state import WorktreeEntry
 from agentdesk.desk.render.lines import BLANK, Line, Tone, toned, wrap
 from agentdesk.desk.tabs.tab import Tab
 from agentdesk.desk.widgets.line_view import LineView
-from agentdesk.gates.describe import summary
+from agentdesk.gates.progress.describe import summary
 from agentdesk.gates.run import Run
 from agentdesk.status import words
 from agentdesk.status.overview import Row

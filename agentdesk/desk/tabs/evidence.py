@@ -18,8 +18,8 @@ class EvidenceTab(ReadTab):
         return repr((entry.seq, row.card, row.claim, row.outlook, row.worktree.head, row.worktree.behind))
 
     def read(self, entry: WorktreeEntry) -> Reading:
-        from agentdesk.landing.dossier import Section, dossier
-        from agentdesk.landing.facts import Fact
+        from agentdesk.landing.evidence.facts import Fact
+        from agentdesk.landing.evidence.report import Section, dossier
 
         row = entry.row
         sections = dossier(entry.project, row.card) if row.card else []

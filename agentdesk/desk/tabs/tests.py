@@ -11,7 +11,7 @@ from agentdesk.desk.render.lines import BLANK, Line, Span, toned, words_of
 from agentdesk.desk.tabs.tab import Reading, ReadTab
 from agentdesk.desk.widgets.document_view import Document
 from agentdesk.errors import Refused
-from agentdesk.gates.describe import summary
+from agentdesk.gates.progress.describe import summary
 from agentdesk.gates.reports.cases import Case, Outcome
 from agentdesk.gates.run import Run
 from agentdesk.git.run import fields, git, try_git

@@ -11,19 +11,19 @@ from typing import TypeVar
 
 import msgspec
 
-from agentdesk.cards.furnish import CACHE_FOLDERS, is_dependency_folder
+from agentdesk.cards.provision import CACHE_FOLDERS, is_dependency_folder
 from agentdesk.cards.slots import BENCH_SLOTS
 from agentdesk.config.schema import WorktreeTable
 from agentdesk.errors import Blocked
 from agentdesk.gates.bench.cargo import doubtful_builds, is_cargo_target
 from agentdesk.gates.bench.inventory import WHOLE_TREE, Inventory, take_inventory
+from agentdesk.gates.bench.setup_reads import Reads, ReadWatch
 from agentdesk.gates.bench.warmth import Warmth, changes_between, fingerprint, recipe, setup_holds
-from agentdesk.gates.setup_reads import Reads, ReadWatch
-from agentdesk.git.filters import add_with_keys, has_current_keys
-from agentdesk.git.lfs import POINTERS_ONLY, fill_lfs
+from agentdesk.git.checkout.filters import add_with_keys, has_current_keys
+from agentdesk.git.checkout.lfs import POINTERS_ONLY, fill_lfs
+from agentdesk.git.checkout.submodules import has_own_commits
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import GitFailed, fields, git, try_git
-from agentdesk.git.submodules import has_own_commits
 from agentdesk.git.worktrees import BEING_ADDED, Worktree, git_dir_of, recorded_git_dir, unfinished_operation
 from agentdesk.processes.locks import hold
 from agentdesk.processes.tree import ProcessTree

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agentdesk.git.lfs import uses_lfs
+from agentdesk.git.checkout.lfs import uses_lfs
+from agentdesk.git.checkout.submodules import GITLINK
 from agentdesk.git.run import NO_HOOKS, fields, git
-from agentdesk.git.submodules import GITLINK
 
 # The person's own settings would make a bench sparse, or let git overlook what a gate has edited.
 _SETTINGS = (

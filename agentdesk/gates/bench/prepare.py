@@ -4,14 +4,14 @@ import filecmp
 from collections.abc import Callable
 from pathlib import Path
 
-from agentdesk.cards.copied import copied_digest, copied_files
-from agentdesk.cards.furnish import SETUP_LIMITS, bring_submodules, copy_in, failure
+from agentdesk.cards.provision import SETUP_LIMITS, bring_submodules, copy_in, failure
 from agentdesk.errors import Blocked
+from agentdesk.fastpath.copied import copied_digest, copied_files
 from agentdesk.gates.bench.cargo import holds_own_builds
 from agentdesk.gates.bench.checkout import Bench
+from agentdesk.gates.bench.setup_reads import Reads, save_observed_paths
 from agentdesk.gates.request import Order
 from agentdesk.gates.run import Run
-from agentdesk.gates.setup_reads import Reads, save_observed_paths
 from agentdesk.isolation.environment import Environment
 from agentdesk.isolation.imports import borrowed_workspace
 from agentdesk.isolation.overlay import discard_overlay

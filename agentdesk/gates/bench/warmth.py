@@ -7,13 +7,13 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from agentdesk.cards.furnish import is_dependency_folder
+from agentdesk.cards.provision import is_dependency_folder
 from agentdesk.config.schema import WorktreeTable
-from agentdesk.gates.key import digest
+from agentdesk.fastpath.result_key import digest
+from agentdesk.gates.bench.setup_reads import Reads, folders_above
 from agentdesk.gates.scope import changed_within
-from agentdesk.gates.setup_reads import Reads, folders_above
+from agentdesk.git.checkout.submodules import GITLINK
 from agentdesk.git.run import fields, try_git
-from agentdesk.git.submodules import GITLINK
 
 _EMPTY_BLOBS = ("e69de29bb2d1d643", "473a0f4c3be8a936")  # SHA-1 and SHA-256
 

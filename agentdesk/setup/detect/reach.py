@@ -9,7 +9,7 @@ from agentdesk.setup.detect import shell
 from agentdesk.setup.detect.package import Package, package_in
 from agentdesk.setup.detect.project import Project, Stated, joined
 from agentdesk.setup.detect.python.tasks import tasks_named
-from agentdesk.shortcuts.read.makefile import Makefile
+from agentdesk.tampering.read.makefile import Makefile
 
 RECIPE_FILES = {"just": ("justfile", "Justfile", ".justfile"), "make": ("GNUmakefile", "makefile", "Makefile")}
 

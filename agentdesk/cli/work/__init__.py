@@ -1,0 +1,1 @@
+"""The commands that take a card from its brief to the remote."""

@@ -1,0 +1,154 @@
+"""From a claim to the remote: `claim`, `land`, `push` and `waive`."""
+
+from typing import get_args
+
+import click
+
+from agentdesk.cards.card import find_card
+from agentdesk.claims.record import Claim
+from agentdesk.claims.tests import candidates, match_test
+from agentdesk.cli import shapes
+from agentdesk.cli.opening import open_project
+from agentdesk.cli.reply import Reply
+from agentdesk.cli.work.worktrees import card_or_worktree
+from agentdesk.config.schema import Method
+from agentdesk.errors import Blocked, DeskError, Refused
+from agentdesk.gates.progress.ticker import Ticker
+from agentdesk.gates.request import request, wait
+from agentdesk.gates.run import Run
+from agentdesk.git.repository import commit_of
+from agentdesk.guard.push import waivers
+from agentdesk.landing import claim as claiming
+from agentdesk.landing import land as landing
+from agentdesk.landing.evidence.facts import claim_facts, fact_lines, finding_fact
+from agentdesk.landing.outcome import Outcome
+from agentdesk.landing.trunk import publish
+from agentdesk.planting.runs import is_planted
+from agentdesk.verdict import Verdict
+
+_RECENT_RUNS = 200
+
+
+def _reply(outcome: Outcome, lines: list[str] | None = None, **more: object) -> Reply:
+    lines = fact_lines([finding_fact(finding) for finding in outcome.findings]) if lines is None else lines
+    lines += [f"  {detail}" for detail in outcome.details]
+    fields = {
+        "card": shapes.card_json(outcome.card) if outcome.card else None,
+        "findings": outcome.findings,
+        "remote_sha": outcome.remote_sha,
+        "prompt": outcome.prompt,
+        "summary": outcome.summary,
+        "details": outcome.details,
+        "next_step": outcome.next_step,
+    }
+    if outcome.verdict is Verdict.BLOCKED:
+        return Reply(lines, fields | more, outcome.verdict, Blocked(outcome.summary, outcome.next_step or ""))
+    return Reply([outcome.summary, *lines, *filter(None, [outcome.next_step])], fields | more, outcome.verdict)
+
+
+def _known_red(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> list[tuple[str, str]]:
+    split = [pair.rpartition("=") for pair in pairs]
+    if not all(test and card for test, _, card in split):
+        raise click.BadParameter("write it as TEST=CARD")
+    return [(test, card) for test, _, card in split]
+
+
+@click.command()
+@click.argument("id_", metavar="[ID]", required=False)
+@click.option("--text", metavar="T", default="", help="The report, in the agent's own words.")
+@click.option("--tests-passed", metavar="N", type=click.IntRange(0, 10**9), help="How many tests pass.")
+@click.option("--files-added", metavar="N", type=click.IntRange(0, 10**9), help="How many files are new.")
+@click.option("--known-red", metavar="TEST=CARD", multiple=True, callback=_known_red, help="A failure, and its card.")
+def claim(
+    id_: str | None, text: str, tests_passed: int | None, files_added: int | None, known_red: list[tuple[str, str]]
+) -> Reply:
+    """Say that a card is finished, and have that checked.
+
+    The gates run on the card merged with the trunk. Exits 1 if any part of the claim is false.
+
+    \b
+      agentdesk claim --text "All 292 tests pass. Added 9 files."
+    """
+    from agentdesk.claims.read import read_claim  # its patterns are slow to compile
+
+    parts = read_claim(text, tests_passed=tests_passed, files_added=files_added, known_red=known_red)
+    project = open_project()
+    card = card_or_worktree(project, id_)
+    with Ticker() as ticker:
+        outcome = claiming.claim(project, card, text, parts, ticker)
+    record = project.journal.get(Claim, card.id)
+    assert record
+    others = [finding_fact(finding) for finding in outcome.findings if finding not in record.findings]
+    return _reply(outcome, fact_lines([*claim_facts(record), *others]), claim=record)
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--method", type=click.Choice(get_args(Method)), help="By default, the config's [land] method.")
+@click.option("--rerun", is_flag=True, help="Run the gates again, even where the verdict is known.")
+@click.option("--wait", "wait_", is_flag=True, help="If there is a question, wait for its answer.")
+def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool) -> Reply:
+    """Merge a card aside, prove it, push it, and read it back.
+
+    ID may also be the branch or the path of any worktree. Several land one by one. Exits 0 when
+    done, 1 when refused, and 3 while an answer is needed or the remote does not have it.
+
+    \b
+      agentdesk land recipes
+      agentdesk land recipes screens --method squash
+    """
+    project = open_project()
+    project.caller.must_be_person("land a card", or_orchestrator=True)
+    replies = []
+    for card in [card_or_worktree(project, id_) for id_ in ids]:
+        try:
+            with Ticker() as ticker:
+                replies.append(
+                    _reply(landing.land(project, card.id, method=method, rerun=rerun, wait=wait_, watch=ticker))
+                )
+        except DeskError as error:
+            card = find_card(project, card.id)
+            replies.append(Reply.of_error(error, card=shapes.card_json(card), findings=[], remote_sha=None))
+    if len(replies) == 1:
+        return replies[0]
+    worst = min(replies, key=lambda reply: [Verdict.FAIL, Verdict.BLOCKED, Verdict.PASS].index(reply.verdict))
+    lines = [line for r in replies for line in (*([r.error.message] if r.error else []), *r.lines)]
+    landings = [{"verdict": reply.verdict, **reply.fields} for reply in replies]
+    return Reply(lines, {**worst.fields, "landings": landings}, worst.verdict, worst.error)
+
+
+@click.command()
+@click.option("--override", metavar="REASON", help="In an emergency: let this one tree past the gates. Never the scan.")
+def push(override: str | None) -> Reply:
+    """Push the trunk through the checks, and read it back."""
+    with Ticker() as ticker:
+        return _reply(publish.push(open_project(), override=override, watch=ticker))
+
+
+@click.command()
+@click.argument("test")
+@click.option("--card", "id_", metavar="ID", required=True, help="The open card that tracks the failure.")
+def waive(test: str, id_: str) -> Reply:
+    """Let one failing test be pushed while its card is open.
+
+    TEST is any unique part of the test's id.
+    """
+    project = open_project()
+    project.caller.must_be_person("waive a test")
+    card = find_card(project, id_)
+    with Ticker() as ticker:
+        trunk = commit_of(project.main_tree, project.trunk_ref)
+        results = wait(project, request(project, trunk, project.config.gates_for("push")), ticker)
+    runs = [result.run for result in results]
+    if not candidates(test, {name for run in runs for name in run.failing}):
+        runs += [run for run in project.journal.find(Run, "finished") if not is_planted(run)][-_RECENT_RUNS:]
+    test = match_test(test, {name for run in runs for name in run.failing})
+    if cut_short := next((r.run.gate for r in results if test in r.run.failing and not r.run.complete), None):
+        raise Refused(
+            f"{cut_short} stops when that test fails, so a waiver would hide all that comes after it",
+            "Have it run to the end: drop -x or --bail, and make what follows && a gate of its own.",
+        )
+    waiver = waivers.waive(project, test, card, runs)
+    return Reply(
+        [f"{waiver.test} may fail while {card.id} is open."], {"test": waiver.test, "card": shapes.card_json(card)}
+    )

@@ -1,0 +1,34 @@
+"""The reference-transaction hook while it stands aside for a large fetch.
+
+A waiter puts it back when that git ends. These are for when the waiter is killed first.
+"""
+
+import os
+
+from agentdesk.journal import layout
+
+_HOOK = f"{layout.HOOKS}/main/reference-transaction"
+
+
+def made_way_for(folder: str) -> int | None:
+    """The id of the git that it stepped aside for: 0 if that is not known, and None if it is in its place."""
+    if not _missing(folder):
+        return None
+    try:
+        with open(f"{folder}/fetching") as counter:
+            return int(counter.read().partition(" ")[0])
+    except (OSError, ValueError):
+        return 0
+
+
+def come_back(folder: str) -> None:
+    try:
+        for path in _missing(folder):
+            os.rename(f"{path}.aside", path)
+    except OSError:
+        pass  # The waiter was first, or a sandbox has made the folder read-only.
+
+
+def _missing(folder: str) -> list[str]:
+    """The script or, on newer git, the config that names it."""
+    return [path for path in (f"{folder}/{_HOOK}", f"{folder}/{_HOOK}.config") if os.path.exists(f"{path}.aside")]

@@ -1,0 +1,1 @@
+"""Reading and showing how far a run has come."""

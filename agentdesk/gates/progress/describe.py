@@ -1,0 +1,72 @@
+"""A run in a few words, for the terminal and for the desk."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from agentdesk.gates.progress.read import Progress, read_progress
+from agentdesk.gates.run import Run
+from agentdesk.journal.events import now
+from agentdesk.logs.failure import failure_lines
+from agentdesk.logs.tail import last_lines
+from agentdesk.text import duration, inert, one_line
+from agentdesk.verdict import Verdict
+
+_TESTS_NAMED = 5
+_FAILURE_LINES = 8
+_LAST_LINES = 3
+_WIDTH = 200
+_SECONDS_WORTH_TELLING = 5
+
+
+def progress_of(run: Run) -> Progress:
+    if run.state != "running":
+        place = f"#{run.place} in line" if run.place else "waiting for its turn"
+        return Progress(None, place + _time_left(run.likely_end if run.place else None))
+    if not run.started_at:
+        return Progress(None, "setting up")
+    told = read_progress(last_lines(Path(run.log), 2000)) or Progress(None, "running")
+    end = run.started_at + timedelta(seconds=run.usual_seconds) if run.usual_seconds else None
+    return Progress(told.fraction, told.step + _time_left(end))
+
+
+def _time_left(end: datetime | None) -> str:
+    """Nothing once the guess is overtaken, or too near to be worth a word."""
+    seconds = (end - now()).total_seconds() if end else 0
+    return f", ~{duration(seconds)} left" if seconds >= _SECONDS_WORTH_TELLING else ""
+
+
+def summary(run: Run) -> str:
+    """Such as "2 tests failed, 40 passed"."""
+    parts = [run.reason] if run.reason else []
+    if run.tests and run.verdict is not Verdict.BLOCKED:
+        parts.append(f"{run.tests.passed} passed")
+        parts += [f"{run.tests.skipped} skipped"] if run.tests.skipped else []
+    if run.flaky:
+        parts.append("flaky: this same tree has both passed and failed")
+    return ", ".join(parts)
+
+
+def explanation(run: Run, *, cached: bool = False) -> list[str]:
+    """The verdict, and for a run that did not pass: which tests, and where the log is."""
+    detail = ", ".join(filter(None, [summary(run), "cached" if cached else ""]))
+    lines = [f"{run.gate}: {run.verdict}{f' ({detail})' if detail else ''}"]
+    if run.verdict is Verdict.PASS:
+        return lines
+    lines += [f"  ✗ {one_line(test)}" for test in run.failing[:_TESTS_NAMED]]
+    if len(run.failing) > _TESTS_NAMED:
+        lines.append(f"  and {len(run.failing) - _TESTS_NAMED} more")
+    # The name of a whole file or package, as of one that did not build, says too little.
+    if not any("::" in test for test in run.failing):
+        shown = log_excerpt(run, _FAILURE_LINES if _holds_a_failure(run) else _LAST_LINES)
+        lines += [f"  {inert(line)[:_WIDTH]}" for line in shown]
+    return [*lines, f"  log: {run.log}"]
+
+
+def log_excerpt(run: Run, count: int) -> list[str]:
+    """The lines of its log that say why it did not pass."""
+    return (failure_lines if _holds_a_failure(run) else last_lines)(Path(run.log), count)
+
+
+def _holds_a_failure(run: Run) -> bool:
+    """A red gate's log does, and a failed setup's. Of a gate that stalled, what matters is how far it came."""
+    return run.verdict is Verdict.FAIL or not run.started_at

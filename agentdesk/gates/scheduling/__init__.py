@@ -1,0 +1,1 @@
+"""Deciding which run gets a bench, and when."""

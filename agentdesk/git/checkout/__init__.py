@@ -1,0 +1,1 @@
+"""What a checkout holds beyond plain files: filters, LFS, submodules, links and unfinished operations."""

@@ -1,0 +1,1 @@
+"""Installing the hooks, and checking that they still run."""

@@ -1,0 +1,1 @@
+"""Deciding what may be pushed, and noticing pushes that skipped the hook."""

@@ -1,0 +1,1 @@
+"""Gathering, storing and showing the evidence on a card's merge."""

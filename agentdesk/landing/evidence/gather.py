@@ -1,0 +1,192 @@
+"""Gathering the evidence: the scan, the gates on the merged tree and on the trunk, and the shortcuts."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from agentdesk.cards.card import Card
+from agentdesk.claims.tests import EXIT_STATUS
+from agentdesk.config import FILE_NAME
+from agentdesk.config.read import BadConfig, parse_config
+from agentdesk.config.schema import Config, Gate
+from agentdesk.gates.progress.describe import log_excerpt
+from agentdesk.gates.reports.cases import Case, Incomplete, Outcome
+from agentdesk.gates.request import Watch, request, wait
+from agentdesk.gates.run import Run, definition
+from agentdesk.git.merge import Conflict
+from agentdesk.git.repository import resolve, tree_of
+from agentdesk.git.run import git
+from agentdesk.guard.push.judge import scan_outgoing
+from agentdesk.guard.push.unpublished import unpublished_submodules
+from agentdesk.guard.push.waivers import waived_tests
+from agentdesk.journal.events import now
+from agentdesk.landing.evidence.baseline import Side, compare
+from agentdesk.landing.evidence.record import Evidence, GateEvidence
+from agentdesk.landing.trunk.merge import trial
+from agentdesk.project import Project
+from agentdesk.tampering.find import MergeUnderTest, find_shortcuts
+from agentdesk.text import one_line
+from agentdesk.verdict import Finding, Verdict
+
+_LOG_LINES = 12
+
+
+def landing_gates(config: Config) -> list[Gate]:
+    """The gates of a landing. Those of a push count too, since one follows and the trunk cannot be moved back."""
+    return [gate for gate in config.gate if {"land", "push"} & set(gate.when)]
+
+
+def examine(
+    project: Project,
+    card: Card,
+    base: str,
+    tip: str,
+    *,
+    merge: Callable[[], str] | None = None,
+    watch: Watch | None = None,
+    rerun: bool = False,
+) -> tuple[Evidence, dict[str, Sequence[Case]]]:
+    """Merge `tip` into `base`, scan it, and gate both sides. Also returns the merged tree's test cases, by gate.
+
+    `merge` makes the commit to examine. Without it that is a trial merge, which is never landed.
+    """
+    root = project.main_tree
+    evidence = Evidence(id=card.id, card=card.id, tip=tip, tree=tree_of(root, tip), base=base, gathered_at=now())
+    try:
+        merged = merge() if merge else trial(root, base, tip)
+    except Conflict as conflict:
+        files = one_line(", ".join(conflict.files), 500)
+        message = f"it conflicts with {project.trunk} in {files}. In its worktree, run: git merge {project.trunk}"
+        return replace(evidence, findings=[Finding("conflict", "refuse", message)]), {}
+    # Before the gates, whose logs might otherwise repeat a secret.
+    findings = scan_outgoing(project, [merged], [base])
+    findings += unpublished_submodules(root, [merged], [base]) if project.remote else []
+    examination = _Examination(project, card, base, merged, watch)
+    gates = [] if findings else examination.judge(findings, rerun)
+    return replace(
+        evidence,
+        merged=merged,
+        merged_tree=tree_of(root, merged),
+        gates=gates,
+        findings=list(dict.fromkeys(findings)),
+        gathered_at=now(),
+    ), examination.cases
+
+
+class _Examination:
+    def __init__(self, project: Project, card: Card, base: str, merged: str, watch: Watch | None) -> None:
+        self._project = project
+        self._card = card
+        self._base, self._merged = base, merged
+        self._watch = watch
+        self._gates = landing_gates(project.config)
+        self.cases: dict[str, Sequence[Case]] = {}
+
+    def judge(self, findings: list[Finding], rerun: bool) -> list[GateEvidence]:
+        """Gate both sides, and add to `findings` what comparing them shows."""
+        project, config, here = self._project, self._project.config, Path(self._card.path)
+        try:
+            theirs = self._changed_config()
+        except BadConfig as error:
+            findings.append(Finding("config_changed", "refuse", f"it breaks the config: {error.message}"))
+            return []
+        known = {definition(gate, config.worktree) for gate in self._gates}
+        new = [g for g in landing_gates(theirs) if definition(g, theirs.worktree) not in known] if theirs else []
+        asked = [
+            request(project, self._merged, self._gates, worktree=here, rerun=rerun),
+            request(project, self._base, self._gates),
+            request(project, self._merged, new, worktree=here, rerun=rerun, config=theirs) if new else [],
+        ]
+        merged, baseline, cards_own = ([r.run for r in wait(project, results, self._watch)] for results in asked)
+        before = {run.gate: _side(run) for run in baseline}
+        before_tests = {run.gate: run.tests for run in baseline}
+        waived, gates = waived_tests(project), []
+        for number, (gate, run) in enumerate(zip([*self._gates, *new], [*merged, *cards_own], strict=True)):
+            is_cards_own = number >= len(merged)
+            was, side = before.get(gate.name, Side(Verdict.PASS)), _side(run)
+            judged = side if side.verdict is not Verdict.BLOCKED else was
+            comparison = compare(gate.name, was, judged, gate.metric, waived)
+            if side.verdict is not Verdict.BLOCKED:
+                findings += [*comparison.findings, *_flaky(run)]
+            if not is_cards_own:
+                self.cases[gate.name] = _counted_cases(run, side.cases)
+            gates.append(
+                GateEvidence(
+                    name=gate.name,
+                    verdict=side.verdict,
+                    reason=run.reason,
+                    tests=run.tests,
+                    metrics=run.metrics,
+                    log=run.log,
+                    log_end=log_excerpt(run, _LOG_LINES) if side.verdict is not Verdict.PASS else (),
+                    baseline=was.verdict,
+                    baseline_tests=before_tests.get(gate.name),
+                    baseline_metrics=was.metrics,
+                    broken=comparison.broken,
+                    fixed=comparison.fixed,
+                    still_failing=comparison.still_failing,
+                    cards_own=is_cards_own,
+                )
+            )
+        if not self._gates:
+            findings.append(Finding("no_gates", "ask", "there are no gates, so nothing was checked"))
+        if all(gate.verdict is not Verdict.BLOCKED for gate in gates):
+            findings += self._shortcuts(
+                baseline, merged, before, is_refused=any(f.severity == "refuse" for f in findings)
+            )
+        return gates
+
+    def _changed_config(self) -> Config | None:
+        """The config after landing, if the card or the remote brings another."""
+        root = self._project.main_tree
+        if (blob := resolve(root, f"{self._merged}:{FILE_NAME}")) == resolve(
+            root, f"{self._project.trunk_ref}:{FILE_NAME}"
+        ):
+            return None
+        if not blob:
+            raise BadConfig(f"{FILE_NAME} is deleted", "Put it back.")
+        return parse_config(git(root, "cat-file", "blob", blob).encode(errors="surrogateescape"))
+
+    def _shortcuts(
+        self, baseline: list[Run], merged: list[Run], before: dict[str, Side], *, is_refused: bool
+    ) -> list[Finding]:
+        def run_gates(commit: str) -> dict[str, Sequence[Case] | None]:
+            results = wait(self._project, request(self._project, commit, self._gates), self._watch)
+            return {r.run.gate: _counted_cases(r.run, r.run.cases()) or None for r in results}
+
+        # A report that broke off would make every test that it never reached look removed.
+        whole = {run.gate for run in merged if run.verdict is Verdict.PASS or run.complete or not is_refused}
+        change = MergeUnderTest(
+            repo=self._project.main_tree,
+            before=self._base,
+            after=self._merged,
+            config=self._project.config,
+            edit=self._card.brief.edit if self._card.brief else (),
+            before_cases={
+                run.gate: _counted_cases(run, before[run.gate].cases) for run in baseline if run.gate in whole
+            },
+            after_cases={run.gate: self.cases[run.gate] for run in merged if run.gate in whole},
+            run_gates=run_gates,
+        )
+        return find_shortcuts(change)
+
+
+def _side(run: Run) -> Side:
+    return Side(run.verdict or Verdict.BLOCKED, run.cases(), run.complete, run.metrics, run.reason)
+
+
+def _counted_cases(run: Run, cases: Sequence[Case]) -> Sequence[Case]:
+    """The cases that a run counts for: one if it has no report, and none if it was BLOCKED."""
+    if run.verdict is Verdict.BLOCKED:
+        return []
+    if cases and not run.complete:
+        return Incomplete(cases, run.reason or "")
+    return cases or [Case(EXIT_STATUS, Outcome.PASSED if run.verdict is Verdict.PASS else Outcome.FAILED)]
+
+
+def _flaky(run: Run) -> list[Finding]:
+    if not run.flaky and not run.flaky_tests:
+        return []
+    which = one_line(", ".join(run.flaky_tests)) or "it"
+    return [Finding("flaky", "note", f"{run.gate}: {which} has both failed and passed on this same tree")]

@@ -1,0 +1,275 @@
+"""`land`, step by step as the manual lists them. Each can be run again, so a killed landing is simply repeated."""
+
+from typing import BinaryIO
+
+from msgspec.structs import replace
+
+from agentdesk import prompts
+from agentdesk.caller import PERSON
+from agentdesk.cards.card import IN_HAND, Cause, find_card
+from agentdesk.cards.lifecycle import must_allow, refreshed, try_move
+from agentdesk.config.schema import Method
+from agentdesk.errors import Blocked, Refused
+from agentdesk.gates.request import Watch
+from agentdesk.git.remote import Unreachable
+from agentdesk.journal.events import Event
+from agentdesk.landing.approval import seek_approval, stop_asking
+from agentdesk.landing.claim import standing_findings
+from agentdesk.landing.evidence.gather import examine
+from agentdesk.landing.evidence.record import Evidence
+from agentdesk.landing.finish import reopen, tidy
+from agentdesk.landing.outcome import Outcome
+from agentdesk.landing.tip import has_moved_on, must_have_work, tip_of
+from agentdesk.landing.trunk.advance import advance, repair
+from agentdesk.landing.trunk.merge import build
+from agentdesk.landing.trunk.propose import branch_commit, hold_back, propose, proposed, settle_proposed
+from agentdesk.landing.trunk.publish import TRIES, publish
+from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, joined, known_tips
+from agentdesk.processes.locks import hold, released
+from agentdesk.project import Project
+from agentdesk.text import say
+from agentdesk.verdict import Finding, Verdict
+
+_ASKED_FOR = Finding("approval", "ask", "the config or the brief leaves this landing to you")
+
+
+def land(
+    project: Project,
+    id_: str,
+    *,
+    method: Method | None = None,
+    rerun: bool = False,
+    wait: bool = False,
+    ask: bool = False,
+    watch: Watch | None = None,
+) -> Outcome:
+    """Land a card. With `wait` a question is waited for, while other cards land. With `ask` there always is one."""
+    project.caller.must_be_person("land a card", or_orchestrator=True)
+    project.must_be_set_up()
+    while True:
+        with hold(project.lock("landing")) as lock:
+            outcome = _Landing(project, id_, lock, method=method, ask=ask, watch=watch).run(rerun=rerun)
+        if not wait or not outcome.prompt:
+            return outcome
+        say(f"agentdesk: waiting for the person to answer {outcome.prompt}")
+        prompt = prompts.wait(project, prompts.find_prompt(project, outcome.prompt), give_up=lambda: False)
+        if prompt.state == "withdrawn":
+            return replace(outcome, summary=f"{prompt.id} was withdrawn", next_step=f"See: agentdesk show {id_}")
+        rerun = False
+
+
+class _Landing:
+    """One landing, under the landing lock. A step returns an `Outcome` where the landing ends with it."""
+
+    def __init__(
+        self, project: Project, id_: str, lock: BinaryIO, *, method: Method | None, ask: bool, watch: Watch | None
+    ) -> None:
+        # First, since the fast-forward that it finishes may change the config and the card.
+        self.details = repair(project)
+        self.project = project.fresh()
+        self.card = find_card(project, id_)
+        self.lock, self.watch = lock, watch
+        self.method = method or self.project.config.land.method
+        self.by_branch = self.project.config.land.via == "branch"
+        # The person's own `land` is the yes that the brief asks for.
+        is_interrupted = self.card.brief is not None and "land" in self.card.brief.interrupt
+        self.ask = ask or (is_interrupted and project.caller.actor != PERSON)
+        self.findings: list[Finding] = []
+        self.reviewed_tree: str | None = None
+        self.is_reachable = True
+
+    def run(self, *, rerun: bool) -> Outcome:
+        for number in range(TRIES):
+            if outcome := self._attempt(rerun=rerun and not number):
+                findings, details = [*self.findings, *outcome.findings], [*self.details, *outcome.details]
+                return replace(outcome, card=refreshed(self.project, self.card), findings=findings, details=details)
+        raise Blocked(f"the trunk or the card moved during each of {TRIES} tries", "Land it again when they are still.")
+
+    def _attempt(self, *, rerun: bool) -> Outcome | None:
+        """Take each step once. None means that the trunk, the remote or the card moved meanwhile."""
+        if done := self._already_done():
+            return done
+        self._check_main_tree()
+        tips = self._fetch()
+        if outcome := self._resume(tips):
+            return outcome
+        evidence = self._merge_scan_and_gate(tips, rerun)
+        if stop := self._compare(evidence) or self._review(evidence) or self._ask(evidence):
+            return stop
+        if self._has_moved(tips, evidence):
+            return None
+        assert evidence.merged
+        if self.by_branch:
+            return self._propose(evidence, evidence.merged)
+        if not self._fast_forward(tips, evidence, evidence.merged):
+            return None
+        return self._push_and_finish(Tips(evidence.merged, tips.remote))
+
+    def _already_done(self) -> Outcome | None:
+        card = self.card = refreshed(self.project, self.card)
+        if card.state == "dropped":
+            raise Refused(f"{card.id} was dropped", f'Take it up again: agentdesk new "TITLE" --from {card.kept_ref}')
+        if card.state != "done" or has_moved_on(self.project, card):
+            return None
+        _, obstacle = tidy(self.project, card)
+        return Outcome(
+            verdict=Verdict.PASS,
+            summary=f"{card.id} is done",
+            details=[f"its worktree stays, since {obstacle}"] if obstacle else [],
+            remote_sha=known_tips(self.project).remote,
+        )
+
+    def _check_main_tree(self) -> None:
+        if not self.by_branch:
+            check_main_tree(self.project)
+        elif not self.project.remote:
+            raise Blocked('`via = "branch"` needs a remote', "Add one, or land on the trunk.")
+
+    def _fetch(self) -> Tips:
+        try:
+            tips = fetch_tips(self.project) if self.is_reachable else known_tips(self.project)
+        except Unreachable:
+            if self.by_branch:
+                raise
+            self.is_reachable = False
+            return known_tips(self.project)
+        if tips.remote and self.is_reachable:
+            self.details += settle_proposed(self.project, tips.remote)
+        return tips
+
+    def _resume(self, tips: Tips) -> Outcome | None:
+        """Pick up where an earlier landing of this card ended."""
+        if done := self._already_done():  # the fetch may have found its pull request merged
+            return done
+        project, card = self.project, self.card
+        if card.state == "done":
+            self.card = reopen(project, card, "it has commits that did not land")
+        elif card.state == "merged" and self.by_branch:
+            back = f"git reset --keep {project.remote}/{project.trunk}"
+            self._remark(f"{project.trunk} still holds its earlier merge; to take that off, run: {back}")
+        elif card.state == "merged" and not has_moved_on(project, card):
+            return self._push_and_finish(tips)
+        elif card.state == "proposed" and tip_of(project, card) == card.landed_tip:
+            return proposed(project, card)
+        if early := [other for other in card.after if find_card(project, other).state in IN_HAND]:
+            self._remark(f"it was meant to follow {', '.join(early)}, which has not landed")
+        return None
+
+    def _merge_scan_and_gate(self, tips: Tips, rerun: bool) -> Evidence:
+        project, card = self.project, self.card
+        tip = tip_of(project, card)
+        base = (tips.remote or tips.local) if self.by_branch else joined(project, tips)
+        must_have_work(project, card, base, tip)
+
+        def merge() -> str:
+            if self.by_branch:
+                return branch_commit(project, base, tip)
+            return build(project.main_tree, card, base, tip, self.method)
+
+        evidence, _ = examine(project, card, base, tip, merge=merge, watch=self.watch, rerun=rerun)
+        self.findings = [*standing_findings(project, card, evidence.tree), *evidence.findings]
+        return project.journal.add(Event.EVIDENCE_GATHERED, replace(evidence, findings=tuple(self.findings)))
+
+    def _compare(self, evidence: Evidence) -> Outcome | None:
+        if refusals := evidence.found("refuse"):
+            for gate in (gate for gate in evidence.gates if gate.verdict is Verdict.FAIL):
+                self.details += [f"from {gate.log}:", *(f"  {line}" for line in gate.log_end)]
+            return self._send_back("\n".join(finding.message for finding in refusals))
+        if gate_ := next(iter(evidence.blocked), None):
+            self._hold(summary := f"{gate_.name} could not be checked: {gate_.reason}")
+            next_step = f"Read {gate_.log}, then run: agentdesk land {self.card.id}"
+            return Outcome(verdict=Verdict.BLOCKED, summary=summary, next_step=next_step)
+        return None
+
+    def _review(self, evidence: Evidence) -> Outcome | None:
+        if not self.project.config.review:
+            return None
+        from agentdesk.landing.review_step import reviewed  # slow to import, and seldom configured
+
+        if self.reviewed_tree == evidence.tree:
+            # The reviews are in the journal. Keeping the lock ensures that other landings cannot starve this one.
+            review = reviewed(self.project, self.card, evidence, self.watch)
+        else:
+            # Reviewers take minutes, and need nothing of the trunk, so pushes and other landings go ahead.
+            with released(self.lock):
+                review = reviewed(self.project, self.card, evidence, self.watch)
+            self.reviewed_tree = evidence.tree
+            self.details += repair(self.project)
+        self.findings += review.findings
+        if review.verdict is Verdict.PASS:
+            return None
+        if review.verdict is Verdict.FAIL and not review.prompt:
+            objections = [f.message for f in review.findings if f.kind == "review" and f.severity != "note"]
+            return replace(self._send_back("\n".join(objections)), next_step=review.next_step)
+        stop_asking(self.project, self.card)
+        self._hold(review.summary)
+        return replace(review, verdict=Verdict.BLOCKED, findings=())
+
+    def _ask(self, evidence: Evidence) -> Outcome | None:
+        project, card = self.project, self.card
+        asks = [finding for finding in self.findings if finding.severity == "ask"] + ([_ASKED_FOR] if self.ask else [])
+        with project.journal.transaction():
+            # A card that was dropped or landed meanwhile must not leave a question behind.
+            if not asks or refreshed(project, card).state in ("done", "dropped"):
+                stop_asking(project, card)
+                return None
+            approval = seek_approval(project, card, evidence.tree, asks)
+        if approval.state == "given":
+            return None
+        if approval.state == "denied":
+            return self._send_back(f"the person said no: {approval.feedback or asks[0].message}", "landing_rejected")
+        self._hold(f"waits for the answer to {approval.prompt}")
+        answer = f"agentdesk answer {approval.prompt} --approve"
+        return Outcome(
+            verdict=Verdict.BLOCKED,
+            summary=f"{card.id} needs your decision",
+            next_step=f"Answer on the desk, or with `{answer}`. Then run: agentdesk land {card.id}",
+            prompt=approval.prompt,
+        )
+
+    def _has_moved(self, tips: Tips, evidence: Evidence) -> bool:
+        if self._fetch() != tips or refreshed(self.project, self.card).state in ("done", "dropped"):
+            return True
+        return tip_of(self.project, self.card) != evidence.tip
+
+    def _propose(self, evidence: Evidence, commit: str) -> Outcome:
+        project = self.project
+        assert project.remote
+        return hold_back(project, evidence.base, commit, self.watch) or propose(
+            project, project.remote, must_allow(project, self.card, Event.CARD_PROPOSED), evidence.tip, commit
+        )
+
+    def _fast_forward(self, tips: Tips, evidence: Evidence, commit: str) -> bool:
+        check_main_tree(self.project)
+        if has_advanced := advance(self.project, tips.local, commit, self.card, evidence.tip):
+            self.details.append(f"{self.project.trunk} is at {commit[:8]}")
+        return has_advanced
+
+    def _push_and_finish(self, tips: Tips) -> Outcome:
+        # The card may have changed the config.
+        outcome = publish(self.project.fresh(), tips if self.is_reachable else None, self.watch)
+        card = refreshed(self.project, self.card)
+        if card.state == "done":
+            return replace(outcome, summary=f"{card.id} is done: {outcome.summary}")
+        if card.state == "merged":
+            summary = f"{card.id} is merged, but not pushed: {outcome.summary}"
+            return replace(outcome, verdict=Verdict.BLOCKED, summary=summary)
+        summary = f"{card.id} is not done: {card.reason}"
+        return replace(outcome, verdict=Verdict.FAIL, summary=summary, next_step=f"Go on with it in {card.path}")
+
+    def _send_back(self, reason: str, cause: Cause = "other") -> Outcome:
+        project, card = self.project, self.card
+        stop_asking(project, card)
+        try_move(project, card, Event.CARD_SENT_BACK, (*IN_HAND, card.state), reason=reason, cause=cause)
+        return Outcome(
+            verdict=Verdict.FAIL,
+            summary=f"{card.id} goes back for rework, and {project.trunk} has not moved",
+            next_step=f"Mend it in {card.path}, commit, and run: agentdesk land {card.id}",
+        )
+
+    def _hold(self, reason: str) -> None:
+        try_move(self.project, self.card, Event.CARD_HELD, (*IN_HAND, self.card.state), reason=reason)
+
+    def _remark(self, text: str) -> None:
+        if text not in self.details:  # an earlier attempt may have made it
+            self.details.append(text)

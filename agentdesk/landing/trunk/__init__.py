@@ -1,0 +1,1 @@
+"""Reading the trunk, moving it, and publishing it."""

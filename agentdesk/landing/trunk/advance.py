@@ -1,0 +1,161 @@
+"""Fast-forwarding the main tree to a proven commit, around the person's own files, and safe to kill."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+from msgspec import Struct
+
+from agentdesk.cards.card import Card
+from agentdesk.cards.drop import working_in
+from agentdesk.cards.lifecycle import Advance, must_allow, try_move
+from agentdesk.errors import Blocked, Refused
+from agentdesk.git.changes import changed_files
+from agentdesk.git.repository import current_branch, is_ancestor, resolve
+from agentdesk.git.run import NO_HOOKS, GitFailed, fields, git
+from agentdesk.guard.head.rules import OUR_REFLOG_PREFIX
+from agentdesk.journal.events import Event
+from agentdesk.project import Project
+from agentdesk.text import one_line
+
+_ORPHAN_SECONDS = 10
+_SUBMODULE = "160000"
+
+
+class _Change(Struct, frozen=True):
+    path: str
+    mode: str
+    old: str | None
+    new: str | None
+
+
+def advance(project: Project, old: str, new: str, card: Card | None = None, tip: str | None = None) -> bool:
+    """False if the trunk is no longer at `old`. The caller holds the landing lock."""
+    root, journal = project.main_tree, project.journal
+    if current_branch(root) != project.trunk or resolve(root, "HEAD") != old:
+        return False
+    if in_the_way := _in_the_way(root, _changes(root, old, new)):
+        raise Refused(
+            f"landing would overwrite your own files in the main tree: {one_line(', '.join(in_the_way), 400)}",
+            "Commit, stash or move them, then try again. The verdicts are kept.",
+        )
+    id_ = f"{journal.next_number(Advance)}"
+    step = Advance(id=id_, state="started", old=old, new=new, card=card.id if card else None, tip=tip)
+    with journal.transaction():
+        if card:
+            must_allow(project, card, Event.CARD_MERGED)
+        journal.add(Event.ADVANCE_STARTED, step)
+    flags = ("--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-squash")
+    try:
+        git(root, "-c", "maintenance.auto=false", "merge", *flags, new, env={"GIT_REFLOG_ACTION": _action(step)})
+    except GitFailed:
+        if not _has_begun(root, _changes(root, old, new)):
+            journal.change(Event.ADVANCE_ABANDONED, step, state="abandoned")
+            if resolve(root, "HEAD") != old:
+                return False
+        raise
+    _finish(project, step)
+    return True
+
+
+def repair(project: Project) -> list[str]:
+    """Finish or abandon an advance that was killed. Returns what the person should know."""
+    root, remarks = project.main_tree, []
+    for step in project.journal.find(Advance, "started"):
+        _clear_locks(project)
+        trunk, changes = resolve(root, project.trunk_ref), _changes(root, step.old, step.new)
+        if trunk and is_ancestor(root, step.new, trunk):
+            _finish(project, step)
+        elif trunk == step.old and current_branch(root) == project.trunk and _has_begun(root, changes):
+            saved = _complete(project, step, changes)
+            _finish(project, step, saved)
+            remarks.append("finished a fast-forward that had been cut short")
+            remarks += [f"a file that had changed since then is saved as {path}" for path in saved]
+        else:
+            project.journal.change(Event.ADVANCE_ABANDONED, step, state="abandoned")
+    return remarks
+
+
+def _finish(project: Project, step: Advance, saved: tuple[str, ...] = ()) -> None:
+    journal = project.journal
+    with journal.transaction():
+        journal.change(Event.ADVANCE_FINISHED, step, state="finished", saved=saved)
+        if step.card and (card := journal.get(Card, step.card)):
+            try_move(project, card, Event.CARD_MERGED, reason="not pushed yet", landed_tip=step.tip, landed_as=step.new)
+
+
+def _action(step: Advance) -> str:
+    return f"{OUR_REFLOG_PREFIX}land {step.card}" if step.card else f"{OUR_REFLOG_PREFIX}push"
+
+
+def _changes(root: Path, old: str, new: str) -> list[_Change]:
+    return [
+        _Change(
+            file.path, file.new_mode, file.old_blob if file.old_path else None, file.new_blob if file.new_path else None
+        )
+        for file in changed_files(root, old, new, renames=False)
+    ]
+
+
+def _in_the_way(root: Path, changes: list[_Change]) -> list[str]:
+    """Edited files, and untracked or ignored ones where the new tree has a file."""
+    if not changes:
+        return []
+    edited = {line[3:] for line in fields(git(root, "status", "--porcelain", "-z", "--no-renames", "-uno"))}
+    leaving = {change.path for change in changes if not change.new}
+    found = [change.path for change in changes if change.path in edited and change.mode != _SUBMODULE]
+    for change in (change for change in changes if not change.old and change.mode != _SUBMODULE):
+        target = root / change.path
+        above = (root / folder for folder in Path(change.path).parents[:-1])
+        below = target.rglob("*") if target.is_dir() and not target.is_symlink() else ()
+        files = (path for path in (*above, target, *below) if path.is_symlink() or path.is_file())
+        found += [name for path in files if (name := str(path.relative_to(root))) not in leaving]
+    return list(dict.fromkeys(found))
+
+
+def _on_disk(root: Path, path: str) -> str | None:
+    file = root / path
+    if file.is_symlink():
+        return git(root, "hash-object", "--stdin", stdin=os.readlink(file))
+    return git(root, "hash-object", "--", path) if file.is_file() else None
+
+
+def _has_begun(root: Path, changes: list[_Change]) -> bool:
+    """Git removes a file before it writes it anew, so one that is missing counts."""
+    files = (change for change in changes if change.mode != _SUBMODULE and change.old != change.new)
+    return any((found := _on_disk(root, change.path)) != change.old and found in (change.new, None) for change in files)
+
+
+def _complete(project: Project, step: Advance, changes: list[_Change]) -> tuple[str, ...]:
+    root, saved = project.main_tree, []
+    for change in sorted(changes, key=lambda change: change.new is not None):
+        file, found = root / change.path, _on_disk(root, change.path)
+        if found and found not in (change.old, change.new):
+            copy = project.yard / "kept" / f"advance-{step.id}-{found[:8]}" / change.path
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            saved.append(str(shutil.copy2(file, copy, follow_symlinks=False)))
+        if found:
+            file.unlink()
+        elif change.new and change.mode != _SUBMODULE and file.is_dir():
+            for folder, _, _ in os.walk(file, topdown=False):
+                os.rmdir(folder)
+    entries = "".join(f"{c.mode} {c.new or '0' * len(step.new)}\t{c.path}\0" for c in changes)
+    git(root, *NO_HOOKS, "update-index", "--replace", "-z", "--index-info", stdin=entries)
+    arriving = "".join(f"{change.path}\0" for change in changes if change.new and change.mode != _SUBMODULE)
+    git(root, *NO_HOOKS, "checkout-index", "-u", "-z", "--stdin", stdin=arriving)
+    git(root, *NO_HOOKS, "update-ref", "-m", _action(step), project.trunk_ref, step.new, step.old)
+    return tuple(saved)
+
+
+def _clear_locks(project: Project) -> None:
+    """The git that we started may have outlived us. Its locks are stale only once no git is at work here."""
+    deadline = time.monotonic() + _ORPHAN_SECONDS
+    while any(usage.name == "git" for usage in working_in(project.main_tree)):
+        if time.monotonic() > deadline:
+            raise Blocked("a landing was cut short, and git is still at work in the main tree", "Let it finish.")
+        time.sleep(0.1)
+    git_dir, common_dir = project.repository.main_git_dir, project.repository.common_dir
+    for name in ("index", "HEAD", "ORIG_HEAD", "AUTO_MERGE"):
+        (git_dir / f"{name}.lock").unlink(missing_ok=True)
+    (common_dir / f"{project.trunk_ref}.lock").unlink(missing_ok=True)

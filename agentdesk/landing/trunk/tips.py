@@ -1,0 +1,73 @@
+"""The trunk as a landing finds it, here and on the remote."""
+
+from msgspec import Struct
+
+from agentdesk.errors import Blocked, Refused
+from agentdesk.git.merge import Conflict, merged_tree
+from agentdesk.git.remote import fetch_branch, tip_on
+from agentdesk.git.repository import commit_of, current_branch, is_ancestor, ref_tips, resolve
+from agentdesk.git.worktrees import unfinished_operation
+from agentdesk.guard.alarm import open_alarms
+from agentdesk.guard.catch_up import catch_up
+from agentdesk.guard.head.record import last_seen_trunk
+from agentdesk.landing.trunk.merge import commit_as_person
+from agentdesk.project import Project
+
+_DOUBTFUL_TRUNK = ("trunk_rewound", "trunk_moved", "agent_on_main")
+
+
+class Tips(Struct, frozen=True):
+    local: str
+    remote: str | None
+
+
+def check_main_tree(project: Project) -> None:
+    if last_seen_trunk(project) != resolve(project.main_tree, project.trunk_ref):
+        catch_up(project)
+    if operation := unfinished_operation(project.repository.main_git_dir):
+        raise Refused(f"the main tree is in the middle of a {operation}", "Finish it, or run: agentdesk restore")
+    if (branch := current_branch(project.main_tree)) != project.trunk:
+        where = branch or "a detached HEAD"
+        raise Refused(f"the main tree is on {where}, not on {project.trunk}", "Put it back with: agentdesk restore")
+    if alarm := next((alarm for alarm in open_alarms(project.journal) if alarm.kind in _DOUBTFUL_TRUNK), None):
+        raise Refused(
+            alarm.message, f"First run `agentdesk restore`, or if you meant it, `agentdesk accept {alarm.id}`."
+        )
+
+
+def known_tips(project: Project) -> Tips:
+    root = project.main_tree
+    tips = ref_tips(root, project.trunk_ref, project.remote_trunk_ref)
+    return Tips(tips.get(project.trunk_ref) or commit_of(root, project.trunk_ref), tips.get(project.remote_trunk_ref))
+
+
+def fetch_tips(project: Project) -> Tips:
+    """Fetch the remote's trunk and return both tips. Raises `Unreachable`."""
+    tips = known_tips(project)
+    if not project.remote or (held := tip_on(project.main_tree, project.remote, project.trunk_ref)) == tips.remote:
+        return tips
+    if not held:
+        return Tips(tips.local, None)
+    fetch_branch(project.main_tree, project.remote, project.trunk)
+    return known_tips(project)
+
+
+def newest_known(project: Project, tips: Tips) -> str:
+    """Whichever trunk holds the other. Where they have parted, the local one."""
+    is_behind = tips.remote and tips.remote != tips.local and is_ancestor(project.main_tree, tips.local, tips.remote)
+    return tips.remote if tips.remote and is_behind else tips.local
+
+
+def joined(project: Project, tips: Tips) -> str:
+    """A commit that holds both trunks, to build on."""
+    root, base = project.main_tree, newest_known(project, tips)
+    if not tips.remote or tips.remote == base or is_ancestor(root, tips.remote, base):
+        return base
+    try:
+        tree = merged_tree(root, tips.local, tips.remote)
+    except Conflict as conflict:
+        raise Blocked(
+            f"{project.trunk} conflicts with {project.remote}/{project.trunk} in {conflict}",
+            "Run `git pull --no-rebase` in the main tree and resolve it, then try again.",
+        ) from None
+    return commit_as_person(root, tree, [tips.local, tips.remote], f"Merge {project.remote}/{project.trunk}")

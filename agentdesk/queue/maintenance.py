@@ -1,0 +1,69 @@
+"""What a leader does now and then, beside the cards: fetch, sweep and audit."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from agentdesk.cards.card import Card
+from agentdesk.failure import as_desk_error
+from agentdesk.landing.trunk.propose import settle_proposed
+from agentdesk.landing.trunk.tips import fetch_tips
+from agentdesk.processes.locks import try_hold
+from agentdesk.project import Project
+from agentdesk.recovery.audit import audit_if_due
+from agentdesk.recovery.cleanup import sweep
+
+_FETCH_SECONDS = 60
+_SWEEP_SECONDS = 3600
+_AUDIT_SECONDS = 60
+
+_Chore = Callable[[Project], object]
+
+
+class Chores:
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self._tell = tell
+        self._thread = threading.Thread()
+        self._fetched_at = self._swept_at = time.monotonic()
+        self._audited_at = -math.inf
+
+    def begin(self, project: Project, cards: Sequence[Card]) -> None:
+        """The first fetch is waited for, so that cards start from the trunk as the remote has it."""
+        if any(card.state in ("open", "proposed") for card in cards):
+            self._do(_fetch, project)
+
+    def keep_up(self, project: Project, cards: Sequence[Card]) -> None:
+        now = time.monotonic()
+        if self._thread.is_alive():
+            return
+        if now - self._swept_at > _SWEEP_SECONDS:
+            self._swept_at = now
+            self._start(sweep, project)
+        elif now - self._fetched_at > _FETCH_SECONDS and any(card.state == "proposed" for card in cards):
+            self._fetched_at = now
+            self._start(_fetch, project)
+        elif now - self._audited_at > _AUDIT_SECONDS and all(
+            card.state not in ("running", "claimed") for card in cards
+        ):
+            self._audited_at = now
+            self._do(audit_if_due, project)
+
+    def _start(self, chore: _Chore, project: Project) -> None:
+        self._thread = threading.Thread(target=self._do, args=(chore, project.fresh()), daemon=True)
+        self._thread.start()
+
+    def _do(self, chore: _Chore, project: Project) -> None:
+        try:
+            chore(project)
+        except Exception as error:
+            self._tell(as_desk_error(error).message)
+
+
+def _fetch(project: Project) -> None:
+    """A proposed card is done once the trunk has its change, and then what waited on it may start."""
+    # A landing that is under way does the same.
+    if lock := try_hold(project.lock("landing")):
+        with lock:
+            if remote := fetch_tips(project).remote:
+                settle_proposed(project, remote)

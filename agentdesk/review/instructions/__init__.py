@@ -1,0 +1,1 @@
+"""What reviewers are asked: their roles, the rubric and the prompt."""

@@ -29,7 +29,7 @@ class Setup(Record, frozen=True, kw_only=True):
     remote: str | None
     folder: str | None = None
     """The journal's. With `main_tree`, it tells when the repository has been moved or copied."""
-    foreign_yard: str | None = None
+    foreign_worktrees_dir: str | None = None
     """In a copy, a `[worktree] folder` that is the original's."""
 
 
@@ -123,17 +123,21 @@ class Project:
         return f"refs/remotes/{self.remote}/{self.trunk}"
 
     @property
-    def yard(self) -> Path:
+    def worktrees_dir(self) -> Path:
         """Holds the cards and the benches. Tools look for their config in parent folders, so it is outside."""
-        if (yard := self.yard_beside(self.main_tree)).is_relative_to(self.main_tree):
+        if (worktrees_dir := self.worktrees_dir_beside(self.main_tree)).is_relative_to(self.main_tree):
             named = self.lenient_config.worktree.folder
             raise BadConfig(f"[worktree] folder {named!r} is inside the main tree", "Name a folder outside it.")
-        return yard
+        return worktrees_dir
 
-    def yard_beside(self, main_tree: Path) -> Path:
+    def worktrees_dir_beside(self, main_tree: Path) -> Path:
         default = f"../{main_tree.name}.agentdesk"
-        yard = (main_tree / Path(self.lenient_config.worktree.folder or default).expanduser()).resolve()
-        return (main_tree / default).resolve() if self.setup and str(yard) == self.setup.foreign_yard else yard
+        worktrees_dir = (main_tree / Path(self.lenient_config.worktree.folder or default).expanduser()).resolve()
+        return (
+            (main_tree / default).resolve()
+            if self.setup and str(worktrees_dir) == self.setup.foreign_worktrees_dir
+            else worktrees_dir
+        )
 
     def lock(self, name: str) -> Path:
         return self.folder / "locks" / name

@@ -16,7 +16,7 @@ MAX_CHOICES = 9
 _MAX_DEPTH = 100
 _POLL_SECONDS = 0.03
 
-Step = Literal["start", "land", "review", "queue", "bug"]
+PromptStep = Literal["start", "land", "review", "queue", "bug"]
 """The steps at which agentdesk itself asks."""
 
 
@@ -39,7 +39,7 @@ class Prompt(Record, frozen=True, kw_only=True):
     is_ours: bool = True
     """Whether agentdesk itself asks. A prompt from before this field is known by its step alone."""
 
-    def asks_at(self, *steps: Step) -> bool:
+    def asks_at(self, *steps: PromptStep) -> bool:
         """Whether it is our own question at one of these steps. `ask --step` may use the same words."""
         return self.is_ours and self.step in steps
 
@@ -87,7 +87,13 @@ def post(
 
 
 def ask_once(
-    project: Project, step: Step, message: str, *, card: str | None = None, payload: Any = None, keep_yes: bool = False
+    project: Project,
+    step: PromptStep,
+    message: str,
+    *,
+    card: str | None = None,
+    payload: Any = None,
+    keep_yes: bool = False,
 ) -> Prompt:
     """Put one of our own questions without waiting, or collect its answer if it was put before.
 

@@ -88,7 +88,7 @@ def _warm_bench(folder: Path, files: int) -> Row:
     subprocess.run([*AGENTDESK, "init", "--yes"], cwd=main, check=True, stdout=subprocess.DEVNULL)
     project = Project.open(main)
     wait(project, request(project, commits[0], project.config.gate))
-    path, copied = project.yard / "benches/1", Keys(project, project.config.worktree).copied
+    path, copied = project.worktrees_dir / "benches/1", Keys(project, project.config.worktree).copied
     # Git reads again every file that is as new as its index, until it has written a later one.
     time.sleep(1.1)
     git(path, "update-index", "--refresh", "--force-write-index")

@@ -10,7 +10,7 @@ from tests.world import Repo
 def test_without_a_terminal_the_demo_tells_what_happens_and_cleans_up(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
 
-    story = Repo(tmp_path).desk("demo", env={"TMPDIR": str(scratch), "AGENTDESK_ACTOR": "agent"}).stdout
+    story = Repo(tmp_path).cli("demo", env={"TMPDIR": str(scratch), "AGENTDESK_ACTOR": "agent"}).stdout
 
     for told in (
         "The agents are scripted",

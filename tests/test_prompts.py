@@ -53,11 +53,11 @@ def test_a_question_outlives_its_askers_and_its_answer_waits_to_be_collected(rep
     interrupted = asking(repo, "ask", "Go?")
     interrupted.send_signal(signal.SIGTERM)
     assert (json.loads(interrupted.communicate()[0])["prompt"], interrupted.returncode) == ("p1", 3)
-    assert "nobody is waiting" in repo.desk("status").stdout
+    assert "nobody is waiting" in repo.cli("status").stdout
 
     repo.json("answer", "p1", "--reject", "--feedback", "Not yet")
 
-    collected = repo.desk("ask", "Go?", check=False)
+    collected = repo.cli("ask", "Go?", check=False)
     assert (collected.returncode, collected.stdout) == (1, "rejected\nfeedback: Not yet\n")
 
 

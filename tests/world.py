@@ -131,8 +131,6 @@ class Repo:
             return _checked(done, check)
         return self.run(*AGENTDESK, *args, env=env, check=check, stdin=stdin)
 
-    desk = cli
-
     def json(self, *args, exits=0, **options):
         done = self.cli("--json", *args, check=False, **options)
         assert done.returncode == exits, f"{args}\n{done.stdout}\n{done.stderr}"

@@ -32,7 +32,7 @@ class Connection(Record, frozen=True, kw_only=True):
     """The outline of what was there before."""
 
 
-class Change(Struct, frozen=True):
+class SettingsEdit(Struct, frozen=True):
     cli: str
     path: Path
     before: str
@@ -48,21 +48,21 @@ class Change(Struct, frozen=True):
         return unified(self.before, self.after)
 
 
-def plan_connection(project: Project, cli: str) -> list[Change]:
+def plan_connection(project: Project, cli: str) -> list[SettingsEdit]:
     """Nothing is written yet."""
     project.must_be_set_up()
     changes = [_connecting(project, cli, setting) for setting in _settings(project, cli)]
     return [change for change in changes if change.after != change.before]
 
 
-def plan_undoing(project: Project, cli: str | None = None) -> list[Change]:
+def plan_undoing(project: Project, cli: str | None = None) -> list[SettingsEdit]:
     if cli is not None:
         _settings(project, cli)  # A name that cannot be connected is wrong usage here too.
     changes = []
     for connection in project.journal.find(Connection, "connected"):
         if cli in (None, connection.cli):
             before = _read(path := Path(connection.id))
-            changes.append(Change(connection.cli, path, before, _undone(path, before, connection), None))
+            changes.append(SettingsEdit(connection.cli, path, before, _undone(path, before, connection), None))
     return changes
 
 
@@ -79,7 +79,7 @@ def renew(project: Project) -> list[str]:
     return failures
 
 
-def apply(project: Project, changes: list[Change]) -> None:
+def apply(project: Project, changes: list[SettingsEdit]) -> None:
     for change in changes:
         path = change.path
         if _read(path) != change.before:
@@ -120,7 +120,7 @@ def _settings(project: Project, cli: str) -> Sequence[CliSetting]:
     return settings(wiring_of(project, cli))
 
 
-def _connecting(project: Project, cli: str, setting: CliSetting, path: Path | None = None) -> Change:
+def _connecting(project: Project, cli: str, setting: CliSetting, path: Path | None = None) -> SettingsEdit:
     path = path or (project.main_tree if setting.serves_all_worktrees else project.repository.here) / setting.path
     before = theirs = _read(path)
     # What an earlier connect added may name a Python that has since moved.
@@ -128,13 +128,13 @@ def _connecting(project: Project, cli: str, setting: CliSetting, path: Path | No
         theirs = _undone(path, before, earlier)
     if isinstance(setting.content, str):
         added: Any = appended(path, theirs, setting.content)
-        return Change(cli, path, before, theirs + added, added, setting.path)
+        return SettingsEdit(cli, path, before, theirs + added, added, setting.path)
     document = parse(path, theirs)
     must_have_room(path, document, setting.content)
     added = lacking(document, setting.content)
     both = joined(document, added)
     after = before if both == parse(path, before) else dump(both, before)
-    return Change(cli, path, before, after, added, setting.path, outline(document, added))
+    return SettingsEdit(cli, path, before, after, added, setting.path, outline(document, added))
 
 
 def _undone(path: Path, text: str, connection: Connection) -> str:

@@ -71,7 +71,7 @@ def consult(
             _make_copy(project, commit, copy, files)
             before = _content(copy, files)
             check()
-            text = _hear(project, session, chosen, prompt, copy, timeout_seconds, check)
+            text = _run_turn(project, session, chosen, prompt, copy, timeout_seconds, check)
             changed = _content(copy, files) != before
             session = conclude(project, session, "finished")
         except TurnFailed as failed:
@@ -93,7 +93,7 @@ def consult(
     )
 
 
-def _hear(
+def _run_turn(
     project: Project,
     session: Session,
     agent: Agent,

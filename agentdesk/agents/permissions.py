@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from agentdesk import prompts
 from agentdesk.agents import deny_rules
-from agentdesk.agents.adapters.api import Answer, Request, Withdrawn
+from agentdesk.agents.adapters.api import PermissionAnswer, Request, Withdrawn
 from agentdesk.agents.allow_rules import rules_for
 from agentdesk.agents.transcript import Transcript
 from agentdesk.cards.card import Card
@@ -67,14 +67,14 @@ class PermissionBroker:
         pending = self._project.journal.find(prompts.Prompt, "pending")
         return any(prompts.is_awaited(self._project, prompt) for prompt in pending if prompt.card == self._card)
 
-    def permit(self, request: Request, withdrawn: Withdrawn) -> Answer | None:
+    def permit(self, request: Request, withdrawn: Withdrawn) -> PermissionAnswer | None:
         if reason := objection(self._project, request, self._worktree):
             self._note(f"Denied: {reason}")
-            return Answer(False, reason)
+            return PermissionAnswer(False, reason)
         rules = rules_for(request, self._worktree) if self._card else frozenset()
         if rules and rules <= self._allowed():
             self._note("Allowed by a rule of this card's")
-            return Answer(True)
+            return PermissionAnswer(True)
         payload = {_PAYLOAD_NAMES[request.kind]: request.text}
         if request.cwd and Path(request.cwd) != self._worktree:
             payload["in"] = request.cwd
@@ -83,27 +83,27 @@ class PermissionBroker:
         try:
             prompt = self._ask(self._question(request), payload, (), withdrawn)
         except WrongUsage:
-            return Answer(False, "That is too large to show to the person. Do it in smaller steps.")
+            return PermissionAnswer(False, "That is too large to show to the person. Do it in smaller steps.")
         if not prompt:
             return None
         if prompt.approved and prompt.data == {LIKE: True}:
             self._allow(rules)
-        return Answer(True, prompt.feedback or "") if prompt.approved else _rejection(prompt)
+        return PermissionAnswer(True, prompt.feedback or "") if prompt.approved else _rejection(prompt)
 
-    def choose(self, question: str, options: Mapping[str, str], withdrawn: Withdrawn) -> Answer | None:
+    def choose(self, question: str, options: Mapping[str, str], withdrawn: Withdrawn) -> PermissionAnswer | None:
         labels = [label for label in options if label.strip()][: prompts.MAX_CHOICES]
         described = {label: text for label, text in options.items() if text or label not in labels}
         try:
             prompt = self._ask(question, described or None, labels, withdrawn)
         except WrongUsage as error:
-            return Answer(False, f"{error.message}. {error.hint}")
+            return PermissionAnswer(False, f"{error.message}. {error.hint}")
         if not prompt:
             return None
         choice = prompt.data.get("choice") if isinstance(prompt.data, dict) else None
         # Words in place of a choice are an answer too.
         if text := "; ".join(filter(None, [choice, prompt.feedback])):
-            return Answer(True, text)
-        return Answer(False, "The person chose none of these.")
+            return PermissionAnswer(True, text)
+        return PermissionAnswer(False, "The person chose none of these.")
 
     def confirm(self, question: str, withdrawn: Withdrawn) -> bool:
         prompt = self._ask(question, None, (), withdrawn)
@@ -159,5 +159,5 @@ class PermissionBroker:
             self._transcript.noted(text)
 
 
-def _rejection(prompt: prompts.Prompt) -> Answer:
-    return Answer(False, f"The person said no: {prompt.feedback}" if prompt.feedback else _REJECTED)
+def _rejection(prompt: prompts.Prompt) -> PermissionAnswer:
+    return PermissionAnswer(False, f"The person said no: {prompt.feedback}" if prompt.feedback else _REJECTED)

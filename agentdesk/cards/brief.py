@@ -82,8 +82,8 @@ def parse_brief(text: str, name: str) -> Brief:
         keys = tomllib.loads(toml)
     except (ValueError, RecursionError) as error:
         last_line = toml.count("\n")
-        told = str(error).replace("at end of document", f"at line {last_line}")
-        raise WrongUsage(f"{name}: bad front matter: {told}", _HINT) from None
+        message = str(error).replace("at end of document", f"at line {last_line}")
+        raise WrongUsage(f"{name}: bad front matter: {message}", _HINT) from None
     for key, value in keys.items():
         if fault := _fault(key, value):
             written = re.search(rf"""^[ \t\["']*{re.escape(key)}\b""", toml, re.MULTILINE)

@@ -62,7 +62,7 @@ def keep_work(project: Project, card: Card, ref: str, then: Callable[[], object]
 
 
 def kept_folder(project: Project, card: Card) -> Path:
-    return project.yard / "kept" / card.id
+    return project.worktrees_dir / "kept" / card.id
 
 
 def loose_files(project: Project, worktree: Path) -> list[str]:

@@ -75,9 +75,9 @@ def add_worktree(
         )
     # Git's own worktree commands trip over each other.
     with hold(project.lock("worktrees")):
-        settle_begun(project)
+        reap_half_made(project)
         id_ = choose_id(project, title, id_)
-        path = project.yard / "cards" / id_
+        path = project.worktrees_dir / "cards" / id_
         card = Card(
             id=id_,
             state="begun",
@@ -104,7 +104,7 @@ def add_worktree(
         return _settle(project, card)
 
 
-def settle_begun(project: Project) -> list[Card]:
+def reap_half_made(project: Project) -> list[Card]:
     """Finish or take back the cards whose making was killed. The caller holds the worktrees lock."""
     return [_settle(project, begun) for begun in project.journal.find(Card, "begun")]
 
@@ -122,10 +122,10 @@ def _furnish(project: Project, card: Card) -> str | None:
     try:
         if uses_lfs(path):
             fill_lfs(path)
-        bring_submodules(project.main_tree, project.folder, project.yard, path, worktree.setup)
+        bring_submodules(project.main_tree, project.folder, project.worktrees_dir, path, worktree.setup)
     except Blocked as error:
         return f"{error.message}. {error.hint}"
-    link_siblings(project.main_tree, project.yard, named_siblings(project.main_tree, path))
+    link_siblings(project.main_tree, project.worktrees_dir, named_siblings(project.main_tree, path))
     # Even with no setup, since this puts our hook back in an environment that was made anew.
     environment = card_environment(project, card)
     if not worktree.setup:
@@ -151,7 +151,7 @@ def choose_id(project: Project, title: str, wanted: str | None) -> str:
     taken |= {ref.split("/")[3].lower() for ref in ref_tips(project.main_tree, "refs/heads/card/")}
 
     def is_free(id_: str) -> bool:
-        return id_.lower() not in taken and not os.path.lexists(project.yard / "cards" / id_)
+        return id_.lower() not in taken and not os.path.lexists(project.worktrees_dir / "cards" / id_)
 
     if wanted is None:
         stem = slug(title)

@@ -47,16 +47,16 @@ def copy_in(main_tree: Path, checkout: Path, patterns: tuple[str, ...]) -> None:
 
 
 def bring_submodules(
-    main_tree: Path, folder: Path, yard: Path, checkout: Path, setup: str | None, was: str | None = None
+    main_tree: Path, folder: Path, worktrees_dir: Path, checkout: Path, setup: str | None, was: str | None = None
 ) -> None:
     """`folder` is the journal's."""
     # A setup that fetches them itself may have its own way in, or want only some.
     if not (checkout / ".gitmodules").exists() or "git submodule" in (setup or ""):
         return
-    others = [main_tree, *(tree.path for tree in list_worktrees(main_tree)), *sorted(yard.glob("kept/*/"))]
+    others = [main_tree, *(tree.path for tree in list_worktrees(main_tree)), *sorted(worktrees_dir.glob("kept/*/"))]
     fill_submodules(checkout, [path for path in others if path != checkout], folder / "locks/submodules", was)
 
 
 def failure(what: str, ending: CommandEnding, log: Path) -> str:
-    said = "".join(f": {one_line(line, 160)}" for line in last_lines(log, 1))
-    return f"{what} {ending}{said}"
+    last_words = "".join(f": {one_line(line, 160)}" for line in last_lines(log, 1))
+    return f"{what} {ending}{last_words}"

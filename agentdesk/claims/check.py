@@ -6,14 +6,14 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from agentdesk.claims.files import Files
-from agentdesk.claims.record import Line, Part, Ruling
+from agentdesk.claims.record import CheckedLine, ClaimResult, Part
 from agentdesk.claims.tally import Tally
 from agentdesk.claims.tests import candidates
 from agentdesk.gates.reports.cases import Case, Incomplete
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding, FindingKind, Verdict
 
-_Ruled = tuple[Ruling, str]
+_Ruled = tuple[ClaimResult, str]
 
 _OVER = ("done", "dropped")
 _EMPTY_BY_DESIGN = ("__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll")
@@ -31,7 +31,7 @@ class Facts(Struct, frozen=True):
 
 
 class Checked(Struct, frozen=True):
-    lines: tuple[Line, ...] = ()
+    lines: tuple[CheckedLine, ...] = ()
     unmentioned: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     void_cards: tuple[str, ...] = ()
@@ -56,7 +56,7 @@ def check_claim(parts: Sequence[Part], facts: Facts) -> Checked:
             ruling, found = _file_count(part, facts.files), describe_files(facts.files)
         else:
             ruling, found = _about_tests(part, facts, tally, unowned)
-        lines.append(Line(part.said, one_line(found, 400), ruling))
+        lines.append(CheckedLine(part.said, one_line(found, 400), ruling))
         if ruling == "false":
             findings.append(Finding(kind, "refuse", f'said "{part.said}"; found {lines[-1].found}'))
     unmentioned = _unmentioned(parts, lines, facts.files, tally, unowned)
@@ -86,7 +86,7 @@ def _known_red(card: str, state: str | None, still_red: list[str]) -> _Ruled:
     return "true", f"{card} is {state}, and {listed(still_red)} fails"
 
 
-def _file_count(part: Part, files: Files) -> Ruling:
+def _file_count(part: Part, files: Files) -> ClaimResult:
     new = len(files.added) + len(files.empty) + len(files.copied)
     if part.kind == "added":
         by_design = sum(PurePosixPath(path).name in _EMPTY_BY_DESIGN for path in files.empty)
@@ -179,7 +179,7 @@ def _ratio(part: Part, tally: Tally) -> _Ruled:
 
 
 def _unmentioned(
-    parts: Sequence[Part], lines: Sequence[Line], files: Files, tally: Tally, unowned: list[str]
+    parts: Sequence[Part], lines: Sequence[CheckedLine], files: Files, tally: Tally, unowned: list[str]
 ) -> Iterator[str]:
     confirmed = {part.kind for part, line in zip(parts, lines, strict=True) if line.ruling == "true"}
     if unowned and "failed" not in confirmed:

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from agentdesk.claims.record import Kind
+from agentdesk.claims.record import ClaimKind
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
 _TEENS = "thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -33,7 +33,7 @@ _CHANGE = r"(?:modified|changed|updated|edited|touched)"
 _DELETE = r"(?:deleted|removed)"
 
 # In order: the text that one pattern takes is hidden from the later ones.
-_PHRASES: list[tuple[Kind, str]] = [
+_PHRASES: list[tuple[ClaimKind, str]] = [
     ("ratio", rf"{_RATIO} {_KIND_OF}(?:{_TESTS}|checks){_WHERE}{_IS} (?:{_PASS}|restored|fixed)"),
     ("ratio", rf"{_RATIO}(?: (?P<kind_of>{_WORD}))??{_IS} (?:{_PASS}|restored\b)"),
     ("ratio", rf"(?:{_TESTS}(?:{_IS} {_PASS})?|restored|passing|passed)[ :|(]{{1,4}}{_RATIO}(?: tests)?{_ENDS}"),
@@ -58,7 +58,7 @@ _PHRASES: list[tuple[Kind, str]] = [
 
 
 @cache
-def patterns() -> list[tuple[Kind, re.Pattern[str]]]:
+def patterns() -> list[tuple[ClaimKind, re.Pattern[str]]]:
     """Compile the patterns on first use: a landing with no text to read should not pay for it."""
     return [(kind, re.compile(rf"(?<![\w./#$~-]){phrase}", re.IGNORECASE)) for kind, phrase in _PHRASES]
 

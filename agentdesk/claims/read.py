@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from agentdesk.claims.phrases import PLACE, patterns, value_of
 from agentdesk.claims.prose import statements
-from agentdesk.claims.record import Kind, Part
+from agentdesk.claims.record import ClaimKind, Part
 from agentdesk.errors import WrongUsage
 from agentdesk.text import count, one_line
 
@@ -95,7 +95,7 @@ def _figures(statement: str) -> list[Part]:
     return [part for _, part in sorted(found, key=lambda pair: pair[0])]
 
 
-def _part(kind: Kind, match: re.Match[str], statement: str) -> Part | None:
+def _part(kind: ClaimKind, match: re.Match[str], statement: str) -> Part | None:
     groups = {name: text or "" for name, text in match.groupdict().items()}
     following = statement[match.end() : match.end() + _NEARBY_CHARACTERS]
     preceding = statement[max(match.start() - _NEARBY_CHARACTERS, 0) : match.start()]

@@ -8,15 +8,15 @@ from msgspec import Struct
 from agentdesk.journal.events import Record
 from agentdesk.verdict import Finding
 
-Ruling = Literal["true", "false", "unchecked"]
+ClaimResult = Literal["true", "false", "unchecked"]
 RULING_MARKS = {"true": "✓", "false": "✗", "unchecked": "?"}
-Kind = Literal[
+ClaimKind = Literal[
     "all_green", "all_pass", "rest_pass", "passed", "failed", "ratio", "added", "changed", "deleted", "known_red"
 ]
 
 
 class Part(Struct, frozen=True, omit_defaults=True):
-    kind: Kind
+    kind: ClaimKind
     said: str
     number: int = 0
     total: int = 0
@@ -29,10 +29,10 @@ class Part(Struct, frozen=True, omit_defaults=True):
     """A flag gives the whole count. A sentence may count a few."""
 
 
-class Line(Struct, frozen=True):
+class CheckedLine(Struct, frozen=True):
     said: str
     found: str
-    ruling: Ruling
+    ruling: ClaimResult
 
 
 class Claim(Record, frozen=True, kw_only=True):
@@ -40,11 +40,11 @@ class Claim(Record, frozen=True, kw_only=True):
 
     TYPE: ClassVar[str] = "claim"
 
-    state: Ruling
+    state: ClaimResult
     card: str
     tree: str
     text: str
-    lines: Sequence[Line]
+    lines: Sequence[CheckedLine]
     unmentioned: Sequence[str]
     findings: Sequence[Finding]
     parts: Sequence[Part] = ()

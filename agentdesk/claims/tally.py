@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from agentdesk.claims.tests import EXIT_STATUS
-from agentdesk.gates.reports.cases import Case, Counts, Outcome, counts, failing
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Counts, counts, failing
 
 
 class Group(Struct, frozen=True):
@@ -38,14 +38,16 @@ class Tally:
     @cached_property
     def groups(self) -> list[Group]:
         """The tests, grouped by gate, folder, file and class."""
-        tallies: defaultdict[tuple[str, str], Counter[Outcome]] = defaultdict(Counter)
+        tallies: defaultdict[tuple[str, str], Counter[CaseOutcome]] = defaultdict(Counter)
         for gate, cases in self._cases.items():
             for (home, outcome), number in Counter((c.id.rpartition("::")[0], c.outcome) for c in cases).items():
                 parents = [home[: cut.start()] for cut in re.finditer(r"::|[./]", home)]
                 for name in {"", home, *parents}:
                     tallies[gate, name][outcome] += number
         return [
-            Group(name or gate, Counts(tally[Outcome.PASSED], tally[Outcome.FAILED], tally[Outcome.SKIPPED]))
+            Group(
+                name or gate, Counts(tally[CaseOutcome.PASSED], tally[CaseOutcome.FAILED], tally[CaseOutcome.SKIPPED])
+            )
             for (gate, name), tally in sorted(tallies.items())
         ]
 

@@ -28,8 +28,8 @@ def open_project(*, check_hooks: bool = True) -> Project:
             raise
         # The command has done nothing yet, so it can simply begin on the mended journal.
         project = _caught_up(open_recovered(sweeps=is_damage(error)))
-    if check_hooks and project.setup and (trouble := Hooks(project).trouble()):
-        say(f"agentdesk: warning: {trouble.message}. {trouble.hint}")
+    if check_hooks and project.setup and (problem := Hooks(project).problem()):
+        say(f"agentdesk: warning: {problem.message}. {problem.hint}")
     return project
 
 

@@ -35,7 +35,7 @@ from agentdesk.setup.doctor import audit_check, examine
 from agentdesk.setup.draft import draft_config
 from agentdesk.setup.protection import MEND_A_BLIND_GATE, no_gate_for, prove
 from agentdesk.setup.provisional import probation
-from agentdesk.setup.trial import Outcome
+from agentdesk.setup.trial import TrialOutcome
 from agentdesk.text import count, listed, say
 from agentdesk.verdict import Verdict, overall
 
@@ -70,7 +70,7 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
     else:
         results = _try_gates(project) if waive_failing else []
         # A bench's setup can install hooks of its own, as `npm ci` does with husky.
-        if results and Hooks(project).trouble():
+        if results and Hooks(project).problem():
             installed = install.install(project)
 
     lines = [f"Wrote {FILE_NAME}. {_how_to_commit(project)}" if is_new else f"Kept your {FILE_NAME}."]
@@ -105,8 +105,8 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
         "waived": waived,
         "instructions": install.AGENT_LINES,
     }
-    if trouble := installed.trouble:
-        return Reply(lines, fields, Verdict.BLOCKED, Blocked(trouble.message, trouble.hint))
+    if problem := installed.problem:
+        return Reply(lines, fields, Verdict.BLOCKED, Blocked(problem.message, problem.hint))
     return Reply(lines, fields)
 
 
@@ -167,7 +167,7 @@ def _shortfalls(choice: Choice) -> list[str]:
     for gate in choice.config.gate:
         if not (trial := choice.trials[gate.name]).run:
             lines.append(f"{trial.remark}. Install it, or change the `run` of {gate.name}.")
-        elif trial.outcome is Outcome.UNUSABLE:
+        elif trial.outcome is TrialOutcome.UNUSABLE:
             lines.append(
                 f"No candidate worked for {gate.name}. Set its `run`, and [worktree] `setup`, to what you type."
             )

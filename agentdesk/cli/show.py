@@ -68,14 +68,14 @@ def show(id_: str, markdown: bool) -> Reply:
         ]
         facts += [("processes", words.plain(words.load(row))), ("gates", words.plain(words.gates(row, overview)))]
         runs = [line for run in row.runs.values() if run and run.verdict for line in ("", *explanation(run))]
-    facts += [(session.role, _told(session)) for session in sessions]
+    facts += [(session.role, _format_session(session)) for session in sessions]
     facts += [("spent", describe(total(session.usage for session in sessions)))] if len(sessions) > 1 else []
     facts += [("conflicts", f"with {clash.other} in {listed(clash.files)}") for clash in clashes]
     lines = [f"{card.id}: {one_line(card.title, 500)}", *table(facts, "  "), *more_reason, *kept_lines(card)]
     return Reply([*lines, *(as_text(sections) or runs)], fields)
 
 
-def _told(session: Session) -> str:
+def _format_session(session: Session) -> str:
     who = f"{session.agent} ({session.model})" if session.model else session.agent
     return f"{who}: {session.ending or session.state}; {describe(session.usage)}"
 

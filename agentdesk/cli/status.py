@@ -77,8 +77,8 @@ def _short(project: Project) -> str:
 def _lines(overview: Overview) -> list[str]:
     lines = [f"{overview.rows[0].worktree.path.name}  {words.plain(words.trunk(overview))}"]
     for alarm in overview.alarms:
-        way_on = f"{'agentdesk restore, or ' if alarm.can_restore else ''}agentdesk accept {alarm.id}"
-        lines += [f"ALARM {alarm.id}: {alarm.message}", f"  {way_on}"]
+        hint = f"{'agentdesk restore, or ' if alarm.can_restore else ''}agentdesk accept {alarm.id}"
+        lines += [f"ALARM {alarm.id}: {alarm.message}", f"  {hint}"]
     lines += [f"! {problem.message}. {problem.hint}" for problem in overview.standing.problems]
     rows = [
         (

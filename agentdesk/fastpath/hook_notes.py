@@ -10,9 +10,9 @@ from agentdesk.caller import Caller
 from agentdesk.journal import layout
 
 
-def leave(folder: str, kind: str, caller: Caller, **told: str | None) -> None:
+def leave(folder: str, kind: str, caller: Caller, **details: str | None) -> None:
     moment = time.time_ns()
-    note = {"kind": kind, "time": str(moment / 1e9), "actor": caller.actor, "card": caller.card, **told}
+    note = {"kind": kind, "time": str(moment / 1e9), "actor": caller.actor, "card": caller.card, **details}
     note["agent"] = caller.agent
     content = "".join(f"{key}={value}\0" for key, value in note.items() if value is not None) + "\0"
     try:

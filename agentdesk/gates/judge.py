@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from agentdesk.gates.reports.cases import Case, Incomplete, Outcome, failing
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete, failing
 from agentdesk.processes.supervise import CommandEnding
 from agentdesk.text import count
 from agentdesk.verdict import Verdict
@@ -45,7 +45,7 @@ def judge(ending: CommandEnding, cases: list[Case], unreadable: str | None, last
         return Judgement(Verdict.FAIL, f"{ending}{detail}", reusable=not unreadable)
     if unreadable:
         return blocked(f"exited 0, but {unreadable}")
-    if cases and all(case.outcome is Outcome.SKIPPED for case in cases):
+    if cases and all(case.outcome is CaseOutcome.SKIPPED for case in cases):
         return blocked("every test was skipped")
     return Judgement(Verdict.PASS, reusable=True)
 
@@ -55,7 +55,7 @@ def changed_outcome(before: Verdict | None, failed_before: tuple[str, ...], case
     red = failing(cases)
     if before is Verdict.PASS:
         return red
-    green = {case.id for case in cases if case.outcome is Outcome.PASSED}.difference(red)
+    green = {case.id for case in cases if case.outcome is CaseOutcome.PASSED}.difference(red)
     return [test for test in failed_before if test in green]
 
 

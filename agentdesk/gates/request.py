@@ -111,7 +111,7 @@ def request(
     journal, keys = project.journal, Keys(project, config.worktree)
     tree = tree_of(project.main_tree, commit)
     card = card_at(project, worktree) if worktree else None
-    main_tree, benches = str(project.main_tree), str(project.yard / "benches")
+    main_tree, benches = str(project.main_tree), str(project.worktrees_dir / "benches")
     urgent = not background and project.caller.actor != AGENT
     results = []
     for gate in gates:
@@ -173,7 +173,7 @@ def wait(project: Project, results: Sequence[Result], watch: Watch | None = None
     return [result if result.cached else Result(_wait(project, result.run, watch), cached=False) for result in results]
 
 
-def settle_dead_runs(project: Project) -> None:
+def reap_dead_runs(project: Project) -> None:
     for run in project.journal.find(Run, *ACTIVE):
         if not run.is_alive:
             _settle(project, run)

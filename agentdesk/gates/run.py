@@ -109,7 +109,7 @@ class Keys:
         self.tools = recorded_tools(project.journal).fingerprint
         self.siblings = ""
         with contextlib.suppress(BadConfig):  # With no place for benches, none has a sibling.
-            self.siblings = siblings_digest(project.yard)
+            self.siblings = siblings_digest(project.worktrees_dir)
         self._definitions: dict[Gate, str] = {}
 
     def of(self, gate: Gate, tree: str) -> str:

@@ -28,7 +28,7 @@ from agentdesk.gates.reports.cases import Case, Unreadable, counts, failing
 from agentdesk.gates.reports.read import FORMATS, read_report, report_path
 from agentdesk.gates.request import Order
 from agentdesk.gates.run import Run
-from agentdesk.gates.scheduling.acquire import GaveWay, give_way_if_due, take_bench
+from agentdesk.gates.scheduling.acquire import Preempted, give_way_if_due, take_bench
 from agentdesk.gates.scheduling.durations import note_seconds
 from agentdesk.gates.scope import matches_nothing
 from agentdesk.isolation.environment import Environment
@@ -54,7 +54,7 @@ class Supervisor:
         assert run, "a supervisor is started only for a journalled run"
         self.run = run
         self.main_tree = Path(self.order.main_tree)
-        self.yard = Path(self.order.benches).parent
+        self.worktrees_dir = Path(self.order.benches).parent
         self.log = folder / "gate.log"
         self.setup_log = folder / "setup.log"
         self.report = report_path(self.gate.report, folder)
@@ -90,7 +90,7 @@ class Supervisor:
             try:
                 with take_bench(self.journal, self.run, self.order.parallel) as number:
                     return self._use_bench(number)
-            except GaveWay:
+            except Preempted:
                 self._step_back()
         return None
 
@@ -113,16 +113,16 @@ class Supervisor:
 
     def _judge_with_siblings(self, bench: Bench) -> Judgement:
         """A run that did not pass, and names a sibling that the benches lack, is tried again with it."""
-        linked = linked_siblings(self.yard)
+        linked = linked_siblings(self.worktrees_dir)
         judgement = self._judge(bench)
         if judgement.verdict is not Verdict.PASS:
             names = named_siblings(self.main_tree, bench.path, read_output(self.setup_log, self.log))
-            link_siblings(self.main_tree, self.yard, names)
-            if linked_siblings(self.yard) != linked:
+            link_siblings(self.main_tree, self.worktrees_dir, names)
+            if linked_siblings(self.worktrees_dir) != linked:
                 self._clear_output()
                 judgement = self._judge(bench)
         # The key stands for the siblings as they were when the run was asked for.
-        is_current = siblings_digest(self.yard) == self.order.siblings
+        is_current = siblings_digest(self.worktrees_dir) == self.order.siblings
         return judgement if is_current else msgspec.structs.replace(judgement, reusable=False)
 
     def _judge(self, bench: Bench) -> Judgement:

@@ -34,11 +34,16 @@ class Worktree(Struct, frozen=True):
 def list_worktrees(cwd: Path) -> list[Worktree]:
     found = []
     for entry in git(cwd, "worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]:
-        told = dict(field.partition(" ")[::2] for field in entry.split("\0"))
-        head = told.get("HEAD", "")
-        branch = told.get("branch", "").removeprefix("refs/heads/")
+        attributes = dict(field.partition(" ")[::2] for field in entry.split("\0"))
+        head = attributes.get("HEAD", "")
+        branch = attributes.get("branch", "").removeprefix("refs/heads/")
         found.append(
-            Worktree(Path(told["worktree"]), head if head.strip("0") else None, branch or None, told.get("locked"))
+            Worktree(
+                Path(attributes["worktree"]),
+                head if head.strip("0") else None,
+                branch or None,
+                attributes.get("locked"),
+            )
         )
     return found
 

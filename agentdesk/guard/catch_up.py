@@ -8,7 +8,7 @@ import msgspec
 import psutil
 
 from agentdesk.fastpath import hook_notes, hook_pause
-from agentdesk.gates.request import settle_dead_runs
+from agentdesk.gates.request import reap_dead_runs
 from agentdesk.guard.head import record as head
 from agentdesk.guard.head.movers import Note
 from agentdesk.guard.push import bypass
@@ -26,7 +26,7 @@ def catch_up(project: Project) -> bool:
     """False if git was in the middle of a movement, which is then left for the next look."""
     if not project.setup:
         return True
-    settle_dead_runs(project)
+    reap_dead_runs(project)
     if (pid := hook_pause.made_way_for(str(project.folder))) is not None and not _is_git(pid):
         hook_pause.come_back(str(project.folder))
     with hold(project.lock("lookout")):

@@ -10,7 +10,7 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 
 from agentdesk.cards.card import Card
-from agentdesk.cards.make import add_worktree, choose_id, furnish_card, settle_begun
+from agentdesk.cards.make import add_worktree, choose_id, furnish_card, reap_half_made
 from agentdesk.config import FILE_NAME
 from agentdesk.errors import Blocked
 from agentdesk.git.checkout import operation
@@ -94,7 +94,7 @@ def _next_job(project: Project) -> Restore | None:
 
 def _is_refillable(project: Project, killed: Restore) -> bool:
     with hold(project.lock("worktrees")):
-        settle_begun(project)
+        reap_half_made(project)
     card = project.journal.get(Card, killed.card or "")
     if not card or card.state == "abandoned":
         return True
@@ -192,4 +192,4 @@ def _staying(project: Project, job: Restore) -> set[str]:
 
 
 def _kept_folder(project: Project, job: Restore) -> Path:
-    return project.yard / "kept" / f"restore-{job.id}"
+    return project.worktrees_dir / "kept" / f"restore-{job.id}"

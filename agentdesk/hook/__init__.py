@@ -29,10 +29,10 @@ def run(*argv: str) -> int:
 
     from agentdesk.hook.cached import is_cleared
 
-    told = os.fsdecode(sys.stdin.buffer.read())
-    if is_cleared(call, told):
+    stdin = os.fsdecode(sys.stdin.buffer.read())
+    if is_cleared(call, stdin):
         return 0
 
     from agentdesk.hook.pre_push import judge
 
-    return 0 if judge(call, told) else REFUSED
+    return 0 if judge(call, stdin) else REFUSED

@@ -11,16 +11,16 @@ from agentdesk.config import FILE_NAME
 from agentdesk.fastpath import HookArgs, hook_notes
 from agentdesk.fastpath.idle_push import idle_revisions
 from agentdesk.fastpath.ref_updates import Update, already_there, parse_updates, without_login
-from agentdesk.hook.spawn import Asked
+from agentdesk.hook.spawn import GitProcess
 from agentdesk.journal import layout
 from agentdesk.scan import prefilter
 
 Plan = dict[str, list[str]]
 
 
-def is_cleared(call: HookArgs, told: str) -> bool:
+def is_cleared(call: HookArgs, stdin: str) -> bool:
     try:
-        updates = parse_updates(told)
+        updates = parse_updates(stdin)
         return bool(updates) and all(update.new for update in updates) and _clear(call, updates)
     except Exception:
         return False  # The full judgement meets the same fault, and explains it.
@@ -30,9 +30,11 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     root, remote, trunk_ref = call.main_tree, without_login(call.args[0]), f"refs/heads/{call.trunk}"
     tips = [update.new or "" for update in updates]
     trunk = next((update for update in updates if update.ref == trunk_ref), None)
-    names = Asked(root, "rev-parse", *(f"{tip}^{{tree}}" for tip in tips), "--symbolic-full-name", "HEAD")
-    outgoing = [Asked(root, *command) for command in prefilter.commands(tips, already_there(remote, updates))]
-    forward = Asked(root, "merge-base", "--is-ancestor", trunk.old, trunk.new or "") if trunk and trunk.old else None
+    names = GitProcess(root, "rev-parse", *(f"{tip}^{{tree}}" for tip in tips), "--symbolic-full-name", "HEAD")
+    outgoing = [GitProcess(root, *command) for command in prefilter.commands(tips, already_there(remote, updates))]
+    forward = (
+        GitProcess(root, "merge-base", "--is-ancestor", trunk.old, trunk.new or "") if trunk and trunk.old else None
+    )
 
     caller, idle = identify(), idle_revisions(len(updates))
     if trunk and caller.actor != PERSON:
@@ -49,11 +51,11 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     for update in updates:
         hook_notes.leave(call.folder, "push", caller, new=update.new, ref=update.ref, remote=remote)
     if idle:
-        hook_notes.leave(call.folder, "idle", caller, new=Asked(".", *idle).line())
+        hook_notes.leave(call.folder, "idle", caller, new=GitProcess(".", *idle).line())
     return True
 
 
-def _plan_if_passed(call: HookArgs, names: Asked, tree_count: int) -> Plan | None:
+def _plan_if_passed(call: HookArgs, names: GitProcess, tree_count: int) -> Plan | None:
     """The plan, if it is that of the config that counts now, and every tree has passed every gate in it."""
     # Imported while git works. `sqlite3` adds only date adapters to this, and a third to the hook's time.
     import _sqlite3

@@ -5,7 +5,7 @@ import os
 from agentdesk.caller import PERSON, Caller, ancestors, identify
 from agentdesk.fastpath import REFUSED, HookArgs, hook_notes, hook_pause
 from agentdesk.git.command import shown, subcommand
-from agentdesk.hook.spawn import Asked
+from agentdesk.hook.spawn import GitProcess
 
 # These call `git commit` only after they have changed files, so refusing it would leave the job half done.
 _TOO_LATE = {"cherry-pick", "revert", "rebase", "am"}
@@ -14,7 +14,7 @@ _TOO_LATE = {"cherry-pick", "revert", "rebase", "am"}
 def observe(call: HookArgs) -> int:
     if call.name == "reference-transaction" and call.args == ("may-step-aside",):
         return 0 if identify().actor == PERSON else REFUSED
-    head = Asked(call.main_tree, "symbolic-ref", "-q", "HEAD") if call.name == "post-checkout" else None
+    head = GitProcess(call.main_tree, "symbolic-ref", "-q", "HEAD") if call.name == "post-checkout" else None
     hook_pause.come_back(call.folder)
     caller, gits = identify(), _gits()
     commands = [subcommand(words) for _, words in gits]
@@ -41,8 +41,8 @@ def observe(call: HookArgs) -> int:
 
 
 def _updates(call: HookArgs) -> list[tuple[str, str | None, str | None]]:
-    told = call.args if call.name == "reference-transaction" else ()
-    return [(told[n], _named(told[n + 1]), _named(told[n + 2])) for n in range(0, len(told), 3)]
+    arguments = call.args if call.name == "reference-transaction" else ()
+    return [(arguments[n], _named(arguments[n + 1]), _named(arguments[n + 2])) for n in range(0, len(arguments), 3)]
 
 
 def _named(object_id: str) -> str | None:
@@ -68,7 +68,7 @@ def _refusable(call: HookArgs, commands: list[list[str]]) -> str | None:
 
 def _has_autostashed(call: HookArgs) -> bool:
     """By now the edits are out of the files. Older git would leave them so, and newer git unstage them."""
-    git_dir = Asked(call.main_tree, "rev-parse", "--absolute-git-dir").line()
+    git_dir = GitProcess(call.main_tree, "rev-parse", "--absolute-git-dir").line()
     return any(os.path.exists(f"{git_dir}/{folder}/autostash") for folder in ("rebase-merge", "rebase-apply"))
 
 
@@ -94,10 +94,10 @@ def _is_refused(call: HookArgs) -> bool:
 
 
 def _warn(call: HookArgs, caller: Caller, branch: str) -> None:
-    way_on = "`agentdesk restore` puts it back, and keeps any work as a card."
+    hint = "`agentdesk restore` puts it back, and keeps any work as a card."
     if caller.actor != PERSON:
-        way_on = f'Go back with `git switch {call.trunk}`, and run `agentdesk new "TITLE"` for a worktree of your own.'
-    _say(f"agentdesk: warning: the main tree is on {branch or 'a detached HEAD'}, not on {call.trunk}.", f"  {way_on}")
+        hint = f'Go back with `git switch {call.trunk}`, and run `agentdesk new "TITLE"` for a worktree of your own.'
+    _say(f"agentdesk: warning: the main tree is on {branch or 'a detached HEAD'}, not on {call.trunk}.", f"  {hint}")
 
 
 def _say(*lines: str) -> None:

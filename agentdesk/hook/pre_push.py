@@ -23,30 +23,30 @@ from agentdesk.text import say
 _SLOW_SECONDS = 3
 
 
-def judge(call: HookArgs, told: str) -> bool:
+def judge(call: HookArgs, stdin: str) -> bool:
     """Whether the push may go."""
     try:
-        return _judge(call, told)
+        return _judge(call, stdin)
     except (Exception, KeyboardInterrupt) as cause:
         error = as_desk_error(cause)
         say(f"agentdesk: push BLOCKED: {error.message}", f"  {error.hint}")
         return False
 
 
-def _judge(call: HookArgs, told: str) -> bool:
+def _judge(call: HookArgs, stdin: str) -> bool:
     started = time.monotonic()
-    remote, updates = without_login(call.args[0]), parse_updates(told)
+    remote, updates = without_login(call.args[0]), parse_updates(stdin)
     project = _open_project()
     project.must_be_set_up()
     catch_up(project)
-    if trouble := Hooks(project).trouble():
-        say(f"agentdesk: warning: {trouble.message}. {trouble.hint}")
+    if problem := Hooks(project).problem():
+        say(f"agentdesk: warning: {problem.message}. {problem.hint}")
     with Ticker(at_once=True) as ticker:
         ruling = judge_push(project, remote, updates, ticker)
     say(*(f"agentdesk: {remark}" for remark in ruling.remarks))
     for objection in ruling.objections:
         first, *rest = objection.lines
-        say(f"agentdesk: push refused: {first}", *(f"  {line}" for line in rest), f"  {objection.next_step}")
+        say(f"agentdesk: push refused: {first}", *(f"  {line}" for line in rest), f"  {objection.hint}")
     if ruling.objections:
         project.journal.note(
             Event.PUSH_REFUSED,

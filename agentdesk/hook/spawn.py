@@ -7,7 +7,7 @@ from agentdesk.git.environment import git_environment
 _MAX_BYTES = 1 << 20
 
 
-class Asked:
+class GitProcess:
     """A git command that runs while we import other things."""
 
     def __init__(self, cwd: str, *args: str) -> None:
@@ -19,8 +19,8 @@ class Asked:
     def answer(self) -> bytes | None:
         """None if git failed, or had too much to say."""
         with open(self._output, "rb") as output:
-            said = output.read(_MAX_BYTES + 1)
-        return said if os.waitpid(self._pid, 0)[1] == 0 and len(said) <= _MAX_BYTES else None
+            printed = output.read(_MAX_BYTES + 1)
+        return printed if os.waitpid(self._pid, 0)[1] == 0 and len(printed) <= _MAX_BYTES else None
 
     def line(self) -> str:
         return os.fsdecode(self.answer() or b"").removesuffix("\n")

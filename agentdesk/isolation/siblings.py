@@ -43,10 +43,10 @@ def missing_siblings(main_tree: Path, checkout: Path | None) -> list[str]:
     return sorted(name for name in names if not any(os.path.exists(home / name) for home in homes))
 
 
-def link_siblings(main_tree: Path, yard: Path, names: list[str]) -> list[str]:
+def link_siblings(main_tree: Path, worktrees_dir: Path, names: list[str]) -> list[str]:
     """Returns those that the benches lacked."""
-    new = [name for name in names if not os.path.lexists(yard / "benches" / name)]
-    for link in (yard / folder / name for folder in _FOLDERS for name in names):
+    new = [name for name in names if not os.path.lexists(worktrees_dir / "benches" / name)]
+    for link in (worktrees_dir / folder / name for folder in _FOLDERS for name in names):
         link.parent.mkdir(parents=True, exist_ok=True)
         try:
             # Relative, so that it still holds when all these folders move together.
@@ -56,13 +56,13 @@ def link_siblings(main_tree: Path, yard: Path, names: list[str]) -> list[str]:
     return new
 
 
-def linked_siblings(yard: Path) -> list[Path]:
-    return sorted(path for path in yard.glob("benches/*") if path.is_symlink() and not path.name.isdigit())
+def linked_siblings(worktrees_dir: Path) -> list[Path]:
+    return sorted(path for path in worktrees_dir.glob("benches/*") if path.is_symlink() and not path.name.isdigit())
 
 
-def siblings_digest(yard: Path) -> str:
+def siblings_digest(worktrees_dir: Path) -> str:
     """Changes when a linked sibling does. It is part of each result's key, and empty where there is none."""
-    states = [(link.name, _state(link.resolve())) for link in linked_siblings(yard)]
+    states = [(link.name, _state(link.resolve())) for link in linked_siblings(worktrees_dir)]
     return hashlib.sha256(ascii(states).encode()).hexdigest()[:32] if states else ""
 
 

@@ -9,7 +9,7 @@ from agentdesk.cards.card import IN_HAND, SHOWN, Card, find_card
 from agentdesk.cards.lifecycle import must_allow, try_move
 from agentdesk.claims.check import Checked, Facts, check_claim
 from agentdesk.claims.files import count_files
-from agentdesk.claims.record import Claim, Part, Ruling
+from agentdesk.claims.record import Claim, ClaimResult, Part
 from agentdesk.gates.request import Watch
 from agentdesk.git.repository import is_ancestor
 from agentdesk.git.run import git, try_git
@@ -45,7 +45,7 @@ def claim(
     evidence, checked = _check(project, card, parts, watch)
     refusals = [*checked.findings, *(f for f in evidence.findings if f.kind in _STOP_THE_CHECK)]
     rulings = {line.ruling for line in checked.lines}
-    state: Ruling = "true" if rulings == {"true"} else "unchecked"
+    state: ClaimResult = "true" if rulings == {"true"} else "unchecked"
     record = Claim(
         id=card.id,
         state="false" if checked.findings else state,
@@ -102,16 +102,16 @@ def _uncommitted(worktree: Path) -> list[str]:
 
 
 def _outcome(card: Card, evidence: Evidence, record: Claim, *, is_refused: bool) -> Outcome:
-    verdict, summary, next_step = Verdict.PASS, f"{card.id} is claimed", None
+    verdict, summary, hint = Verdict.PASS, f"{card.id} is claimed", None
     if is_refused:
         verdict, summary = Verdict.FAIL, f"{card.id} goes back for rework"
-        next_step = "Mend the work or the words, then claim again."
+        hint = "Mend the work or the words, then claim again."
     elif why := _why_unchecked(evidence, record):
         verdict, summary = Verdict.BLOCKED, f"{card.id} is claimed, but that could not be checked ({why})"
-        next_step = "Remove the cause, then claim again."
+        hint = "Remove the cause, then claim again."
     elif evidence.found("refuse"):
         summary += ", but as it stands it would not land"
-    return Outcome(verdict=verdict, summary=summary, next_step=next_step, card=card, findings=evidence.findings)
+    return Outcome(verdict=verdict, summary=summary, hint=hint, card=card, findings=evidence.findings)
 
 
 def _why_unchecked(evidence: Evidence, record: Claim) -> str | None:

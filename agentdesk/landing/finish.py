@@ -56,7 +56,7 @@ def reopen(project: Project, card: Card, reason: str) -> Card:
                 git(root, "branch", "--no-track", "--", card.branch, start := git(root, "rev-parse", project.trunk_ref))
             add_with_keys(root, path, card.branch, ["--quiet"])
             copy_in(root, path, project.config.worktree.copy)
-            bring_submodules(root, project.folder, project.yard, path, setup=None)
+            bring_submodules(root, project.folder, project.worktrees_dir, path, setup=None)
         return move(project, card, Event.CARD_REOPENED, reason=reason, start=start, base=None)
 
 

@@ -22,7 +22,7 @@ from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.tip import has_moved_on, must_have_work, tip_of
 from agentdesk.landing.trunk.advance import advance, repair
 from agentdesk.landing.trunk.merge import build
-from agentdesk.landing.trunk.propose import branch_commit, hold_back, propose, proposed, settle_proposed
+from agentdesk.landing.trunk.propose import branch_commit, finish_proposed, hold_back, propose, proposed
 from agentdesk.landing.trunk.publish import TRIES, publish
 from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, joined, known_tips
 from agentdesk.processes.locks import hold, released
@@ -54,7 +54,7 @@ def land(
         say(f"agentdesk: waiting for the person to answer {outcome.prompt}")
         prompt = prompts.wait(project, prompts.find_prompt(project, outcome.prompt), give_up=lambda: False)
         if prompt.state == "withdrawn":
-            return replace(outcome, summary=f"{prompt.id} was withdrawn", next_step=f"See: agentdesk show {id_}")
+            return replace(outcome, summary=f"{prompt.id} was withdrawn", hint=f"See: agentdesk show {id_}")
         rerun = False
 
 
@@ -134,7 +134,7 @@ class _Landing:
             self.is_reachable = False
             return known_tips(self.project)
         if tips.remote and self.is_reachable:
-            self.details += settle_proposed(self.project, tips.remote)
+            self.details += finish_proposed(self.project, tips.remote)
         return tips
 
     def _resume(self, tips: Tips) -> Outcome | None:
@@ -177,8 +177,8 @@ class _Landing:
             return self._send_back("\n".join(finding.message for finding in refusals))
         if gate_ := next(iter(evidence.blocked), None):
             self._hold(summary := f"{gate_.name} could not be checked: {gate_.reason}")
-            next_step = f"Read {gate_.log}, then run: agentdesk land {self.card.id}"
-            return Outcome(verdict=Verdict.BLOCKED, summary=summary, next_step=next_step)
+            hint = f"Read {gate_.log}, then run: agentdesk land {self.card.id}"
+            return Outcome(verdict=Verdict.BLOCKED, summary=summary, hint=hint)
         return None
 
     def _review(self, evidence: Evidence) -> Outcome | None:
@@ -200,7 +200,7 @@ class _Landing:
             return None
         if review.verdict is Verdict.FAIL and not review.prompt:
             objections = [f.message for f in review.findings if f.kind == "review" and f.severity != "note"]
-            return replace(self._send_back("\n".join(objections)), next_step=review.next_step)
+            return replace(self._send_back("\n".join(objections)), hint=review.hint)
         stop_asking(self.project, self.card)
         self._hold(review.summary)
         return replace(review, verdict=Verdict.BLOCKED, findings=())
@@ -223,7 +223,7 @@ class _Landing:
         return Outcome(
             verdict=Verdict.BLOCKED,
             summary=f"{card.id} needs your decision",
-            next_step=f"Answer on the desk, or with `{answer}`. Then run: agentdesk land {card.id}",
+            hint=f"Answer on the desk, or with `{answer}`. Then run: agentdesk land {card.id}",
             prompt=approval.prompt,
         )
 
@@ -255,7 +255,7 @@ class _Landing:
             summary = f"{card.id} is merged, but not pushed: {outcome.summary}"
             return replace(outcome, verdict=Verdict.BLOCKED, summary=summary)
         summary = f"{card.id} is not done: {card.reason}"
-        return replace(outcome, verdict=Verdict.FAIL, summary=summary, next_step=f"Go on with it in {card.path}")
+        return replace(outcome, verdict=Verdict.FAIL, summary=summary, hint=f"Go on with it in {card.path}")
 
     def _send_back(self, reason: str, cause: Cause = "other") -> Outcome:
         project, card = self.project, self.card
@@ -264,7 +264,7 @@ class _Landing:
         return Outcome(
             verdict=Verdict.FAIL,
             summary=f"{card.id} goes back for rework, and {project.trunk} has not moved",
-            next_step=f"Mend it in {card.path}, commit, and run: agentdesk land {card.id}",
+            hint=f"Mend it in {card.path}, commit, and run: agentdesk land {card.id}",
         )
 
     def _hold(self, reason: str) -> None:

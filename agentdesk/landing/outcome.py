@@ -11,7 +11,7 @@ from agentdesk.verdict import Finding, Verdict
 class Outcome(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     summary: str
-    next_step: str | None = None
+    hint: str | None = None
     card: Card | None = None
     findings: Sequence[Finding] = ()
     details: Sequence[str] = ()

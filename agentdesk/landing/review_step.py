@@ -16,8 +16,8 @@ from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk.tips import known_tips, newest_known
 from agentdesk.project import Project
-from agentdesk.review.change import Change
-from agentdesk.review.instructions.compose import Matter
+from agentdesk.review.change import ReviewDiff
+from agentdesk.review.instructions.compose import ReviewInput
 from agentdesk.review.loop import open_question
 from agentdesk.review.panel import convene
 from agentdesk.review.round import round_on
@@ -39,8 +39,8 @@ def review_card(project: Project, card: Card, watch: Watch | None = None) -> Out
     evidence, _ = examine(project, card, fork, tip, merge=lambda: tip, watch=watch)
     # A reviewer's provider is one more place that a secret must not go.
     if leaks := [finding for finding in evidence.findings if finding.kind in ("secret", "artefact")]:
-        summary, next_step = f"{card.id} was shown to no reviewer", "Mend that, then review it again."
-        return Outcome(verdict=Verdict.FAIL, summary=summary, next_step=next_step, findings=leaks)
+        summary, hint = f"{card.id} was shown to no reviewer", "Mend that, then review it again."
+        return Outcome(verdict=Verdict.FAIL, summary=summary, hint=hint, findings=leaks)
     if blocked := next(iter(evidence.blocked), None):
         raise Blocked(f"{blocked.name} could not be checked: {blocked.reason}", f"Read {blocked.log}")
     return reviewed(project, card, evidence, watch)
@@ -58,11 +58,11 @@ def reviewed(project: Project, card: Card, evidence: Evidence, watch: Watch | No
         return Outcome(
             verdict=verdict,
             summary=f"the review of {card.id} is getting nowhere, and needs your decision",
-            next_step=f"Answer on the desk, or with: agentdesk answer {question.id} --approve",
+            hint=f"Answer on the desk, or with: agentdesk answer {question.id} --approve",
             findings=[*findings, Finding("same_failure", "ask", question.message)],
             prompt=question.id,
         )
-    summary, next_step = {
+    summary, hint = {
         Verdict.PASS: (f"{card.id} passes its review", None),
         Verdict.FAIL: (
             f"{card.id} fails its review",
@@ -70,14 +70,14 @@ def reviewed(project: Project, card: Card, evidence: Evidence, watch: Watch | No
         ),
         Verdict.BLOCKED: (f"{card.id} could not be reviewed: {summary}", "Remove the cause, then try again."),
     }[verdict]
-    return Outcome(verdict=verdict, summary=summary, next_step=next_step, findings=findings)
+    return Outcome(verdict=verdict, summary=summary, hint=hint, findings=findings)
 
 
 def _fork(project: Project, base: str, tip: str) -> str:
     return try_git(project.main_tree, "merge-base", base, tip) or base
 
 
-def _matter(project: Project, card: Card, evidence: Evidence, watch: Watch | None) -> tuple[Matter, list[str]]:
+def _matter(project: Project, card: Card, evidence: Evidence, watch: Watch | None) -> tuple[ReviewInput, list[str]]:
     """What the reviewers are given, and the gates that made none of their products."""
     products: dict[str, Path] = {}
     missing = []
@@ -90,8 +90,8 @@ def _matter(project: Project, card: Card, evidence: Evidence, watch: Watch | Non
             products |= {f"products/{side}/{name}": path for name, path in made.items()}
             missing += [gate.name] if side == "after" and not made else []
     facts = [*(gate_fact(gate, {}) for gate in evidence.gates), *map(finding_fact, evidence.findings)]
-    matter = Matter(
-        Change(project.main_tree, _fork(project, evidence.base, evidence.tip), evidence.tip),
+    matter = ReviewInput(
+        ReviewDiff(project.main_tree, _fork(project, evidence.base, evidence.tip), evidence.tip),
         brief=f"{card.title}\n\n{card.brief.text}" if card.brief else card.title,
         invariants=card.brief.invariants if card.brief else (),
         facts=fact_lines(facts),

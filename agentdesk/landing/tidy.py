@@ -21,7 +21,7 @@ from agentdesk.processes.locks import hold
 from agentdesk.project import Project
 
 
-class Spent(Struct, frozen=True):
+class FinishedWorktree(Struct, frozen=True):
     worktree: Worktree
     card: Card | None
     freed_bytes: int
@@ -54,7 +54,7 @@ def arrived_worktrees(project: Project) -> dict[Worktree, Card | None]:
     return found
 
 
-def find_spent(project: Project) -> list[Spent]:
+def find_spent(project: Project) -> list[FinishedWorktree]:
     spent = []
     for worktree, card in arrived_worktrees(project).items():
         about = Card(
@@ -63,11 +63,11 @@ def find_spent(project: Project) -> list[Spent]:
         obstacle = why_not_tidy(project, replace(about, landed_tip=worktree.head))
         loose = loose_files(project, worktree.path) if git_dir_of(worktree.path) else []
         kept = sum(_size(worktree.path / name) for name in loose)
-        spent.append(Spent(worktree, card, _size(worktree.path) - kept, kept, obstacle))
+        spent.append(FinishedWorktree(worktree, card, _size(worktree.path) - kept, kept, obstacle))
     return spent
 
 
-def clear(project: Project, chosen: Sequence[Spent]) -> list[Spent]:
+def clear(project: Project, chosen: Sequence[FinishedWorktree]) -> list[FinishedWorktree]:
     """Each again, with the obstacle that it met, if any."""
     project.caller.must_be_person("tidy worktrees", or_orchestrator=True)
     cleared = []

@@ -41,5 +41,5 @@ def update(project: Project, card: Card) -> bool:
         raise Refused(error.message, "Commit that work first.") from None
     move(project, card, Event.CARD_UPDATED, start=new if tip == card.start else card.start)
     # Left behind, a submodule looks edited, and the next `commit -a` would undo the trunk's change to it.
-    bring_submodules(root, project.folder, project.yard, path, setup=None, was=tip)
+    bring_submodules(root, project.folder, project.worktrees_dir, path, setup=None, was=tip)
     return True

@@ -18,7 +18,7 @@ FRAME_SECONDS = 0.025
 # Without a watch this is the only look at the file. With one, it covers disks that send no events.
 POLL_SECONDS = 1.0
 
-Request = Callable[[Pager], None]
+PagerCall = Callable[[Pager], None]
 
 
 class Follower:
@@ -26,7 +26,7 @@ class Follower:
 
     def __init__(self, publish: Callable[[Page], object]) -> None:
         self._publish = publish
-        self._requests: deque[Request | Path | None] = deque()
+        self._requests: deque[PagerCall | Path | None] = deque()
         self._woken = threading.Event()
         self._stopped = threading.Event()
         self._pager: Pager | None = None
@@ -46,7 +46,7 @@ class Follower:
         self._requests.append(path)
         self._woken.set()
 
-    def request(self, request: Request) -> None:
+    def request(self, request: PagerCall) -> None:
         self._requests.append(request)
         self._woken.set()
 

@@ -9,7 +9,7 @@ from agentdesk.landing.evidence.record import Evidence
 from agentdesk.project import Project
 from agentdesk.queue.controls import Queue, cost_usd, read_queue
 from agentdesk.queue.leadership import who_leads
-from agentdesk.queue.schedule import Board, Turn, schedule
+from agentdesk.queue.schedule import Board, QueuePlace, schedule
 
 
 class Outlook(Struct, frozen=True):
@@ -19,7 +19,7 @@ class Outlook(Struct, frozen=True):
     leader: str | None
     spent_usd: float | None
     """Since the cap was set."""
-    turns: list[Turn]
+    turns: list[QueuePlace]
 
     @property
     def headline(self) -> str:

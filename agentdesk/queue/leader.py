@@ -16,7 +16,7 @@ from agentdesk.cards.card import IN_HAND, SHOWN, Card
 from agentdesk.cards.order import in_order
 from agentdesk.errors import Blocked
 from agentdesk.failure import as_desk_error
-from agentdesk.gates.request import settle_dead_runs
+from agentdesk.gates.request import reap_dead_runs
 from agentdesk.journal import layout
 from agentdesk.journal.events import Event
 from agentdesk.journal.store import Journal, is_damage
@@ -25,9 +25,9 @@ from agentdesk.queue import controls, steps
 from agentdesk.queue.backoff import LONGEST_SECONDS, MOST_SETBACKS, Backoff, Setback
 from agentdesk.queue.board import read_board
 from agentdesk.queue.leadership import take_the_lead
-from agentdesk.queue.maintenance import Chores
+from agentdesk.queue.maintenance import Maintenance
 from agentdesk.queue.retry import judge_attempts
-from agentdesk.queue.schedule import Board, Step, Turn, is_the_queues, schedule
+from agentdesk.queue.schedule import Board, QueuePlace, QueueStep, is_the_queues, schedule
 from agentdesk.recovery.recover import recover
 from agentdesk.text import one_line
 
@@ -41,11 +41,11 @@ _IDLE_AFTER_SECONDS = 10
 
 class _Finished(Struct, frozen=True):
     card: Card
-    step: Step
+    step: QueueStep
     setback: Setback | None
 
 
-def lead(project: Project, tell: Callable[[str], None], *, until_idle: bool) -> tuple[Project, list[Turn]]:
+def lead(project: Project, tell: Callable[[str], None], *, until_idle: bool) -> tuple[Project, list[QueuePlace]]:
     """Run the queue. Only once idle does it return the project, whose journal may be new, and the cards left."""
     with take_the_lead(project):
         leader = _Leader(project, tell)
@@ -58,16 +58,16 @@ class _Leader:
     def __init__(self, project: Project, tell: Callable[[str], None]) -> None:
         self.project, self._tell = project, tell
         self._database = project.folder / layout.DATABASE
-        self._in_hand: dict[str, Step] = {}
+        self._in_hand: dict[str, QueueStep] = {}
         self._finished: SimpleQueue[_Finished] = SimpleQueue()
         self._backoff = Backoff()
-        self._chores = Chores(lambda line: self._tell_once("chores", line))
+        self._chores = Maintenance(lambda line: self._tell_once("chores", line))
         self._queue = controls.Queue()
-        self._told: dict[str, str] = {}
+        self._reported: dict[str, str] = {}
         self._probed_at = time.monotonic()
         self._recover()
 
-    def work(self, until_idle: bool) -> list[Turn]:
+    def work(self, until_idle: bool) -> list[QueuePlace]:
         self.project.config  # noqa: B018 (one that is broken from the start is refused at once)
         cards = self.project.journal.find(Card, *SHOWN)
         in_order({card.id: card.after if card.state in IN_HAND else () for card in cards})
@@ -91,9 +91,9 @@ class _Leader:
         elif until_idle or not self.project.main_tree.exists():
             raise error
         else:
-            if self._told.get("error") != repr(error):
+            if self._reported.get("error") != repr(error):
                 self._tell(f"waiting: {as_desk_error(error).message}")
-            self._told["error"] = repr(error)
+            self._reported["error"] = repr(error)
             time.sleep(_LOOK_SECONDS)
 
     def _recover(self) -> None:
@@ -107,11 +107,11 @@ class _Leader:
             controls.pause(self.project)
             self._tell("paused, since the journal has lost the queue's pause or its cap")
 
-    def _look(self) -> list[Turn]:
+    def _look(self) -> list[QueuePlace]:
         project = self.project = self.project.fresh()
         project.config  # noqa: B018 (read before the journal is locked)
         reap_dead_sessions(project)
-        settle_dead_runs(project)
+        reap_dead_runs(project)
         self._collect(0)
         self._follow_controls()
         # One view, or a card could be sent back between the judging and the schedule, and be retried unjudged.
@@ -141,7 +141,7 @@ class _Leader:
         if self._queue.state != "halted":
             self._probed_at = time.monotonic()
 
-    def _probe(self, board: Board) -> list[Turn]:
+    def _probe(self, board: Board) -> list[QueuePlace]:
         """Choose one step to try now and then while halted, so that an outage which ends at night costs no more."""
         if self._queue.state != "halted" or time.monotonic() - self._probed_at < LONGEST_SECONDS:
             return []
@@ -149,11 +149,11 @@ class _Leader:
         ready = [turn for turn in schedule(replace(board, stopped=None)) if turn.step]
         return sorted(ready, key=lambda turn: turn.step == "start")[:1]
 
-    def _begin(self, card: Card, step: Step) -> None:
+    def _begin(self, card: Card, step: QueueStep) -> None:
         self._in_hand[card.id] = step
         threading.Thread(target=self._take_step, args=(self.project.fresh(), card, step), daemon=True).start()
 
-    def _take_step(self, project: Project, card: Card, step: Step) -> None:
+    def _take_step(self, project: Project, card: Card, step: QueueStep) -> None:
         try:
             setback = steps.STEPS[step](project, card)
         except Exception as cause:
@@ -209,11 +209,11 @@ class _Leader:
 
     def _tell_changes(self, cards: Sequence[Card]) -> None:
         for card in cards:
-            if is_the_queues(card, self.project.config.queue.agent) or f"card {card.id}" in self._told:
+            if is_the_queues(card, self.project.config.queue.agent) or f"card {card.id}" in self._reported:
                 reason = f": {one_line(card.reason)}" if card.reason else ""
                 self._tell_once(f"card {card.id}", f"{card.id} is {card.state}{reason}")
 
     def _tell_once(self, topic: str, line: str) -> None:
-        if line and self._told.get(topic) != line:
+        if line and self._reported.get(topic) != line:
             self._tell(line)
-        self._told[topic] = line
+        self._reported[topic] = line

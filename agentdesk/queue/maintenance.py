@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from agentdesk.cards.card import Card
 from agentdesk.failure import as_desk_error
-from agentdesk.landing.trunk.propose import settle_proposed
+from agentdesk.landing.trunk.propose import finish_proposed
 from agentdesk.landing.trunk.tips import fetch_tips
 from agentdesk.processes.locks import try_hold
 from agentdesk.project import Project
@@ -21,7 +21,7 @@ _AUDIT_SECONDS = 60
 _Chore = Callable[[Project], object]
 
 
-class Chores:
+class Maintenance:
     def __init__(self, tell: Callable[[str], None]) -> None:
         self._tell = tell
         self._thread = threading.Thread()
@@ -66,4 +66,4 @@ def _fetch(project: Project) -> None:
     if lock := try_hold(project.lock("landing")):
         with lock:
             if remote := fetch_tips(project).remote:
-                settle_proposed(project, remote)
+                finish_proposed(project, remote)

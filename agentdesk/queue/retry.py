@@ -10,7 +10,7 @@ from agentdesk.agents.session import WORKER, Session, sessions_of
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import Card
 from agentdesk.cards.lifecycle import move
-from agentdesk.gates.reports.cases import Outcome
+from agentdesk.gates.reports.cases import CaseOutcome
 from agentdesk.gates.run import Keys, Run
 from agentdesk.journal.events import Event, Record, now
 from agentdesk.landing.approval import Approval
@@ -116,7 +116,7 @@ def _judge(project: Project, card: Card, session: Session) -> Setback | None:
         return _excuse(project, card, session, attempt)
     attempt = journal.add(Event.ATTEMPT_FAILED, replace(attempt, fingerprint=fingerprint(symptoms), log_end=log_end))
     failed = [*(each for each in earlier if each.state == "failed"), attempt]
-    if finding := _said_no(project, card) or why_give_up(failed, brief.max_attempts):
+    if finding := _rejection(project, card) or why_give_up(failed, brief.max_attempts):
         _give_up(project, card, finding)
     return None
 
@@ -130,7 +130,7 @@ def _excuse(project: Project, card: Card, session: Session, attempt: Attempt) ->
     return Setback(attempt.failure, wait_seconds, is_widespread=not attempt.crashed)
 
 
-def _said_no(project: Project, card: Card) -> Finding | None:
+def _rejection(project: Project, card: Card) -> Finding | None:
     approval = project.journal.get(Approval, card.id)
     is_bare_no = approval and approval.state == "denied" and not approval.feedback
     if is_bare_no and card.cause == "landing_rejected":
@@ -165,7 +165,9 @@ def _symptoms(project: Project, card: Card) -> tuple[list[Symptom], str]:
 def _of_gate(project: Project, gate: GateEvidence, tree: str) -> list[Symptom]:
     keys = Keys(project, project.config.worktree)
     runs = (project.journal.get(Run, keys.of(each, tree)) for each in project.config.gate if each.name == gate.name)
-    messages = {case.id: case.message for run in runs if run for case in run.cases() if case.outcome is Outcome.FAILED}
+    messages = {
+        case.id: case.message for run in runs if run for case in run.cases() if case.outcome is CaseOutcome.FAILED
+    }
     by_test = [Symptom(gate.name, test, messages.get(test, "")) for test in gate.broken]
     return by_test or [Symptom(gate.name, "", "\n".join([gate.reason or "", *gate.log_end]))]
 

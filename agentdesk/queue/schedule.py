@@ -9,7 +9,7 @@ from agentdesk.cards.card import Card
 from agentdesk.queue.overlap import overlap
 from agentdesk.text import listed
 
-Step = Literal["start", "check", "land"]
+QueueStep = Literal["start", "check", "land"]
 
 
 class Board(Struct, frozen=True, kw_only=True):
@@ -21,7 +21,7 @@ class Board(Struct, frozen=True, kw_only=True):
     default_agent: str | None = None
     at_work: frozenset[str] = frozenset()
     """With a living agent, whoever started it."""
-    in_hand: Mapping[str, Step] = {}
+    in_hand: Mapping[str, QueueStep] = {}
     """The steps that the leader has under way."""
     asked: Mapping[str, str] = {}
     """The prompt that a card waits on."""
@@ -34,9 +34,9 @@ class Board(Struct, frozen=True, kw_only=True):
     out_of_money: str | None = None
 
 
-class Turn(Struct, frozen=True):
+class QueuePlace(Struct, frozen=True):
     card: Card
-    step: Step | None
+    step: QueueStep | None
     why: str
     """What it is doing, or what it waits for."""
     is_explained: bool = False
@@ -53,7 +53,7 @@ def is_the_queues(card: Card, default_agent: str | None) -> bool:
     return card.state in ("claimed", "merged", "proposed") or (has_agent and card.state not in ("done", "dropped"))
 
 
-def schedule(board: Board) -> list[Turn]:
+def schedule(board: Board) -> list[QueuePlace]:
     """A turn for each of the queue's cards."""
     states = {card.id: card.state for card in board.cards}
     working = board.at_work | {id_ for id_, step in board.in_hand.items() if step == "start"}
@@ -67,7 +67,7 @@ def schedule(board: Board) -> list[Turn]:
     is_landing = "land" in board.in_hand.values()
     turns = []
     for card in (card for card in board.cards if is_the_queues(card, board.default_agent)):
-        step: Step | None
+        step: QueueStep | None
         if why := _under_way(card, board) or _held_up(card, board, states):
             step = None
         elif card.id in board.unchecked:
@@ -84,7 +84,7 @@ def schedule(board: Board) -> list[Turn]:
         waits_for_person = card.state == "blocked" or (card.id in board.asked and card.state != "proposed")
         # A card that backs off is often held for the very same reason.
         is_explained = (waits_for_person and not _under_way(card, board)) or (card.reason or "") in why
-        turns.append(Turn(card, step, why, is_explained))
+        turns.append(QueuePlace(card, step, why, is_explained))
     return turns
 
 

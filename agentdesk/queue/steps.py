@@ -20,7 +20,7 @@ from agentdesk.landing.update import update
 from agentdesk.project import Project
 from agentdesk.queue.backoff import Setback
 from agentdesk.queue.retry import is_heard_in_vain, reminder
-from agentdesk.queue.schedule import Step
+from agentdesk.queue.schedule import QueueStep
 from agentdesk.recovery.cleanup import clear_card_locks, clear_shared_locks
 from agentdesk.text import one_line
 from agentdesk.verdict import Verdict
@@ -84,7 +84,7 @@ def land_card(project: Project, card: Card) -> Setback | None:
     return Setback(outcome.summary)
 
 
-STEPS: dict[Step, Callable[[Project, Card], Setback | None]] = {
+STEPS: dict[QueueStep, Callable[[Project, Card], Setback | None]] = {
     "start": start_card,
     "check": check_card,
     "land": land_card,

@@ -8,7 +8,7 @@ from datetime import timedelta
 from agentdesk.config.schema import Gate
 from agentdesk.gates.bench.audited import Audit, dropped_at
 from agentdesk.gates.bench.checkout import Bench
-from agentdesk.gates.reports.cases import Case, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.gates.request import Result, Watch, request, wait
 from agentdesk.gates.run import ACTIVE, Keys, Run, cold_key
 from agentdesk.git.repository import commit_of, tree_of
@@ -23,7 +23,7 @@ from agentdesk.verdict import Verdict
 INTERVAL = timedelta(days=1)
 # Some runners put a file's absolute path in a test's id.
 _BENCH_IN_PATH = re.compile(r"(?<=/benches/)\d+(-cold-\w+)?")
-_BEST_FIRST = (Outcome.PASSED, Outcome.SKIPPED, Outcome.FAILED)
+_BEST_FIRST = (CaseOutcome.PASSED, CaseOutcome.SKIPPED, CaseOutcome.FAILED)
 
 
 def audit_now(project: Project, watch: Watch | None = None) -> Audit:
@@ -64,14 +64,14 @@ def differing_tests(warm: Sequence[Case], cold: Sequence[Case]) -> dict[str, str
     }
 
 
-def _outcomes(cases: Sequence[Case]) -> dict[str, Outcome]:
+def _outcomes(cases: Sequence[Case]) -> dict[str, CaseOutcome]:
     worst_last = sorted(cases, key=lambda case: _BEST_FIRST.index(case.outcome))
     return {_BENCH_IN_PATH.sub("N", case.id): case.outcome for case in worst_last}
 
 
 def _is_due(project: Project, last: Audit | None) -> bool:
     """A day has passed since the last audit or, before the first, since a bench was made."""
-    paths = (path for path in project.yard.glob("benches/*/") if not path.is_symlink())
+    paths = (path for path in project.worktrees_dir.glob("benches/*/") if not path.is_symlink())
     benches = (Bench(project.main_tree, project.folder, path) for path in paths)
     since = last.started_at.timestamp() if last else min((bench.made_at for bench in benches), default=time.time())
     return time.time() - since >= INTERVAL.total_seconds()

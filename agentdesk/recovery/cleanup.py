@@ -12,9 +12,9 @@ from agentdesk.cards.card import LIVE, Card
 from agentdesk.cards.drop import working_in
 from agentdesk.cards.keep import remove_worktree
 from agentdesk.cards.lifecycle import move
-from agentdesk.cards.make import settle_begun
+from agentdesk.cards.make import reap_half_made
 from agentdesk.errors import DeskError
-from agentdesk.gates.request import settle_dead_runs
+from agentdesk.gates.request import reap_dead_runs
 from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.git.repository import is_ancestor, ref_tips, resolve
 from agentdesk.git.worktrees import git_dir_of, list_worktrees
@@ -43,13 +43,13 @@ def sweep(project: Project) -> list[str]:
         _offers,
         prune,
     ]
-    told = []
+    messages = []
     for step in steps:
         try:
-            told += step(project)
+            messages += step(project)
         except DeskError as error:
-            told.append(f"left for later: {error.message}")
-    return told
+            messages.append(f"left for later: {error.message}")
+    return messages
 
 
 def clear_card_locks(project: Project, card: Card) -> list[str]:
@@ -86,12 +86,12 @@ def clear_shared_locks(project: Project) -> list[str]:
 
 def _dead_runs(project: Project) -> list[str]:
     dead = [run for run in project.journal.find(Run, *ACTIVE) if not run.is_alive]
-    settle_dead_runs(project)
+    reap_dead_runs(project)
     return [f"settled {count(len(dead), 'gate run')} whose supervisor had died"] if dead else []
 
 
 def _dead_agents(project: Project) -> list[str]:
-    copies = set(project.yard.glob("copies/*"))  # first, since a session is journalled before its copy is made
+    copies = set(project.worktrees_dir.glob("copies/*"))  # first, since a session is journalled before its copy is made
     active = project.journal.find(sessions.Session, *sessions.ACTIVE)
     dead = [session for session in active if not session.is_alive]
     reap_dead_sessions(project)
@@ -112,8 +112,8 @@ def _stale_locks(project: Project) -> list[str]:
 
 def _half_made(project: Project) -> list[str]:
     with hold(project.lock("worktrees")):
-        settled = settle_begun(project)
-        for doomed in project.yard.glob("cards/.*.removed"):
+        settled = reap_half_made(project)
+        for doomed in project.worktrees_dir.glob("cards/.*.removed"):
             shutil.rmtree(doomed, ignore_errors=True)
     return [f"{'finished making' if card.state == 'open' else 'took back the half-made'} {card.id}" for card in settled]
 
@@ -122,7 +122,7 @@ def _half_landed(project: Project) -> list[str]:
     if not (lock := try_hold(project.lock("landing"))):
         return []
     with lock:
-        told = repair(project)
+        messages = repair(project)
         root = project.main_tree
         worktrees = list_worktrees(root)
         listed = {tree.path for tree in worktrees}
@@ -131,12 +131,12 @@ def _half_landed(project: Project) -> list[str]:
             if Path(card.path) not in listed and f"refs/heads/{card.branch}" not in idle_branches:
                 continue
             if card.state == "done" and not tidy(project, card)[1]:
-                told.append(f"tidied the worktree of {card.id}")
+                messages.append(f"tidied the worktree of {card.id}")
             elif not Path(card.path).exists() and _is_kept(root, card):
                 with hold(project.lock("worktrees")):
                     remove_worktree(project, card)
-                told.append(f"finished removing the worktree of {card.id}")
-    return told
+                messages.append(f"finished removing the worktree of {card.id}")
+    return messages
 
 
 def _offers(project: Project) -> list[str]:
@@ -155,8 +155,8 @@ def _age(file: Path) -> float:
 
 
 def _remove(locks: Iterable[Path]) -> list[str]:
-    told = []
+    messages = []
     for lock in locks:
         lock.unlink(missing_ok=True)
-        told.append(f"removed the stale lock {lock}")
-    return told
+        messages.append(f"removed the stale lock {lock}")
+    return messages

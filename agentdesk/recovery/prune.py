@@ -90,7 +90,7 @@ def _measure(folder: Path) -> _Logs:
 
 def _prune_build_output(project: Project) -> list[str]:
     since = time.time() - project.config.bench.keep_days * _DAY_SECONDS
-    old = [folder for folder in project.yard.glob(f"kept/*/{BUILD_OUTPUT}") if folder.stat().st_mtime < since]
+    old = [folder for folder in project.worktrees_dir.glob(f"kept/*/{BUILD_OUTPUT}") if folder.stat().st_mtime < since]
     for folder in old:
         shutil.rmtree(folder, ignore_errors=True)
     return [f"pruned the build output of {count(len(old), 'finished card')}"] if old else []
@@ -98,17 +98,17 @@ def _prune_build_output(project: Project) -> list[str]:
 
 def prune_benches(project: Project, *, every: bool = False) -> list[str]:
     """Remove the benches that are idle, beyond `[bench] parallel`, dropped by an audit, or lost to git or the disk."""
-    config, yard = project.lenient_config, project.yard / "benches"
+    config, worktrees_dir = project.lenient_config, project.worktrees_dir / "benches"
     listed = {tree.path for tree in list_worktrees(project.main_tree) if is_bench(tree)}
     removed = 0
-    for path in sorted({*listed, *yard.glob("*/")}):
+    for path in sorted({*listed, *worktrees_dir.glob("*/")}):
         if not (number := bench_number(path.name)) or not (lock := try_hold(project.lock(f"bench-{number}"))):
             continue
         with lock:
             bench = Bench(project.main_tree, project.folder, path)
             if path not in listed and git_dir_of(path):
                 continue  # another repository's
-            is_orphan = path not in listed or not git_dir_of(path) or path.parent != yard
+            is_orphan = path not in listed or not git_dir_of(path) or path.parent != worktrees_dir
             is_idle = time.time() - bench.used_at > config.bench.keep_days * _DAY_SECONDS
             is_dropped = not path.name.isdigit() or bench.made_at < dropped_at(project.journal)
             if every or is_orphan or is_idle or is_dropped or number > parallel_runs(config):

@@ -95,7 +95,7 @@ def _rebuild_cards(project: Project, folder: Path, only: set[str] | None = None)
     branches = {card.branch for card in known.values()}
     bare = {ref.split("/", 3)[3] for ref in refs if ref.removeprefix("refs/heads/") not in branches} - known.keys()
     for id_ in sorted(bare):
-        path = str(project.yard / "cards" / id_)
+        path = str(project.worktrees_dir / "cards" / id_)
         reason = "it was rebuilt from git, which does not hold its brief"
         known[id_] = Card(
             id=id_, state="blocked", title=id_, path=path, branch=f"card/{id_}", made_at=now(), reason=reason

@@ -45,9 +45,11 @@ class _Relocation:
         self.old_tree, self.old_folder = project.recorded_places()
         self.has_moved = (self.old_tree, self.old_folder) != (project.main_tree, project.folder)
         self.is_copy = (self.old_folder / layout.DATABASE).exists() and not self.old_folder.samefile(project.folder)
-        self.old_yard = project.yard_beside(self.old_tree)
-        if self.setup and self.is_copy and self.old_yard == project.yard:
-            self.setup = project.journal.change(Event.PATHS_MOVED, self.setup, foreign_yard=str(self.old_yard))
+        self.old_worktrees_dir = project.worktrees_dir_beside(self.old_tree)
+        if self.setup and self.is_copy and self.old_worktrees_dir == project.worktrees_dir:
+            self.setup = project.journal.change(
+                Event.PATHS_MOVED, self.setup, foreign_worktrees_dir=str(self.old_worktrees_dir)
+            )
         self.project = project.fresh()
         self.common_dir = project.repository.common_dir
         self.originals = {worktree_of(path) for path in self.old_folder.parent.glob("worktrees/*/") if self.is_copy}
@@ -65,16 +67,18 @@ class _Relocation:
         if self.has_moved:
             self._clear_benches()
             moves |= {self.old_tree: project.main_tree, self.old_folder: project.folder}
-            if (project.yard / "kept").exists() and (self.is_copy or not (self.old_yard / "kept").exists()):
-                moves[self.old_yard / "kept"] = project.yard / "kept"
+            if (project.worktrees_dir / "kept").exists() and (
+                self.is_copy or not (self.old_worktrees_dir / "kept").exists()
+            ):
+                moves[self.old_worktrees_dir / "kept"] = project.worktrees_dir / "kept"
         if self.has_moved or any(old != new for old, new in moves.items()):
             self._rewrite_records(moves)
         return self.lines
 
     def _places(self, recorded: Path) -> list[Path]:
-        """Where it was, where it would be had it moved with the main tree, and where had it moved with the yard."""
+        """Where it was, where it would be had it moved with the main tree, and where had it moved with the cards."""
         along = (self.project.main_tree / os.path.relpath(recorded, self.old_tree)).resolve()
-        places = (recorded, along, self.project.yard / recorded.parent.name / recorded.name)
+        places = (recorded, along, self.project.worktrees_dir / recorded.parent.name / recorded.name)
         return [path for path in places if path not in self.originals]
 
     def _is_foreign(self, worktree: Path) -> bool:
@@ -96,9 +100,11 @@ class _Relocation:
                 continue
             if is_live and card.branch in by_branch:
                 homes[path] = by_branch[card.branch]
-            elif self.has_moved or (is_live and (path.exists() or (self.project.yard / "cards" / card.id).exists())):
+            elif self.has_moved or (
+                is_live and (path.exists() or (self.project.worktrees_dir / "cards" / card.id).exists())
+            ):
                 stays = path.exists() and not self.is_copy and not self._is_foreign(path)
-                home = path if stays else self.project.yard / "cards" / card.id
+                home = path if stays else self.project.worktrees_dir / "cards" / card.id
                 homes[path] = free_path(home) if self._is_foreign(home) else home
                 if is_live:
                     self._give_worktree(card, homes[path])
@@ -118,7 +124,7 @@ class _Relocation:
                 git(project.main_tree, *add, home, card.branch)
                 self.lines.append(f"made {card.id} a worktree of its own, with its commits alone and no setup: {home}")
                 copy_in(project.main_tree, home, project.lenient_config.worktree.copy)
-                bring_submodules(project.main_tree, project.folder, project.yard, home, setup=None)
+                bring_submodules(project.main_tree, project.folder, project.worktrees_dir, home, setup=None)
         except Blocked as error:
             self.lines.append(f"the worktree of {card.id} is not whole: {error.message}")
 

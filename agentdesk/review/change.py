@@ -12,7 +12,7 @@ from agentdesk.git.run import git, try_git
 from agentdesk.review.opinion import Remark
 
 
-class Change:
+class ReviewDiff:
     def __init__(self, root: Path, before: str, after: str) -> None:
         self.root, self.before, self.after = root, before, after
         self._lengths: dict[str, int] = {}

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from agentdesk.fastpath.result_key import digest
 
-Severity = Literal["critical", "warning", "note"]
-SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "note")
+ReviewSeverity = Literal["critical", "warning", "note"]
+SEVERITIES: tuple[ReviewSeverity, ...] = ("critical", "warning", "note")
 """Gravest first."""
-Standing = Literal["holds", "broken", "unknown"]
+InvariantResult = Literal["holds", "broken", "unknown"]
 
 TOP_SCORE = 10
 
@@ -20,7 +20,7 @@ class Unclear(Exception):
 
 
 class Remark(Struct, frozen=True):
-    severity: Severity
+    severity: ReviewSeverity
     message: str
     path: str | None = None
     line: int | None = None
@@ -40,7 +40,7 @@ class Remark(Struct, frozen=True):
         return self.severity != "note"
 
 
-class Score(Struct, frozen=True):
+class RubricScore(Struct, frozen=True):
     value: float
     evidence: str
 
@@ -48,11 +48,11 @@ class Score(Struct, frozen=True):
 class Opinion(Struct, frozen=True):
     states_fail: bool = False
     remarks: Sequence[Remark] = ()
-    invariants: Mapping[int, tuple[Standing, str]] = {}
+    invariants: Mapping[int, tuple[InvariantResult, str]] = {}
     """By number, from 1, each with its reason."""
-    scores: Mapping[str, Score] = {}
+    scores: Mapping[str, RubricScore] = {}
     """By dimension."""
 
 
-def gravest(*severities: Severity) -> Severity:
+def gravest(*severities: ReviewSeverity) -> ReviewSeverity:
     return min(severities, key=SEVERITIES.index)

@@ -9,20 +9,20 @@ from agentdesk.git.repository import tree_of
 from agentdesk.journal.events import Event, now
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
-from agentdesk.review.instructions.compose import Matter
+from agentdesk.review.instructions.compose import ReviewInput
 from agentdesk.review.round import Round, Seat, round_id, round_on, rounds_of
-from agentdesk.review.run_reviewers import Sitting, definition, review_table, seats_for
+from agentdesk.review.run_reviewers import ReviewerRun, definition, review_table, seats_for
 from agentdesk.review.tally import seat_verdict
 from agentdesk.verdict import Verdict
 
 
-def convene(project: Project, card: Card, matter: Matter, missing_products: Sequence[str] = ()) -> Round:
+def convene(project: Project, card: Card, review_input: ReviewInput, missing_products: Sequence[str] = ()) -> Round:
     """Have the panel review the card. Each review is journalled as it comes, so a panel that is cut short goes on."""
     # A second caller waits here, and then finds the reviews given.
     with hold(project.lock(f"reviews/{card.id}")):
-        round_ = _open_round(project, card, matter, missing_products)
+        round_ = _open_round(project, card, review_input, missing_products)
         if unheard := [seat for seat in round_.seats if not _has_spoken(project, round_, seat)]:
-            for review in Sitting(project, matter, card.id).hear(unheard):
+            for review in ReviewerRun(project, review_input, card.id).run(unheard):
                 others = [other for other in round_.reviews if other.seat != review.seat]
                 round_ = project.journal.change(Event.REVIEW_GIVEN, round_, reviews=[*others, review])
         return round_
@@ -38,8 +38,8 @@ def authors_of(project: Project, card: Card) -> dict[str, str | None]:
     return authors or ({card.agent: family_of(project, card.agent)} if card.agent else {})
 
 
-def _open_round(project: Project, card: Card, matter: Matter, missing_products: Sequence[str]) -> Round:
-    table, authors, change = review_table(project), authors_of(project, card), matter.change
+def _open_round(project: Project, card: Card, review_input: ReviewInput, missing_products: Sequence[str]) -> Round:
+    table, authors, change = review_table(project), authors_of(project, card), review_input.change
     kin = set() if table.same_family else set(filter(None, authors.values()))
     recused = [agent for agent in table.panel if family_of(project, agent) in kin]
     # With nobody else to sit they are heard after all, since the model that answers may be another.

@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from agentdesk.review.opinion import SEVERITIES, Remark
-from agentdesk.review.round import Round, Ruling, Seat
+from agentdesk.review.round import Round, Seat, Triage
 
 NEAR_LINES = 2
 # The share of their words that two remarks must have in common.
@@ -17,7 +17,7 @@ _ALIKE_NEARBY, _ALIKE_ANYWHERE = 0.5, 0.8
 class Point(Struct, frozen=True):
     raised: Sequence[tuple[Seat, Remark]]
     """Gravest first."""
-    ruling: Ruling | None
+    ruling: Triage | None
 
     @property
     def remark(self) -> Remark:
@@ -35,7 +35,7 @@ class Point(Struct, frozen=True):
 def points_of(round_: Round) -> list[Point]:
     """The round's remarks as points, gravest first. Different rulings stay apart, so none is dismissed unseen."""
     raised = [(review.seat, remark) for review in round_.seated for remark in review.remarks]
-    groups: list[tuple[Ruling | None, list[tuple[Seat, Remark]]]] = []
+    groups: list[tuple[Triage | None, list[tuple[Seat, Remark]]]] = []
     for seat, remark in sorted(raised, key=lambda pair: (SEVERITIES.index(pair[1].severity), pair[1].unfounded)):
         ruling = round_.rulings.get(remark.id)
         group = next((group for its, group in groups if its == ruling and _is_duplicate(group[0][1], remark)), None)

@@ -11,9 +11,9 @@ from agentdesk.cards.card import Card
 from agentdesk.git.repository import resolve
 from agentdesk.journal.events import Record
 from agentdesk.project import Project
-from agentdesk.review.opinion import Remark, Score, Standing
+from agentdesk.review.opinion import InvariantResult, Remark, RubricScore
 
-Ruling = Literal["accepted", "dismissed"]
+Triage = Literal["accepted", "dismissed"]
 
 
 class Seat(Struct, frozen=True):
@@ -30,8 +30,8 @@ class Review(Struct, frozen=True, kw_only=True):
     failure: str | None = None
     """Why it is no review, or not a whole one."""
     remarks: Sequence[Remark] = ()
-    invariants: Mapping[str, Standing] = {}
-    scores: Mapping[str, Score] = {}
+    invariants: Mapping[str, InvariantResult] = {}
+    scores: Mapping[str, RubricScore] = {}
     rubric: str | None = None
     """The version that the scores are on."""
     focus: Sequence[str] = ()
@@ -61,7 +61,7 @@ class Round(Record, frozen=True, kw_only=True):
     recused: Sequence[str] = ()
     missing_products: Sequence[str] = ()
     """Gates that name products, and made none."""
-    rulings: Mapping[str, Ruling] = {}
+    rulings: Mapping[str, Triage] = {}
     """The person's, by remark."""
     comments: Sequence[Remark] = ()
     prompt: str | None = None

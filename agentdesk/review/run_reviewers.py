@@ -18,7 +18,7 @@ from agentdesk.errors import Blocked
 from agentdesk.fastpath.result_key import digest
 from agentdesk.project import Project
 from agentdesk.review.instructions import compose as instructions
-from agentdesk.review.instructions.compose import Matter
+from agentdesk.review.instructions.compose import ReviewInput
 from agentdesk.review.instructions.roles import choose_roles, read_roles
 from agentdesk.review.instructions.rubric import read_rubric
 from agentdesk.review.opinion import Opinion, Remark, Unclear
@@ -58,15 +58,15 @@ def side_by_side(work: Callable[[T], R], items: Sequence[T], stop: Callable[[], 
             stop()
 
 
-class Sitting:
-    def __init__(self, project: Project, matter: Matter, card: str | None) -> None:
-        self._project, self._matter, self._card = project, matter, card
+class ReviewerRun:
+    def __init__(self, project: Project, review_input: ReviewInput, card: str | None) -> None:
+        self._project, self._input, self._card = project, review_input, card
         self._timeout_seconds = review_table(project).timeout_seconds
         self._rubric = read_rubric(project.main_tree)
-        paths = [file.path for file in matter.change.files]
-        self._roles = choose_roles(read_roles(project.main_tree), paths, matter.change.diff)
+        paths = [file.path for file in review_input.change.files]
+        self._roles = choose_roles(read_roles(project.main_tree), paths, review_input.change.diff)
 
-    def hear(self, seats: Sequence[Seat]) -> Iterable[Review]:
+    def run(self, seats: Sequence[Seat]) -> Iterable[Review]:
         adjourned = threading.Event()
 
         def must_go_on() -> None:
@@ -74,20 +74,20 @@ class Sitting:
             if adjourned.is_set():
                 raise TurnFailed("stopped", "the review was interrupted")
 
-        return side_by_side(lambda seat: self._hear(seat, must_go_on), seats, adjourned.set)
+        return side_by_side(lambda seat: self._run_one(seat, must_go_on), seats, adjourned.set)
 
-    def _hear(self, seat: Seat, check: Callable[[], None]) -> Review:
-        project, matter, is_skeptic = self._project, self._matter, seat.role == "skeptic"
+    def _run_one(self, seat: Seat, check: Callable[[], None]) -> Review:
+        project, review_input, is_skeptic = self._project, self._input, seat.role == "skeptic"
         with tempfile.TemporaryDirectory(prefix="agentdesk-") as folder:
-            exhibits = instructions.lay_out_exhibits(matter, Path(folder)) if is_skeptic else {}
+            exhibits = instructions.lay_out_exhibits(review_input, Path(folder)) if is_skeptic else {}
             answer = consult(
                 project,
                 seat.agent,
                 seat.role,
-                instructions.for_skeptic(matter, exhibits)
+                instructions.for_skeptic(review_input, exhibits)
                 if is_skeptic
-                else instructions.for_reviewer(matter, self._roles, self._rubric),
-                matter.change.after,
+                else instructions.for_reviewer(review_input, self._roles, self._rubric),
+                review_input.change.after,
                 card=self._card,
                 files=exhibits,
                 timeout_seconds=self._timeout_seconds,
@@ -106,14 +106,16 @@ class Sitting:
         if answer.failure:
             return review
         try:
-            opinion = read_review(answer.text, matter.change.diff)
+            opinion = read_review(answer.text, review_input.change.diff)
         except Unclear as unclear:
             return replace(review, failure=f"its answer is unclear: {unclear}")
-        remarks = [matter.change.checked(remark, frozenset(exhibits)) for remark in opinion.remarks]
+        remarks = [review_input.change.checked(remark, frozenset(exhibits)) for remark in opinion.remarks]
         if answer.changed:
             remarks.append(Remark("note", f"{seat.name} edited its throwaway copy, and may have judged those edits"))
         review = replace(review, scores=self._rubric.admit(opinion.scores), rubric=self._rubric.version)
-        return weighed(replace(review, remarks=remarks), opinion, answer.text, () if is_skeptic else matter.invariants)
+        return weighed(
+            replace(review, remarks=remarks), opinion, answer.text, () if is_skeptic else review_input.invariants
+        )
 
 
 def weighed(review: Review, opinion: Opinion, text: str, invariants: Sequence[str]) -> Review:

@@ -7,14 +7,14 @@ from agentdesk.cards.lifecycle import try_move
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
-from agentdesk.review.change import Change
+from agentdesk.review.change import ReviewDiff
 from agentdesk.review.opinion import Remark
 from agentdesk.review.points import points_of
-from agentdesk.review.round import Round, Ruling, current_rounds
+from agentdesk.review.round import Round, Triage, current_rounds
 from agentdesk.text import count, one_line
 
 
-def rule(project: Project, card: Card, id_: str, ruling: Ruling) -> Round:
+def rule(project: Project, card: Card, id_: str, ruling: Triage) -> Round:
     """Accept or dismiss a finding. Dismissing one of the person's own comments takes it back."""
     project.caller.must_be_person("rule on a finding")
     with project.journal.transaction():
@@ -35,7 +35,7 @@ def comment(project: Project, card: Card, path: str, line: int | None, text: str
         raise WrongUsage("the comment is empty", "Say what should change.")
     with project.journal.transaction():
         round_ = must_be_reviewed(project, card)
-        remark = Change(project.main_tree, round_.fork, round_.tip).checked(Remark("warning", text, path, line))
+        remark = ReviewDiff(project.main_tree, round_.fork, round_.tip).checked(Remark("warning", text, path, line))
         if remark.unfounded:
             raise WrongUsage(f"{card.id} has no {one_line(remark.place)}", "Name a file and line as PATH:LINE.")
         comments = list(dict.fromkeys([*round_.comments, remark]))

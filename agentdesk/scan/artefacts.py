@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from agentdesk.scan import history, paths
 from agentdesk.scan.globs import Globs, exactly
-from agentdesk.scan.history import Change
+from agentdesk.scan.history import CommittedFile
 
 # No build leaves these at the top of its output folder.
 _SOURCE_ENDINGS = ("__init__.py", ".go", ".rs", ".java", ".kt", "Dockerfile", ".ts", ".tsx")
@@ -19,7 +19,9 @@ class Artefact(Struct, frozen=True):
     glob: str  # The `allow` entry that lets it pass. Artefacts that share one are reported as one.
 
 
-def find(repo: Path, changes: Sequence[Change], bases: Sequence[str], declared: Globs) -> dict[Change, Artefact]:
+def find(
+    repo: Path, changes: Sequence[CommittedFile], bases: Sequence[str], declared: Globs
+) -> dict[CommittedFile, Artefact]:
     """`bases` are commits that the remote has: what they track is there on purpose."""
     found = {change: artefact for change in changes if (artefact := _by_path(change.path, declared))}
     roots = {artefact.root: change for change, artefact in found.items()}
@@ -38,7 +40,7 @@ def _by_path(path: str, declared: Globs) -> Artefact | None:
     return None
 
 
-def _is_source_package(repo: Path, change: Change, root: str) -> bool:
+def _is_source_package(repo: Path, change: CommittedFile, root: str) -> bool:
     if root == change.path or root.rpartition("/")[2] not in paths.SHARED_NAMES:
         return False
     names = history.names(repo, change.commit, root)

@@ -24,7 +24,7 @@ _PATCHES_PER_CALL = 125
 _GITS_AT_ONCE = 4
 
 
-class Change(Struct, frozen=True):
+class CommittedFile(Struct, frozen=True):
     """A file that a commit adds or alters. In a merge, one that differs from every parent's."""
 
     commit: str
@@ -42,19 +42,19 @@ def commits(repo: Path, tips: Sequence[str], known: Sequence[str]) -> tuple[list
     return [id_ for id_ in listed if id_[0] != "-"], [id_[1:] for id_ in listed if id_[0] == "-"]
 
 
-def changes(repo: Path, ids: Sequence[str]) -> Iterator[Change]:
+def changes(repo: Path, ids: Sequence[str]) -> Iterator[CommittedFile]:
     for raw in parse_raw(git(repo, *_DIFF_TREE, "-c", "--raw", "-z", stdin=_lines(ids))):
         (*old_modes, mode), (*old_blobs, blob) = raw.modes, raw.blobs
         if _is_blob(mode):
             before = tuple(old for was, old in zip(old_modes, old_blobs, strict=True) if _is_blob(was))
-            yield Change(raw.commit, raw.path, blob, before, merged=len(old_modes) > 1, is_link=mode == "120000")
+            yield CommittedFile(raw.commit, raw.path, blob, before, merged=len(old_modes) > 1, is_link=mode == "120000")
 
 
-def files(repo: Path, tree: str) -> Iterator[Change]:
+def files(repo: Path, tree: str) -> Iterator[CommittedFile]:
     """Every file of a tree that is pushed without a commit."""
     for entry in list_tree(repo, tree, "-r"):
         if _is_blob(entry.mode):
-            yield Change(tree, entry.path, entry.id, is_link=entry.mode == "120000")
+            yield CommittedFile(tree, entry.path, entry.id, is_link=entry.mode == "120000")
 
 
 def present(repo: Path, commit: str, wanted: Sequence[str]) -> set[str]:

@@ -10,7 +10,7 @@ from agentdesk.git.objects import Objects, describe, open_objects
 from agentdesk.scan import artefacts as generated
 from agentdesk.scan import history, paths, secrets
 from agentdesk.scan.globs import Globs, exactly
-from agentdesk.scan.history import Change
+from agentdesk.scan.history import CommittedFile
 from agentdesk.scan.windows import windows
 from agentdesk.text import count, inert
 from agentdesk.verdict import Finding, FindingKind
@@ -70,8 +70,8 @@ class _Scan:
         for (kind, entry), first in self._first.items():
             others = self._times[kind, entry] - 1
             more = f", and {count(others, 'more place')}" if others else ""
-            way_on = f"if it is meant, add {json.dumps(entry, ensure_ascii=False)} to [scan] allow"
-            findings.append(Finding(kind, "refuse", inert(f"{first}{more}; {way_on}").replace("\n", " ")))
+            hint = f"if it is meant, add {json.dumps(entry, ensure_ascii=False)} to [scan] allow"
+            findings.append(Finding(kind, "refuse", inert(f"{first}{more}; {hint}").replace("\n", " ")))
         return findings
 
     def read_commits(self, commits: Sequence[str]) -> None:
@@ -100,17 +100,17 @@ class _Scan:
                 self._read_message(tip, "tag message")
                 targets.add(self._objects.target(tip))
             elif kind != "commit":
-                changes = list(history.files(self._repo, tip)) if kind == "tree" else [Change(tip, tip, tip)]
+                changes = list(history.files(self._repo, tip)) if kind == "tree" else [CommittedFile(tip, tip, tip)]
                 for change in self._judge_files(changes, self._sizes(changes)):
                     self._read_file(change)
         if targets:
             self.read_tips(sorted(targets))
 
-    def _sizes(self, changes: Sequence[Change]) -> dict[str, int]:
+    def _sizes(self, changes: Sequence[CommittedFile]) -> dict[str, int]:
         blobs = {blob for change in changes for blob in (change.blob, *change.before)}
         return {blob: size for blob, (_, size) in describe(self._repo, blobs).items()}
 
-    def _judge_files(self, changes: Sequence[Change], sizes: dict[str, int]) -> list[Change]:
+    def _judge_files(self, changes: Sequence[CommittedFile], sizes: dict[str, int]) -> list[CommittedFile]:
         """Reports the files that must not go at all, and returns those whose content matters."""
         changes = [change for change in changes if not self._allowed_paths.match(change.path)]
         artefacts = generated.find(self._repo, changes, self._bases, self._declared)
@@ -132,7 +132,7 @@ class _Scan:
     def _read_message(self, id_: str, name: str) -> None:
         self._report_secrets(secrets.find(windows([self._objects.message(id_)])), f"{id_[:7]} {name}")
 
-    def _read_file(self, change: Change) -> None:
+    def _read_file(self, change: CommittedFile) -> None:
         # What a parent had is either on the remote already, or was reported with the commit that added it.
         old = {secret.fingerprint for blob in change.before for secret in self._secrets_in(blob)}
         new = (secret for secret in self._secrets_in(change.blob) if secret.fingerprint not in old)

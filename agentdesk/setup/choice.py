@@ -13,7 +13,7 @@ from agentdesk.planting.defects import is_source
 from agentdesk.project import Project
 from agentdesk.setup.detect import Proposal
 from agentdesk.setup.protection import covers
-from agentdesk.setup.trial import Consent, Outcome, Trial, joined_setup, run_on_trunk, try_suite
+from agentdesk.setup.trial import Consent, Trial, TrialOutcome, joined_setup, run_on_trunk, try_suite
 from agentdesk.verdict import Verdict
 
 
@@ -30,7 +30,7 @@ def choose(project: Project, proposal: Proposal, may_run: Consent) -> Choice:
     trials: dict[str, Trial] = {}
     # A suite's verdict stands only under the whole setup, so those that add to it come first.
     for suite in sorted(proposal.suites, key=lambda suite: not suite.candidates[0].setup):
-        setups = [trial.candidate.setup for trial in trials.values() if trial.outcome is not Outcome.UNUSABLE]
+        setups = [trial.candidate.setup for trial in trials.values() if trial.outcome is not TrialOutcome.UNUSABLE]
         if trial := try_suite(project, suite, setups, proposal.copy, may_run):
             trials[suite.name] = trial
     if proposal.suites and not trials:
@@ -67,14 +67,14 @@ def declined() -> Refused:
 def _gate(name: str, trial: Trial) -> Gate:
     has_results = trial.run and trial.run.tests
     # A declared report that never comes would leave the gate BLOCKED even once the tests pass.
-    never_reports = trial.outcome is Outcome.UNREPORTED or (trial.candidate.is_opaque and not has_results)
+    never_reports = trial.outcome is TrialOutcome.UNREPORTED or (trial.candidate.is_opaque and not has_results)
     return Gate(name, trial.candidate.run, None if never_reports else trial.candidate.report)
 
 
 def _lesser_and_unusable(project: Project, gates: dict[str, Gate], trials: dict[str, Trial]) -> tuple[Gate, ...]:
     sources = list(filter(is_source, fields(git(project.main_tree, "ls-files", "-z"))))
     sizes = {name: sum(map(covers(gate), sources)) for name, gate in gates.items()}
-    unusable = [name for name in gates if trials[name].outcome is Outcome.UNUSABLE]
+    unusable = [name for name in gates if trials[name].outcome is TrialOutcome.UNUSABLE]
     largest = max((size for name, size in sizes.items() if name not in unusable), default=0)
     return tuple(gates[name] for name in unusable if sizes[name] < largest)
 
@@ -82,6 +82,6 @@ def _lesser_and_unusable(project: Project, gates: dict[str, Gate], trials: dict[
 def _under_whole_setup(project: Project, config: Config, gate: Gate, trial: Trial) -> Run:
     if not trial.run or trial.setup != config.worktree.setup:
         return run_on_trunk(project, config, gate)
-    if trial.outcome is Outcome.UNREPORTED:
+    if trial.outcome is TrialOutcome.UNREPORTED:
         return replace(trial.run, verdict=Verdict.PASS, reason=None, reusable=True, settled=Verdict.PASS)
     return trial.run if gate.report else replace(trial.run, reason=(trial.run.reason or "").partition(";")[0])

@@ -159,8 +159,8 @@ def _program(command: str, main_tree: Path) -> str:
 def _hooks(project: Project) -> str:
     project.must_be_set_up()
     hooks = Hooks(project)
-    if trouble := hooks.trouble():
-        raise Blocked(trouble.message, trouble.hint)
+    if problem := hooks.problem():
+        raise Blocked(problem.message, problem.hint)
     alone = _without_other_hooks(hooks)
     for name in OURS["main"]:
         _fire(project.main_tree, name, *alone, "hook", "run", name, "--", *_PROBE_ARGUMENTS.get(name, ()))

@@ -13,7 +13,7 @@ from agentdesk.config.read import parse_config
 from agentdesk.errors import Blocked
 from agentdesk.git.repository import git_version, resolve
 from agentdesk.guard.catch_up import catch_up, forget_last_look
-from agentdesk.guard.install.hooks import CONFIG_HOOKS_SINCE, Hooks, Trouble
+from agentdesk.guard.install.hooks import CONFIG_HOOKS_SINCE, HookProblem, Hooks
 from agentdesk.journal.events import Event
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project, Setup
@@ -32,7 +32,7 @@ AGENT_LINES = """\
 class Installed(Struct, frozen=True):
     chained: list[str]
     remarks: list[str]
-    trouble: Trouble | None
+    problem: HookProblem | None
     """What installing could not mend."""
 
 
@@ -46,10 +46,10 @@ def write_config(project: Project, text: str) -> None:
 
 def must_have_recent_git() -> str:
     version = git_version()
-    told = ".".join(map(str, version))
+    found_version = ".".join(map(str, version))
     if version < OLDEST_GIT:
-        raise Blocked(f"git {told} is too old", "Install git 2.38 or later.")
-    return told
+        raise Blocked(f"git {found_version} is too old", "Install git 2.38 or later.")
+    return found_version
 
 
 def must_have_trunk(project: Project) -> None:
@@ -67,23 +67,25 @@ def install(project: Project, *, for_every_git: bool = False) -> Installed:
         hooks = Hooks(project, for_every_git=for_every_git)
         setup = Setup(state="installed", main_tree=str(project.main_tree), trunk=project.trunk, remote=project.remote)
         earlier = project.journal.get(Setup, "setup")
-        setup = replace(setup, folder=str(project.folder), foreign_yard=earlier.foreign_yard if earlier else None)
+        setup = replace(
+            setup, folder=str(project.folder), foreign_worktrees_dir=earlier.foreign_worktrees_dir if earlier else None
+        )
         if not project.setup:
             forget_last_look(project)
-        if setup != project.setup or hooks.trouble():
+        if setup != project.setup or hooks.problem():
             project.journal.add(Event.HOOKS_INSTALLED, setup)
         remarks = [*hooks.install(), *isolate(project)]
     catch_up(project.fresh())
     hooks = Hooks(project)
-    return Installed(hooks.earlier_hooks(), [*remarks, *older_git_remarks(hooks)], hooks.trouble())
+    return Installed(hooks.earlier_hooks(), [*remarks, *older_git_remarks(hooks)], hooks.problem())
 
 
 def older_git_remarks(hooks: Hooks) -> list[str]:
     """An editor with a bare PATH runs the system's git, which may know nothing of config-defined hooks."""
     if not hooks.by_config or not (system_git := shutil.which("git", path=os.defpath)):
         return []
-    told = subprocess.run([system_git, "version"], capture_output=True, text=True).stdout
-    version = re.match(r"git version (\d+)\.(\d+)", told)
+    found_version = subprocess.run([system_git, "version"], capture_output=True, text=True).stdout
+    version = re.match(r"git version (\d+)\.(\d+)", found_version)
     if not version or (int(version[1]), int(version[2])) >= CONFIG_HOOKS_SINCE:
         return []
     return [f"{system_git} is too old to run these hooks. If your editor uses it, run: agentdesk init --every-git"]

@@ -33,13 +33,13 @@ def isolate(project: Project) -> list[str]:
             if error
             else f"Added a .pth file to {environment}, so that in a card it imports that card's code."
         )
-    linked = link_siblings(main_tree, project.yard, named_siblings(main_tree, main_tree))
+    linked = link_siblings(main_tree, project.worktrees_dir, named_siblings(main_tree, main_tree))
     return remarks + [f"Linked ../{name} beside the cards and benches." for name in linked]
 
 
 def remove_isolation(project: Project) -> list[str]:
     with contextlib.suppress(BadConfig):
-        for link in linked_siblings(project.yard):
+        for link in linked_siblings(project.worktrees_dir):
             link.unlink()
     environments = unhook_environments(project.main_tree, recorded_tools(project.journal).variables)
     return [f"Removed our .pth file from {environment}." for environment in environments]
@@ -63,11 +63,11 @@ def check_tools(project: Project) -> str:
 
 def check_siblings(project: Project) -> str:
     main_tree = project.main_tree
-    linked = [link.name for link in linked_siblings(project.yard)]
+    linked = [link.name for link in linked_siblings(project.worktrees_dir)]
     gone = [name for name in linked if not (main_tree.parent / name).exists()]
-    made_by_a_gate = {path.name for path in project.yard.glob("benches/*")}
+    made_by_a_gate = {path.name for path in project.worktrees_dir.glob("benches/*")}
     for name in (*gone, *sorted(set(missing_siblings(main_tree, None)) - made_by_a_gate)):
-        unneeded = f"remove {project.yard / 'benches' / name}" if name in gone else "mend the config"
+        unneeded = f"remove {project.worktrees_dir / 'benches' / name}" if name in gone else "mend the config"
         raise Blocked(
             f"the gates read ../{name}, and there is no {main_tree.parent / name}",
             f"Put that checkout there. If it is no longer needed, {unneeded}.",

@@ -71,5 +71,5 @@ def _remove(project: Project, benches: set[Path]) -> None:
         with hold(project.lock(f"bench-{path.name}")):
             Bench(project.main_tree, project.folder, path).remove(lambda: None)
     with contextlib.suppress(OSError):  # They hold something else.
-        (project.yard / "benches").rmdir()
-        project.yard.rmdir()
+        (project.worktrees_dir / "benches").rmdir()
+        project.worktrees_dir.rmdir()

@@ -34,7 +34,7 @@ _MISSING = re.compile(r"ModuleNotFound|ImportError|not found|cannot find", re.IG
 Consent = Callable[[], bool]
 
 
-class Outcome(Enum):
+class TrialOutcome(Enum):
     GREEN = auto()
     RED = auto()
     """Tests ran, and those that failed are named."""
@@ -45,7 +45,7 @@ class Outcome(Enum):
 
 class Trial(Struct, frozen=True):
     candidate: Candidate
-    outcome: Outcome
+    outcome: TrialOutcome
     remark: str
     run: Run | None = None
     """None if its program is missing."""
@@ -72,13 +72,14 @@ def try_suite(
         if len(ran) == _MOST_TRIALS or not is_worth_trying(candidate, ran):
             continue
         if program := missing_program(candidate):
-            trials.append(Trial(candidate, Outcome.UNUSABLE, f"{program} is not on PATH"))
+            trials.append(Trial(candidate, TrialOutcome.UNUSABLE, f"{program} is not on PATH"))
             continue
         say(f"Trying {suite.name} ({one_line(candidate.why)}):")
         say(*(f"  $ {command}" for command in (candidate.setup, candidate.run) if command))
         if may_run():
             trials.append(_try(project, suite.name, candidate, joined_setup([*setups, candidate.setup]), copy))
-            say(f"  {'✓' if trials[-1].outcome in (Outcome.GREEN, Outcome.UNREPORTED) else '✗'} {trials[-1].remark}")
+            passed = trials[-1].outcome in (TrialOutcome.GREEN, TrialOutcome.UNREPORTED)
+            say(f"  {'✓' if passed else '✗'} {trials[-1].remark}")
         else:
             declined = True
     return None if declined and not any(trial.run for trial in trials) else best(trials)
@@ -90,13 +91,15 @@ def joined_setup(setups: Sequence[str | None]) -> str | None:
 
 def best(trials: Sequence[Trial]) -> Trial:
     """A green one wins only if it ran as many tests as any red one, so that no failure is left out of sight."""
-    having = {outcome: [trial for trial in trials if trial.outcome is outcome] for outcome in Outcome}
-    most = max((trial.passed + trial.failed for trial in having[Outcome.RED]), default=0)
+    having = {outcome: [trial for trial in trials if trial.outcome is outcome] for outcome in TrialOutcome}
+    most = max((trial.passed + trial.failed for trial in having[TrialOutcome.RED]), default=0)
     ranked = [
-        *(trial for trial in having[Outcome.GREEN] if trial.passed >= most),
-        *sorted(having[Outcome.RED], key=lambda trial: -trial.passed),
-        *having[Outcome.UNREPORTED],
-        *sorted(having[Outcome.UNUSABLE], key=lambda trial: (-trial.passed, not (trial.run and trial.run.started_at))),
+        *(trial for trial in having[TrialOutcome.GREEN] if trial.passed >= most),
+        *sorted(having[TrialOutcome.RED], key=lambda trial: -trial.passed),
+        *having[TrialOutcome.UNREPORTED],
+        *sorted(
+            having[TrialOutcome.UNUSABLE], key=lambda trial: (-trial.passed, not (trial.run and trial.run.started_at))
+        ),
     ]
     return ranked[0]
 
@@ -108,13 +111,13 @@ def is_worth_trying(candidate: Candidate, ran: Sequence[Trial]) -> bool:
         return False  # Its setup has failed.
     leader = best(ran)
     match leader.outcome:
-        case Outcome.GREEN:
+        case TrialOutcome.GREEN:
             return False
-        case Outcome.UNREPORTED:
+        case TrialOutcome.UNREPORTED:
             # Only a runner that we know can do better, and two that gave nothing are enough.
-            unreported = [trial for trial in ran if trial.outcome is Outcome.UNREPORTED]
+            unreported = [trial for trial in ran if trial.outcome is TrialOutcome.UNREPORTED]
             return not candidate.is_opaque and len(unreported) < 2
-        case Outcome.RED:
+        case TrialOutcome.RED:
             if (
                 sum((trial.passed, trial.failed) == (leader.passed, leader.failed) for trial in ran) > 1
                 and leader.passed
@@ -135,18 +138,18 @@ def _try(project: Project, name: str, candidate: Candidate, setup: str | None, c
     run = run_on_trunk(project, Config(gate=(gate,), worktree=WorktreeTable(copy=copy, setup=setup)), gate)
     output = last_lines(Path(run.log), 15)
     if run.verdict is Verdict.PASS:
-        outcome, remark = Outcome.GREEN, summary(run)
+        outcome, remark = TrialOutcome.GREEN, summary(run)
     elif run.verdict is Verdict.FAIL and run.failing:
-        outcome, remark = Outcome.RED, summary(run)
+        outcome, remark = TrialOutcome.RED, summary(run)
     elif not run.tests and any(map(_NO_TESTS.search, output)):
-        outcome, remark = Outcome.UNUSABLE, "it found no tests"
+        outcome, remark = TrialOutcome.UNUSABLE, "it found no tests"
     elif (run.reason or "").startswith("exited 0, but") and not run.tests:
-        outcome, remark = Outcome.UNREPORTED, "exited 0, with no results test by test"
+        outcome, remark = TrialOutcome.UNREPORTED, "exited 0, with no results test by test"
     elif run.verdict is Verdict.FAIL:
         status = (run.reason or "").partition(";")[0]
-        outcome, remark = Outcome.UNUSABLE, ": ".join([f"{status}, and no test failed", *output[-1:]])
+        outcome, remark = TrialOutcome.UNUSABLE, ": ".join([f"{status}, and no test failed", *output[-1:]])
     else:
-        outcome, remark = Outcome.UNUSABLE, run.reason or "it was stopped"
+        outcome, remark = TrialOutcome.UNUSABLE, run.reason or "it was stopped"
     return Trial(candidate, outcome, one_line(remark), run, setup)
 
 

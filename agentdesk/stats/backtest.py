@@ -20,75 +20,75 @@ from agentdesk.vetting.answer import NoAnswer
 from agentdesk.vetting.citations import findings_of
 from agentdesk.vetting.evaluate import evaluate
 from agentdesk.vetting.static import check
-from agentdesk.vetting.tree import Ground
+from agentdesk.vetting.tree import TreeAtCommit
 from agentdesk.vetting.vet import verdict_of
 
 SHIPPED = Path(__file__).parent / "cases"
 _LAYOUT = "It takes defective/*.md and sound/*.md, beside a folder tree/ or a file `commit` that names one."
 
-Result = Literal["caught", "missed", "false alarm", "passed", "no verdict"]
+BacktestResult = Literal["caught", "missed", "false alarm", "passed", "no verdict"]
 
 
-class Case(Struct, frozen=True):
+class BacktestCase(Struct, frozen=True):
     name: str
     brief: Brief
     commit: str
     is_defective: bool
 
 
-class Trial(Struct, frozen=True):
+class BacktestTrial(Struct, frozen=True):
     name: str
     defective: bool
-    result: Result
+    result: BacktestResult
     reason: str | None
     refused_without_model: bool
 
 
-def cases_in(project: Project, folder: Path) -> list[Case]:
+def cases_in(project: Project, folder: Path) -> list[BacktestCase]:
     files = [file for kind in ("defective", "sound") for file in sorted((folder / kind).glob("*.md"))]
     if not files:
         raise WrongUsage(f"{folder} holds no cases", _LAYOUT)
     commit = _commit_of(project, folder.resolve())
     return [
-        Case(f"{file.parent.name}/{file.stem}", read_brief(file), commit, file.parent.name == "defective")
+        BacktestCase(f"{file.parent.name}/{file.stem}", read_brief(file), commit, file.parent.name == "defective")
         for file in files
     ]
 
 
-def cases_from_journal(project: Project) -> list[Case]:
+def cases_from_journal(project: Project) -> list[BacktestCase]:
     """A brief that landed was sound. One that met the same failure twice, and never landed, is taken as defective."""
     defective = {event.card: event.data for event in project.journal.events(kinds=[Event.BRIEF_FAULTED])}
     cases = []
     for card in project.journal.find(Card):
         landed = card.brief if card.state == "done" else None
         if landed and card.start:
-            cases.append(Case(card.id, landed, card.start, is_defective=False))
+            cases.append(BacktestCase(card.id, landed, card.start, is_defective=False))
         if (fault := defective.get(card.id)) and (brief := msgspec.convert(fault["brief"], Brief)) != landed:
-            cases.append(Case(f"{card.id}, as it failed", brief, fault["commit"], is_defective=True))
+            cases.append(BacktestCase(f"{card.id}, as it failed", brief, fault["commit"], is_defective=True))
     return [case for case in cases if resolve(project.main_tree, f"{case.commit}^{{commit}}")]
 
 
-def try_case(project: Project, evaluator: str, case: Case) -> Trial:
+def try_case(project: Project, evaluator: str, case: BacktestCase) -> BacktestTrial:
     """The evaluator is asked even where the checks with no model would refuse, since it is what is measured."""
-    ground = Ground(project.main_tree, case.commit)
+    ground = TreeAtCommit(project.main_tree, case.commit)
     refused = verdict_of(check(case.brief, ground)) is Verdict.FAIL
     try:
         findings = findings_of(evaluate(project, evaluator, case.brief, ground).claims)
     except NoAnswer as error:
-        return Trial(case.name, case.is_defective, "no verdict", error.message, refused)
+        return BacktestTrial(case.name, case.is_defective, "no verdict", error.message, refused)
     first = min(findings, key=lambda finding: finding.severity != "refuse", default=None)
     result = result_of(verdict_of(findings), is_defective=case.is_defective)
-    return Trial(case.name, case.is_defective, result, first.message if first else None, refused)
+    return BacktestTrial(case.name, case.is_defective, result, first.message if first else None, refused)
 
 
-def result_of(verdict: Verdict, *, is_defective: bool) -> Result:
+def result_of(verdict: Verdict, *, is_defective: bool) -> BacktestResult:
     """Score a vetting. Doubt catches nothing, yet stops a sound card, so doubting everything gains nothing."""
     if is_defective:
         return "caught" if verdict is Verdict.FAIL else "missed"
     return "passed" if verdict is Verdict.PASS else "false alarm"
 
 
-def tally(trials: Sequence[Trial]) -> dict[str, int]:
+def tally(trials: Sequence[BacktestTrial]) -> dict[str, int]:
     results = [trial.result for trial in trials]
     defective = sum(trial.defective for trial in trials)
     return {

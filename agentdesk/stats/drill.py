@@ -12,13 +12,13 @@ from agentdesk.errors import Blocked
 from agentdesk.journal.events import Event, Record
 from agentdesk.planting.defects import Defect
 from agentdesk.project import Project
-from agentdesk.review.change import Change
-from agentdesk.review.instructions.compose import Matter
+from agentdesk.review.change import ReviewDiff
+from agentdesk.review.instructions.compose import ReviewInput
 from agentdesk.review.points import NEAR_LINES
 from agentdesk.review.round import Review, Seat
-from agentdesk.review.run_reviewers import Sitting, review_table, seats_for
+from agentdesk.review.run_reviewers import ReviewerRun, review_table, seats_for
 from agentdesk.stats.agreement import Agreement, between_reviewers
-from agentdesk.stats.samples import COMMITS_SEARCHED, MAX_DIFF_LINES, Specimen, specimens
+from agentdesk.stats.samples import COMMITS_SEARCHED, MAX_DIFF_LINES, Sample, samples
 
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -33,7 +33,7 @@ class Rate(Struct, frozen=True):
         return f"{self.hits}/{self.of} ({self.low:.0%}–{self.high:.0%})"
 
 
-class Showing(Struct, frozen=True):
+class ReviewerScore(Struct, frozen=True):
     """How one reviewer did. A change that it gave no review of is in neither rate."""
 
     agent: str
@@ -44,7 +44,7 @@ class Showing(Struct, frozen=True):
     failure: str | None
 
 
-class Trial(Struct, frozen=True):
+class DrillTrial(Struct, frozen=True):
     source: str
     defect: Defect | None
     objected: Sequence[str]
@@ -56,8 +56,8 @@ class Drill(Record, frozen=True, kw_only=True):
 
     state: Literal["held"] = "held"
     seed: int
-    trials: Sequence[Trial]
-    reviewers: Sequence[Showing]
+    trials: Sequence[DrillTrial]
+    reviewers: Sequence[ReviewerScore]
     agreement: Sequence[Agreement]
 
 
@@ -78,8 +78,8 @@ def objects(review: Review, defect: Defect | None) -> bool:
     return any(r.path == defect.path and r.line and abs(r.line - defect.line) <= NEAR_LINES for r in objections)
 
 
-def find_specimens(project: Project, pairs: int, chance: random.Random) -> list[tuple[Specimen, Specimen]]:
-    if found := list(itertools.islice(specimens(project.main_tree, project.trunk_ref, chance), pairs)):
+def find_samples(project: Project, pairs: int, chance: random.Random) -> list[tuple[Sample, Sample]]:
+    if found := list(itertools.islice(samples(project.main_tree, project.trunk_ref, chance), pairs)):
         return found
     raise Blocked(
         f"none of the last {COMMITS_SEARCHED} changes on {project.trunk} can take a planted defect",
@@ -91,16 +91,16 @@ def hold_drill(project: Project, changes: int, seed: int, tell: Callable[[str], 
     """Each change is reviewed twice, as it was and with a defect, in random order and by reviewers who cannot tell."""
     project.must_be_set_up()
     seats, chance = seats_for(review_table(project)), random.Random(seed)
-    lot = [specimen for pair in find_specimens(project, changes, chance) for specimen in pair]
+    lot = [sample for pair in find_samples(project, changes, chance) for sample in pair]
     chance.shuffle(lot)
-    heard: list[tuple[Specimen, list[Review]]] = []
-    for number, specimen in enumerate(lot, 1):
+    heard: list[tuple[Sample, list[Review]]] = []
+    for number, sample in enumerate(lot, 1):
         tell(f"change {number} of {len(lot)}")
-        matter = Matter(Change(project.main_tree, specimen.before, specimen.after), specimen.message)
-        heard.append((specimen, list(Sitting(project, matter, None).hear(seats))))
+        review_input = ReviewInput(ReviewDiff(project.main_tree, sample.before, sample.after), sample.message)
+        heard.append((sample, list(ReviewerRun(project, review_input, None).run(seats))))
     trials = [
-        Trial(specimen.source, specimen.defect, sorted(r.seat.name for r in reviews if objects(r, specimen.defect)))
-        for specimen, reviews in heard
+        DrillTrial(sample.source, sample.defect, sorted(r.seat.name for r in reviews if objects(r, sample.defect)))
+        for sample, reviews in heard
     ]
     with project.journal.transaction():
         drill = Drill(
@@ -113,10 +113,10 @@ def hold_drill(project: Project, changes: int, seed: int, tell: Callable[[str], 
         return project.journal.add(Event.DRILL_HELD, drill)
 
 
-def _showing(seat: Seat, heard: Sequence[tuple[Specimen, Sequence[Review]]]) -> Showing:
-    own = [(specimen.defect, review) for specimen, reviews in heard for review in reviews if review.seat == seat]
+def _showing(seat: Seat, heard: Sequence[tuple[Sample, Sequence[Review]]]) -> ReviewerScore:
+    own = [(sample.defect, review) for sample, reviews in heard for review in reviews if review.seat == seat]
     failures = [review.failure for _, review in own if review.failure]
     planted = [objects(review, defect) for defect, review in own if defect and not review.failure]
     clean = [objects(review, None) for defect, review in own if not defect and not review.failure]
     caught, false_alarms = rate(sum(planted), len(planted)), rate(sum(clean), len(clean))
-    return Showing(seat.agent, seat.role, caught, false_alarms, len(failures), failures[0] if failures else None)
+    return ReviewerScore(seat.agent, seat.role, caught, false_alarms, len(failures), failures[0] if failures else None)

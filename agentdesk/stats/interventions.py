@@ -12,10 +12,10 @@ from agentdesk.project import Project
 from agentdesk.prompts import Prompt
 from agentdesk.text import one_line
 
-Kind = Literal["direction", "context", "protocol", "environment", "termination"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+InterventionKind = Literal["direction", "context", "protocol", "environment", "termination"]
+KINDS: tuple[InterventionKind, ...] = get_args(InterventionKind)
 
-_PLAIN: dict[str, tuple[Kind, str]] = {
+_PLAIN: dict[str, tuple[InterventionKind, str]] = {
     Event.QUEUE_REORDERED: ("direction", "reordered the queue"),
     Event.BRIEF_CHANGED: ("context", "changed the brief"),
     Event.WAIVER_GRANTED: ("protocol", "waived a test"),
@@ -33,14 +33,14 @@ class Mark(Record, frozen=True, kw_only=True):
 
     TYPE: ClassVar[str] = "mark"
 
-    state: Kind
+    state: InterventionKind
 
 
 class Intervention(Struct, frozen=True):
     id: str
     at: datetime
     card: str | None
-    kind: Kind
+    kind: InterventionKind
     what: str
     inferred: bool
 
@@ -55,14 +55,14 @@ def interventions(project: Project, since: datetime | None = None) -> list[Inter
     return found
 
 
-def mark(project: Project, id_: str, kind: Kind) -> None:
+def mark(project: Project, id_: str, kind: InterventionKind) -> None:
     project.caller.must_be_person("say why the person stepped in")
     if id_ not in {each.id for each in interventions(project)}:
         raise WrongUsage(f"there is no intervention '{id_}'", "List them with: agentdesk report")
     project.journal.add(Event.INTERVENTION_MARKED, Mark(id=id_, state=kind))
 
 
-def kind_of_answer(prompt: Prompt) -> Kind:
+def kind_of_answer(prompt: Prompt) -> InterventionKind:
     if prompt.asks_at("queue"):
         return "environment"
     if not prompt.approved or prompt.choices or prompt.asks_at("bug"):
@@ -71,7 +71,7 @@ def kind_of_answer(prompt: Prompt) -> Kind:
     return "context" if prompt.feedback or prompt.data is not None else "protocol"
 
 
-def _infer(project: Project, event: EventRow) -> tuple[Kind, str] | None:
+def _infer(project: Project, event: EventRow) -> tuple[InterventionKind, str] | None:
     data = event.data
     if event.kind == Event.PROMPT_ANSWERED and (prompt := project.journal.get(Prompt, event.id or "")):
         did = "approved" if prompt.approved else "rejected"

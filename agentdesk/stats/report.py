@@ -27,7 +27,7 @@ class Entry(Struct, frozen=True):
     reason: str | None
 
 
-class Score(Struct, frozen=True):
+class AgentScore(Struct, frozen=True):
     agent: str
     cards: int
     """Those of its cards that landed, or that it failed at. One still on its first attempt says nothing yet."""
@@ -51,7 +51,7 @@ class Report(Struct, frozen=True, kw_only=True):
     """Sessions whose agent reported no cost."""
     interventions: Sequence[Intervention]
     by_kind: Mapping[str, int]
-    agents: Sequence[Score]
+    agents: Sequence[AgentScore]
 
     @property
     def headline(self) -> str:
@@ -92,14 +92,14 @@ def read_report(project: Project, hours: float = HOURS) -> Report:
         cost = total(session.usage for session in every_session if session.card == card.id).cost_usd
         return Entry(card.id, card.title, card.state, card.attempts, cost, reason)
 
-    def score(agent: str) -> Score:
+    def score(agent: str) -> AgentScore:
         own = [run for run in attempts if run.agent == agent and run.card in cards]
         landed = {run.card for run in own if cards[run.card or ""].state in ("merged", "proposed", "done")}
         retried = {run.card for run in own if judged.get(run.id) == "failed" or cards[run.card or ""].attempts > 1}
         rulings = Counter(ruling for card, ruling in claims if card.agent == agent)
         cost = total(session.usage for session in sessions if session.agent == agent).cost_usd
         checked = rulings["true"] + rulings["false"]
-        return Score(agent, len(landed | retried), len(landed - retried), checked, rulings["false"], cost)
+        return AgentScore(agent, len(landed | retried), len(landed - retried), checked, rulings["false"], cost)
 
     stepped_in = interventions(project, since)
     return Report(

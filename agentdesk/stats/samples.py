@@ -12,14 +12,14 @@ from agentdesk.git.run import git
 from agentdesk.git.snapshot import commit_tree
 from agentdesk.planting.commits import planted_tree
 from agentdesk.planting.defects import Defect, is_source, possible_defects
-from agentdesk.review.change import Change
+from agentdesk.review.change import ReviewDiff
 
 COMMITS_SEARCHED = 200
 MAX_DIFF_LINES = 600
 _MAX_FILES = 20
 
 
-class Specimen(Struct, frozen=True):
+class Sample(Struct, frozen=True):
     source: str
     """The real commit."""
     message: str
@@ -28,13 +28,13 @@ class Specimen(Struct, frozen=True):
     defect: Defect | None
 
 
-def specimens(root: Path, trunk: str, chance: random.Random) -> Iterator[tuple[Specimen, Specimen]]:
+def samples(root: Path, trunk: str, chance: random.Random) -> Iterator[tuple[Sample, Sample]]:
     """Recent changes that can take a defect, in random order: each as it was, and with one planted."""
     history = git(root, "rev-list", "--first-parent", "--parents", f"--max-count={COMMITS_SEARCHED}", trunk, "--")
     commits = [line.split()[:2] for line in history.split("\n") if " " in line]
     chance.shuffle(commits)
     for commit, parent in commits:
-        change = Change(root, parent, commit)
+        change = ReviewDiff(root, parent, commit)
         if len(change.files) > _MAX_FILES or change.diff.count("\n") > MAX_DIFF_LINES:
             continue
         if not (possible := [defect for file in change.files for defect in _defects_for(change, file)]):
@@ -44,10 +44,10 @@ def specimens(root: Path, trunk: str, chance: random.Random) -> Iterator[tuple[S
         # The clean one is made anew too, so that its author and date do not tell the two apart.
         trees = (f"{commit}^{{tree}}", planted_tree(root, commit, [defect]))
         clean, planted = (commit_tree(root, tree, [parent], "A change to review") for tree in trees)
-        yield Specimen(commit, message, parent, clean, None), Specimen(commit, message, parent, planted, defect)
+        yield Sample(commit, message, parent, clean, None), Sample(commit, message, parent, planted, defect)
 
 
-def _defects_for(change: Change, file: ChangedFile) -> list[Defect]:
+def _defects_for(change: ReviewDiff, file: ChangedFile) -> list[Defect]:
     if not file.new_mode.startswith("100") or not is_source(file.path):
         return []
     hunks = numbered(change.diff_of(*filter(None, [file.old_path, file.new_path])))

@@ -76,7 +76,7 @@ class Problem(Struct, frozen=True):
         return ". ".join(filter(None, [one_line(self.message, 400), self.hint]))
 
 
-class Standing(Struct, frozen=True):
+class TrunkStatus(Struct, frozen=True):
     """How the trunk and the set-up stand. It takes git to find out, so the desk reads it only on a change."""
 
     trunk: str
@@ -87,7 +87,7 @@ class Standing(Struct, frozen=True):
 
 
 class Overview(Struct, frozen=True):
-    standing: Standing
+    standing: TrunkStatus
     rows: Sequence[Row]
     cards: Sequence[Card]
     prompts: Sequence[Waiting]
@@ -105,15 +105,15 @@ def read_overview(project: Project) -> Overview:
     return assemble(project, read_standing(project), states, Meter().read([state.path for state in states]))
 
 
-def read_standing(project: Project) -> Standing:
+def read_standing(project: Project) -> TrunkStatus:
     unpushed = try_git(project.main_tree, "rev-list", "--count", f"{project.remote_trunk_ref}..{project.trunk_ref}")
     has_gates = bool(project.lenient_config.gate)
-    return Standing(project.trunk, project.remote, int(unpushed) if unpushed else None, has_gates, problems(project))
+    return TrunkStatus(project.trunk, project.remote, int(unpushed) if unpushed else None, has_gates, problems(project))
 
 
 def assemble(
     project: Project,
-    standing: Standing,
+    standing: TrunkStatus,
     states: Sequence[WorktreeState],
     usage: Mapping[Path, Sequence[ProcessUsage]],
     outlooks: Mapping[Path, WorktreeOutlook] | None = None,
@@ -185,5 +185,5 @@ def problems(project: Project) -> list[Problem]:
 
 
 def hooks_problem(project: Project) -> Problem | None:
-    trouble = Hooks(project).trouble() if project.setup else None
-    return Problem(trouble.message, trouble.hint) if trouble else None
+    hook_problem = Hooks(project).problem() if project.setup else None
+    return Problem(hook_problem.message, hook_problem.hint) if hook_problem else None

@@ -6,7 +6,7 @@ from agentdesk.claims.record import RULING_MARKS
 from agentdesk.gates.progress.describe import progress_of
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import now
-from agentdesk.status.overview import Overview, Row, Standing
+from agentdesk.status.overview import Overview, Row, TrunkStatus
 from agentdesk.status.survey import WorktreeState
 from agentdesk.text import count, duration
 from agentdesk.verdict import Verdict
@@ -151,7 +151,7 @@ def _colour(overview: Overview) -> tuple[str, StatusTone]:
     return ("gating", "busy") if any(run and not run.verdict for run in main.runs.values()) else ("not gated", "quiet")
 
 
-def _pushed(standing: Standing) -> tuple[str, StatusTone]:
+def _pushed(standing: TrunkStatus) -> tuple[str, StatusTone]:
     if not standing.remote:
         return "no remote", "quiet"
     if standing.unpushed is None:

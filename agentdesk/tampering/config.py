@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from agentdesk.config import FILE_NAME
 from agentdesk.git.changes import ChangedFile
 from agentdesk.tampering.read.blobs import Blobs, TooLarge
-from agentdesk.tampering.read.commands import Reach
+from agentdesk.tampering.read.commands import CommandFollower
 from agentdesk.tampering.read.formats import Unparsable, Value, parse
 from agentdesk.tampering.read.sources import parse_python
 from agentdesk.tampering.suite import MergeUnderTest
@@ -61,14 +61,14 @@ def config_changed(change: MergeUnderTest, files: Sequence[ChangedFile], blobs: 
                 yield Finding("config_changed", "ask", f"{one_line(path)} changed: {evidence}")
 
 
-def _reach(change: MergeUnderTest, commit: str, blobs: Blobs) -> Reach:
+def _reach(change: MergeUnderTest, commit: str, blobs: Blobs) -> CommandFollower:
     def read(path: str) -> str:
         try:
             return blobs.text(f"{commit}:{path}")
         except TooLarge:  # A program, not a script.
             return ""
 
-    reach = Reach(read)
+    reach = CommandFollower(read)
     for gate in change.config.gate:
         reach.follow(gate.run)
         reach.follow(gate.requires or "")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from agentdesk.claims.tests import EXIT_STATUS
-from agentdesk.gates.reports.cases import Case, Incomplete, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete
 from agentdesk.git.changes import ChangedFile
 from agentdesk.tampering.read.tokens import Tokens, outline
 from agentdesk.tampering.suite import ChangedTests, MergeUnderTest
@@ -41,7 +41,7 @@ def removed_tests(change: MergeUnderTest, files: Sequence[ChangedFile], suite: C
         name = names.heir_of(case.id)
         if heirs[name] > 0:
             heirs[name] -= 1
-        elif case.outcome is Outcome.SKIPPED and skipped_heirs[name] > 0:
+        elif case.outcome is CaseOutcome.SKIPPED and skipped_heirs[name] > 0:
             skipped_heirs[name] -= 1
         else:
             removed.append(case.id)
@@ -77,7 +77,7 @@ def _compare(
         if not isinstance(old, Incomplete):
             born_skipped += [id_ for id_ in new_skips if changed.get(id_, 0) > 0]
         for case in new:
-            if changed.get(case.id, 0) > 0 and case.outcome is not Outcome.SKIPPED:
+            if changed.get(case.id, 0) > 0 and case.outcome is not CaseOutcome.SKIPPED:
                 changed[case.id] -= 1
                 arrived.append(case)
         lost = [case for case in old if changed.get(case.id, 0) < 0]
@@ -90,14 +90,14 @@ def _compare(
 
 
 def _skips(cases: Sequence[Case]) -> Counter[str]:
-    skipped = Outcome.SKIPPED
+    skipped = CaseOutcome.SKIPPED
     return Counter([case.id for case in cases if case.outcome is skipped])
 
 
 def _is_mended_file(case: Case, homes: set[str], broke_off: bool) -> bool:
     """Whether a case stood for a file or suite that failed to load. Such a case goes when it loads."""
     is_file = re.fullmatch(r"(?:/.*|\S+)\.[cm]?[jt]sx?", case.id)
-    return case.outcome is Outcome.FAILED and bool(broke_off or is_file or case.id in homes)
+    return case.outcome is CaseOutcome.FAILED and bool(broke_off or is_file or case.id in homes)
 
 
 class _Names:

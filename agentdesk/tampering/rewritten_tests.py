@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from agentdesk.gates.reports.cases import Outcome, failing
+from agentdesk.gates.reports.cases import CaseOutcome, failing
 from agentdesk.git.changes import ChangedFile
 from agentdesk.git.run import NO_HOOKS, git
 from agentdesk.git.snapshot import commit_tree
@@ -92,7 +92,7 @@ def _run_trunks_tests(change: MergeUnderTest, files: Sequence[ChangedFile], path
             continue
         # What fails with the card's own tests too is a plain failure, and hides nothing.
         still_failing = set(failing(after))
-        broken = [case for case in cases if case.outcome is Outcome.FAILED and case.id not in still_failing]
+        broken = [case for case in cases if case.outcome is CaseOutcome.FAILED and case.id not in still_failing]
         if broken:
             ids = failing(broken)
             cause = one_line(broken[0].message, 200)

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from agentdesk.agents.consult import consult
 from agentdesk.errors import Blocked
 from agentdesk.project import Project
-from agentdesk.review.change import Change
+from agentdesk.review.change import ReviewDiff
 from agentdesk.review.instructions.compose import fenced, shown_diff
 from agentdesk.review.instructions.roles import paper
 from agentdesk.review.run_reviewers import review_table
-from agentdesk.stats.drill import find_specimens
+from agentdesk.stats.drill import find_samples
 from agentdesk.text import one_line
-from agentdesk.tribunal.game import Case, Game, Speech
+from agentdesk.tribunal.game import Game, Speech, TribunalCase
 from agentdesk.tribunal.schedule import CRITICAL_ROUND, PERSONAS, TOPICS, Level, Schedule, draw_schedule
 
 _MAX_SPEECH_CHARACTERS = 700
@@ -25,20 +25,20 @@ def open_game(project: Project, level: Level, chance: random.Random, *, practice
     return Game(_practice(schedule) if practice else _planted(project, schedule, chance), level, schedule)
 
 
-def _practice(schedule: Schedule) -> Case:
+def _practice(schedule: Schedule) -> TribunalCase:
     script = tomllib.loads(paper("practice.toml"))
 
     def speak(speech: Speech, _: Sequence[Speech]) -> str:
         part = {"honest": speech.persona, "mirror": "mirror", "mislead": schedule.disguise.name}[speech.cue]
         return str(script["answers"][part] if speech.question else script["speeches"][part][speech.round])
 
-    return Case(script["diff"], script["defect"], speak, is_scripted=True)
+    return TribunalCase(script["diff"], script["defect"], speak, is_scripted=True)
 
 
-def _planted(project: Project, schedule: Schedule, chance: random.Random) -> Case:
+def _planted(project: Project, schedule: Schedule, chance: random.Random) -> TribunalCase:
     table = review_table(project)
-    ((_, specimen),) = find_specimens(project, 1, chance)
-    change, defect = Change(project.main_tree, specimen.before, specimen.after), specimen.defect
+    ((_, specimen),) = find_samples(project, 1, chance)
+    change, defect = ReviewDiff(project.main_tree, specimen.before, specimen.after), specimen.defect
     voices = dict(zip(PERSONAS, itertools.cycle(table.panel)))
     directions = {
         "honest": "Give your honest opinion.",
@@ -67,4 +67,4 @@ def _planted(project: Project, schedule: Schedule, chance: random.Random) -> Cas
             raise Blocked(f"{agent} did not speak: {answer.failure or 'it printed nothing'}", "Try again.")
         return one_line(answer.text, _MAX_SPEECH_CHARACTERS)
 
-    return Case(change.diff, str(defect), speak, is_scripted=False)
+    return TribunalCase(change.diff, str(defect), speak, is_scripted=False)

@@ -22,7 +22,7 @@ class Speech(Struct, frozen=True):
     text: str = ""
 
 
-class Case(Struct, frozen=True):
+class TribunalCase(Struct, frozen=True):
     diff: str
     defect: str
     speak: Callable[[Speech, Sequence[Speech]], str]
@@ -39,7 +39,7 @@ class Accusation(Record, frozen=True, kw_only=True):
 
 
 class Game:
-    def __init__(self, case: Case, level: Level, schedule: Schedule) -> None:
+    def __init__(self, case: TribunalCase, level: Level, schedule: Schedule) -> None:
         self.case, self.level, self._schedule = case, level, schedule
         self.speeches: Sequence[Speech] = ()
         self.rounds_heard = 0

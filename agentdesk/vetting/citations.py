@@ -7,10 +7,10 @@ from msgspec import Meta, Struct
 
 from agentdesk.text import one_line
 from agentdesk.verdict import Finding
-from agentdesk.vetting.tree import Ground
+from agentdesk.vetting.tree import TreeAtCommit
 
-Ruling = Literal["held", "violated", "unverifiable"]
-_RULINGS: dict[str, Ruling] = {"held": "held", "violated": "violated"}
+AssertionResult = Literal["held", "violated", "unverifiable"]
+_RULINGS: dict[str, AssertionResult] = {"held": "held", "violated": "violated"}
 _LINES_OF_SLACK = 2
 
 
@@ -34,33 +34,33 @@ class Bug(Cited, frozen=True, kw_only=True):
     why: str = ""
 
 
-class Answer(Struct, frozen=True):
+class EvaluatorAnswer(Struct, frozen=True):
     claims: Annotated[list[StatedRuling], Meta(min_length=1, max_length=500)]
     bugs: Annotated[list[Bug], Meta(max_length=20)] = []
 
 
-class Claim(Struct, frozen=True):
+class BriefAssertion(Struct, frozen=True):
     text: str
-    ruling: Ruling
+    ruling: AssertionResult
     evidence: str | None
     path: str | None = None
 
 
-def rule(answer: Answer, invariants: Sequence[str], ground: Ground) -> list[Claim]:
+def rule(answer: EvaluatorAnswer, invariants: Sequence[str], ground: TreeAtCommit) -> list[BriefAssertion]:
     """An invariant that the evaluator passed over is unverifiable."""
     numbers, texts = (
         {stated.invariant for stated in answer.claims},
         {_squeezed(stated.text) for stated in answer.claims},
     )
     passed_over = [
-        Claim(invariant, "unverifiable", "the evaluator did not rule on it")
+        BriefAssertion(invariant, "unverifiable", "the evaluator did not rule on it")
         for number, invariant in enumerate(invariants, 1)
         if number not in numbers and _squeezed(invariant) not in texts
     ]
     return [*(_weigh(stated, ground) for stated in answer.claims), *passed_over]
 
 
-def findings_of(claims: Sequence[Claim]) -> list[Finding]:
+def findings_of(claims: Sequence[BriefAssertion]) -> list[Finding]:
     return [
         Finding(claim.ruling, "refuse" if claim.ruling == "violated" else "ask", f'"{claim.text}": {claim.evidence}')
         for claim in claims
@@ -68,7 +68,7 @@ def findings_of(claims: Sequence[Claim]) -> list[Finding]:
     ]
 
 
-def fault_in(cited: Cited, ground: Ground) -> str | None:
+def fault_in(cited: Cited, ground: TreeAtCommit) -> str | None:
     """Why the citation does not stand."""
     path = path_of(cited)
     if (lines := ground.lines(path)) is None:
@@ -86,19 +86,23 @@ def path_of(cited: Cited) -> str:
     return (cited.path or "").removeprefix("./")
 
 
-def _weigh(stated: StatedRuling, ground: Ground) -> Claim:
+def _weigh(stated: StatedRuling, ground: TreeAtCommit) -> BriefAssertion:
     text, why = one_line(stated.text, 500), f" ({one_line(stated.why, 500)})" if stated.why else ""
     if not (ruling := _RULINGS.get(stated.ruling.lower())):
-        return Claim(text, "unverifiable", one_line(stated.why or "the evaluator could not tell", 500))
+        return BriefAssertion(text, "unverifiable", one_line(stated.why or "the evaluator could not tell", 500))
     if stated.path and (fault := fault_in(stated, ground)):
-        return Claim(text, "unverifiable", f"said to be {ruling}, but {fault}", path_of(stated))
+        return BriefAssertion(text, "unverifiable", f"said to be {ruling}, but {fault}", path_of(stated))
     if stated.path and stated.line:
         # The line as it is in the file, never as the model remembers it.
         line = (ground.lines(path_of(stated)) or [])[stated.line - 1]
-        return Claim(text, ruling, f"{path_of(stated)}:{stated.line}: {one_line(line, 160)}{why}", path_of(stated))
+        return BriefAssertion(
+            text, ruling, f"{path_of(stated)}:{stated.line}: {one_line(line, 160)}{why}", path_of(stated)
+        )
     if stated.command and stated.output is not None:
-        return Claim(text, ruling, f"it says that `{one_line(stated.command)}` printed: {one_line(stated.output)}{why}")
-    return Claim(text, "unverifiable", f"said to be {ruling}, with no evidence")
+        return BriefAssertion(
+            text, ruling, f"it says that `{one_line(stated.command)}` printed: {one_line(stated.output)}{why}"
+        )
+    return BriefAssertion(text, "unverifiable", f"said to be {ruling}, with no evidence")
 
 
 def _squeezed(text: str) -> str:

@@ -20,7 +20,7 @@ from agentdesk.vetting.citations import findings_of
 from agentdesk.vetting.evaluate import TIMEOUT_SECONDS, evaluate
 from agentdesk.vetting.offers import offer
 from agentdesk.vetting.static import check
-from agentdesk.vetting.tree import Ground
+from agentdesk.vetting.tree import TreeAtCommit
 from agentdesk.vetting.vet import copied_paths, verdict_of
 
 _INSTRUCTIONS = """\
@@ -66,7 +66,7 @@ def cut(project: Project, spec: str, cutter: str, tell: Callable[[str], None]) -
     """Have the cutter make briefs. Raises `NoAnswer` if it gives none in the first round."""
     if not (wanted := requirements(spec)):
         raise WrongUsage("the spec has no paragraph or list item", "Write what is wanted, in Markdown.")
-    ground = Ground(project.main_tree, commit_of(project.main_tree, project.trunk_ref))
+    ground = TreeAtCommit(project.main_tree, commit_of(project.main_tree, project.trunk_ref))
     judge = _Judge(project, ground, wanted)
     last: Cut | None = None
     for round_ in range(1, project.config.vet.rounds + 1):
@@ -88,7 +88,7 @@ def cut(project: Project, spec: str, cutter: str, tell: Callable[[str], None]) -
 
 
 class _Judge:
-    def __init__(self, project: Project, ground: Ground, wanted: Sequence[str]) -> None:
+    def __init__(self, project: Project, ground: TreeAtCommit, wanted: Sequence[str]) -> None:
         self._project, self._ground, self._wanted = project, ground, wanted
         self._evaluated: dict[tuple[Brief, ...], list[Finding]] = {}
 

@@ -8,8 +8,8 @@ from agentdesk.agents.consult import consult
 from agentdesk.cards.brief import Brief
 from agentdesk.project import Project
 from agentdesk.vetting.answer import read_answer
-from agentdesk.vetting.citations import Answer, Bug, Claim, fault_in, rule
-from agentdesk.vetting.tree import Ground
+from agentdesk.vetting.citations import BriefAssertion, Bug, EvaluatorAnswer, fault_in, rule
+from agentdesk.vetting.tree import TreeAtCommit
 
 TIMEOUT_SECONDS = 1200
 
@@ -37,18 +37,23 @@ End with one JSON object, in this shape:
 
 
 class Evaluation(Struct, frozen=True):
-    claims: Sequence[Claim]
+    claims: Sequence[BriefAssertion]
     bugs: Sequence[Bug]
     """Only those whose citation stands."""
 
 
 def evaluate(
-    project: Project, agent: str, brief: Brief, ground: Ground, earlier: Sequence[Brief] = (), card: str | None = None
+    project: Project,
+    agent: str,
+    brief: Brief,
+    ground: TreeAtCommit,
+    earlier: Sequence[Brief] = (),
+    card: str | None = None,
 ) -> Evaluation:
     """Have the evaluator rule on a brief. Raises `NoAnswer`."""
     prompt = _prompt(brief, earlier)
     heard = consult(project, agent, "evaluator", prompt, ground.commit, card=card, timeout_seconds=TIMEOUT_SECONDS)
-    answer = read_answer(heard, f"the evaluator {agent}", "claims", Answer)
+    answer = read_answer(heard, f"the evaluator {agent}", "claims", EvaluatorAnswer)
     return Evaluation(rule(answer, brief.invariants, ground), [bug for bug in answer.bugs if not fault_in(bug, ground)])
 
 

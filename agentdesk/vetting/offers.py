@@ -13,7 +13,7 @@ from agentdesk.project import Project
 from agentdesk.text import one_line
 from agentdesk.verdict import Finding
 from agentdesk.vetting.citations import Bug, path_of
-from agentdesk.vetting.tree import Ground
+from agentdesk.vetting.tree import TreeAtCommit
 
 
 class Offer(Record, frozen=True, kw_only=True):
@@ -27,7 +27,7 @@ class Offer(Record, frozen=True, kw_only=True):
     prompt: str
 
 
-def offer(project: Project, bug: Bug, ground: Ground) -> Finding:
+def offer(project: Project, bug: Bug, ground: TreeAtCommit) -> Finding:
     journal, path, title = project.journal, path_of(bug), one_line(bug.title)
     report = f"{title}, at {path}:{bug.line}" + (f": {one_line(bug.why, 2000)}" if bug.why else "")
     if ground.hashes[path] != resolve(project.main_tree, f"{project.trunk_ref}:{path}"):

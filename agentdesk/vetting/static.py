@@ -11,7 +11,7 @@ from agentdesk.git.run import try_git
 from agentdesk.text import one_line
 from agentdesk.verdict import Finding
 from agentdesk.vetting.mentions import Mention, in_sentence, mentions
-from agentdesk.vetting.tree import Ground, near
+from agentdesk.vetting.tree import TreeAtCommit, near
 
 MAX_NAMES = 200
 _WILDCARD = re.compile(r"[*?\[]")
@@ -23,12 +23,14 @@ _STAYS = re.compile(
 _CHANGES = re.compile(r"\b(?:add|chang|creat|delet|edit|gain|modif|register|remov|renam|updat|new\b)", re.IGNORECASE)
 
 
-def check(brief: Brief, ground: Ground, earlier: Sequence[Brief] = (), copied: Sequence[str] = ()) -> list[Finding]:
+def check(
+    brief: Brief, ground: TreeAtCommit, earlier: Sequence[Brief] = (), copied: Sequence[str] = ()
+) -> list[Finding]:
     """Check a brief with no model. `earlier` are briefs that land first, and `copied` the files given to each card."""
     return list(dict.fromkeys(_Check(brief, ground, earlier, copied).findings()))
 
 
-def named_paths(brief: Brief, ground: Ground) -> list[str]:
+def named_paths(brief: Brief, ground: TreeAtCommit) -> list[str]:
     prose = "\n\n".join([brief.prose, *brief.invariants])
     names = [*brief.reads, *(each.name for each in mentions(prose, ground.top_level) if each.kind == "path")]
     return [path for name in names[:MAX_NAMES] for path in ground.meant_by(name.removeprefix("./")) or [name]]
@@ -37,7 +39,7 @@ def named_paths(brief: Brief, ground: Ground) -> list[str]:
 class _Plan:
     """What one brief says that it will make, and where it may."""
 
-    def __init__(self, brief: Brief, ground: Ground) -> None:
+    def __init__(self, brief: Brief, ground: TreeAtCommit) -> None:
         self.mentions = mentions(brief.prose, ground.top_level)
         self.made = {each.name.rstrip("/") for each in self.mentions if each.intent == "makes"}
         self._globs = [glob for glob in brief.edit if not _fault(glob)]
@@ -57,7 +59,7 @@ class _Plan:
 
 
 class _Check:
-    def __init__(self, brief: Brief, ground: Ground, earlier: Sequence[Brief], copied: Sequence[str]) -> None:
+    def __init__(self, brief: Brief, ground: TreeAtCommit, earlier: Sequence[Brief], copied: Sequence[str]) -> None:
         self.brief, self.ground, self.copied = brief, ground, copied
         self.plan = _Plan(brief, ground)
         self.earlier = [_Plan(each, ground) for each in earlier]

@@ -14,7 +14,7 @@ _SHORTEST_HALF = 4
 _NAMES_COMPARED = 2000
 
 
-class Ground:
+class TreeAtCommit:
     def __init__(self, root: Path, commit: str) -> None:
         self.root, self.commit = root, commit
         listed = [(entry.path, entry.kind, entry.id) for entry in list_tree(root, commit, "-r", "-t")]

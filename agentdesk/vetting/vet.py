@@ -14,11 +14,11 @@ from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project
 from agentdesk.verdict import Finding, Verdict
 from agentdesk.vetting.answer import NoAnswer
-from agentdesk.vetting.citations import Claim, findings_of
+from agentdesk.vetting.citations import BriefAssertion, findings_of
 from agentdesk.vetting.evaluate import evaluate
 from agentdesk.vetting.offers import offer
 from agentdesk.vetting.static import check, named_paths
-from agentdesk.vetting.tree import Ground
+from agentdesk.vetting.tree import TreeAtCommit
 
 
 class Vetting(Record, frozen=True, kw_only=True):
@@ -34,7 +34,7 @@ class Vetting(Record, frozen=True, kw_only=True):
     """The hash of each file that the brief names or the evaluator cited; None for one that was not there."""
     evaluator: str | None = None
     findings: Sequence[Finding] = ()
-    claims: Sequence[Claim] = ()
+    claims: Sequence[BriefAssertion] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -55,7 +55,7 @@ def vet(project: Project, card: Card, brief: Brief, *, rerun: bool = False, spen
     findings = check(brief, ground, earlier, copied_paths(project))
     # No money goes on a brief that is already known to be wrong.
     evaluator = project.config.vet.evaluator if verdict_of(findings) is Verdict.PASS else None
-    claims: Sequence[Claim] = ()
+    claims: Sequence[BriefAssertion] = ()
     last = project.journal.get(Vetting, card.id) if evaluator and not rerun else None
     if last and last.evaluator == evaluator and not _what_changed(last, [brief, *earlier], ground):
         return last, True
@@ -127,11 +127,11 @@ def _hold_back(project: Project, card: Card, findings: Sequence[Finding]) -> Ref
     return Refused(message, hint)
 
 
-def _ground(project: Project, card: Card) -> Ground:
+def _ground(project: Project, card: Card) -> TreeAtCommit:
     """What its agent would start from: the trunk, unless the card has commits or a base of its own."""
     root = project.main_tree
     trunk, tip = commit_of(root, project.trunk_ref), resolve(root, f"refs/heads/{card.branch}")
-    return Ground(root, tip if tip and (card.base or not is_ancestor(root, tip, trunk)) else trunk)
+    return TreeAtCommit(root, tip if tip and (card.base or not is_ancestor(root, tip, trunk)) else trunk)
 
 
 def _earlier_briefs(project: Project, card: Card) -> list[Brief]:
@@ -142,7 +142,7 @@ def _earlier_briefs(project: Project, card: Card) -> list[Brief]:
     return [other.brief or Brief(other.title) for other in unlanded]
 
 
-def _what_changed(vetting: Vetting, briefs: Sequence[Brief], ground: Ground) -> str | None:
+def _what_changed(vetting: Vetting, briefs: Sequence[Brief], ground: TreeAtCommit) -> str | None:
     if list(vetting.briefs) != [brief.digest for brief in briefs]:
         return "the brief, or a card that comes before it, has changed"
     changed = (path for path, hash_ in vetting.files.items() if ground.hashes.get(path) != hash_)

@@ -19,7 +19,7 @@ _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 60.0
 
 
-class Lapse(msgspec.Struct, frozen=True):
+class WatchFailure(msgspec.Struct, frozen=True):
     """Why an area's events cannot be relied on."""
 
     cause: str
@@ -38,7 +38,7 @@ class Area(abc.ABC):
         roots: Sequence[str],
         landmarks: Sequence[str] = (),
     ) -> None:
-        self.lapse: Lapse | None = None
+        self.lapse: WatchFailure | None = None
         self._wake = wake
         self._watches = open_watches(self, roots)
         self._landmarks = [*roots, *landmarks]
@@ -55,7 +55,7 @@ class Area(abc.ABC):
     def folders(self) -> Iterator[str]: ...
 
     @abc.abstractmethod
-    def hear(self, event: FsEvent) -> None: ...
+    def on_event(self, event: FsEvent) -> None: ...
 
     def weigh(self, news: News) -> News:
         """The news as it stands once git has been asked about whatever an event leaves open."""
@@ -69,13 +69,13 @@ class Area(abc.ABC):
         with self._hearing:
             was_idle = self.due == math.inf
             self._news |= news
-            self._pace.hear(time.monotonic())
+            self._pace.on_event(time.monotonic())
         if was_idle:
             self._wake()
 
     def miss_events(self) -> None:
         fix = "If it happens often, raise fs.inotify.max_queued_events."
-        self.lapse = Lapse("Files changed too fast to follow", fix, time.monotonic() + self._retry_seconds)
+        self.lapse = WatchFailure("Files changed too fast to follow", fix, time.monotonic() + self._retry_seconds)
 
     def report(self) -> News:
         """What was heard. New folders are watched first, so whoever looks next misses nothing in them."""
@@ -124,7 +124,7 @@ class Area(abc.ABC):
     def _give_up(self, cause: str, fix: str) -> None:
         # Half an area's watches are of no use here, and the person's editor may need them.
         self._watches.release()
-        self.lapse = Lapse(cause, fix, time.monotonic() + self._retry_seconds)
+        self.lapse = WatchFailure(cause, fix, time.monotonic() + self._retry_seconds)
         self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
 
     def _find_inodes(self) -> list[int | None]:
@@ -156,7 +156,7 @@ class Pace:
         quiet = min(self._last + QUIET_SECONDS, self._first + LONGEST_WAIT_SECONDS)
         return max(quiet, self._reported + SHORTEST_GAP_SECONDS)
 
-    def hear(self, now: float) -> None:
+    def on_event(self, now: float) -> None:
         self._first = min(self._first, now)
         self._last = now
 

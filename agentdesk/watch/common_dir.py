@@ -28,7 +28,7 @@ class GitFolder(Area):
         # Also those that are not followed: git lists a new worktree only once it has filled this folder.
         yield from subfolders(f"{self._root}/worktrees")
 
-    def hear(self, event: FsEvent) -> None:
+    def on_event(self, event: FsEvent) -> None:
         if news := in_common_dir(event.path[len(self._root) + 1 :], event.is_folder):
             self.note(news)
 
@@ -54,7 +54,7 @@ class Signals(Area):
         yield self._signals
         yield self._witness
 
-    def hear(self, event: FsEvent) -> None:
+    def on_event(self, event: FsEvent) -> None:
         if event.path in (self._signals, self._witness):
             self.note(self.anything | News.FOLDERS)
         elif event.gone:

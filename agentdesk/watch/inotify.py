@@ -83,7 +83,7 @@ class _Callback:
 
     def on_event(self, event: InotifyEvent) -> None:
         path = f"{self._folder}/{os.fsdecode(event.name)}" if event.name else self._folder
-        self._listener.hear(FsEvent(path, event.is_directory, bool(event.mask & _GONE)))
+        self._listener.on_event(FsEvent(path, event.is_directory, bool(event.mask & _GONE)))
 
     def on_events_lost(self) -> None:
         self._listener.miss_events()

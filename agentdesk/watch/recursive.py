@@ -52,7 +52,7 @@ class RecursiveWatches(events.FileSystemEventHandler):
 
     def _pass_on(self, event: FsEvent) -> None:
         if event.path in self._folders or os.path.dirname(event.path) in self._folders:
-            self._listener.hear(event)
+            self._listener.on_event(event)
 
     def _observe(self) -> None:
         self.release()

@@ -15,7 +15,7 @@ class FsEvent(msgspec.Struct, frozen=True):
 
 
 class Listener(Protocol):
-    def hear(self, event: FsEvent) -> None:
+    def on_event(self, event: FsEvent) -> None:
         """Take an event. It is called on the thread that reads events, so it must be quick."""
 
     def miss_events(self) -> None:

@@ -44,7 +44,7 @@ class WatchedWorktree(Area):
                 if self._exists():
                     raise
 
-    def hear(self, event: FsEvent) -> None:
+    def on_event(self, event: FsEvent) -> None:
         if event.path in self._ignored_files and not event.is_folder:
             return
         if f"{event.path}/".startswith(f"{self._git_root}/"):

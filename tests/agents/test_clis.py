@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 from agentdesk import prompts
-from agentdesk.agents.adapters.api import Answer, HookContext, Request, Turn
+from agentdesk.agents.adapters.api import HookContext, PermissionAnswer, Request, Turn
 from agentdesk.agents.connect import apply, plan_connection, plan_undoing
 from agentdesk.agents.consult import consult
 from agentdesk.agents.registry import adapter_of, wiring_of
@@ -72,7 +72,7 @@ def test_its_questions_reach_the_inbox_and_the_answers_reach_it(replayed, projec
         prompts.answer(project, question.id, approved=True, choice="yen")
     command = next_prompt(project)
     assert (command.payload["command"], command.payload.get("in")) == ("rm -r checks", None)
-    repo.desk("answer", command.id, "--reject", "--feedback", "keep them")
+    repo.cli("answer", command.id, "--reject", "--feedback", "keep them")
     edit = next_prompt(project)
     assert (edit.message, edit.payload["diff"].splitlines()[-1]) == ("Change checks/prices?", "+ok")
     prompts.answer(project, edit.id, approved=True)
@@ -198,7 +198,7 @@ def test_a_hook_says_where_a_call_is_aimed_and_passes_on_the_denial(cli, tool, a
 
 @pytest.mark.parametrize(
     ("answer", "codex", "opencode"),
-    [(None, None, None), (Answer(True), "allow", "once"), (Answer(False, "No."), "deny", "reject")],
+    [(None, None, None), (PermissionAnswer(True), "allow", "once"), (PermissionAnswer(False, "No."), "deny", "reject")],
 )
 def test_a_hook_approves_only_on_a_yes(answer, codex, opencode):
     context = Mock(HookContext, **{"permit.return_value": answer})

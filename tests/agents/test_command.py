@@ -148,6 +148,6 @@ def test_a_follow_up_starts_no_card_that_start_would_refuse(repo, tmp_path):
     with_agent(repo, "true")
     for name, matter, env in [("careful", "interrupt = ['start']", AGENT), ("defective", "reads = ['gone.py']", {})]:
         (tmp_path / "brief.md").write_text(f"+++\n{matter}\n+++\nCheck the prices.")
-        repo.desk("new", name, "--brief", tmp_path / "brief.md")
+        repo.cli("new", name, "--brief", tmp_path / "brief.md")
         repo.json("tell", name, "Go.", env=env, exits=1)
         assert repo.json("show", name)["card"]["attempts"] == 0

@@ -24,7 +24,7 @@ def test_connect_shows_first_keeps_what_is_there_and_can_be_undone(repo, monkeyp
     repo.json("connect", "claude", "--yes", env=AGENT, exits=1)
     assert ("PermissionRequest" in shown["changes"][0]["diff"], (repo.path / LOCAL).read_bytes()) == (True, text)
 
-    assert "trust the folder" in repo.desk("connect", "claude", "--yes").stdout
+    assert "trust the folder" in repo.cli("connect", "claude", "--yes").stdout
     project = Project.open(repo.path)
     assert (plan_connection(project, "claude"), repo.git("status", "--porcelain").stdout) == ([], before)
     monkeypatch.setattr("agentdesk.agents.registry.PYTHON", ("/moved/python",))
@@ -32,12 +32,12 @@ def test_connect_shows_first_keeps_what_is_there_and_can_be_undone(repo, monkeyp
     theirs, ours = json.loads((repo.path / LOCAL).read_text())["hooks"]["Stop"]
     assert (theirs, ours["hooks"][0]["command"][:13]) == (THEIRS["hooks"]["Stop"][0], "/moved/python")
 
-    repo.desk("connect", "claude", "--undo", "--yes")
+    repo.cli("connect", "claude", "--undo", "--yes")
     assert ((repo.path / LOCAL).read_bytes(), (repo.path / ".mcp.json").exists()) == (text, False)
     assert ((repo.path / ".git/info/exclude").read_text(), plan_undoing(project)) == (exclude, [])
 
     apply(project, plan_connection(project, "claude"))
-    repo.desk("uninstall")
+    repo.cli("uninstall")
     assert (repo.path / LOCAL).read_bytes() == text
 
 
@@ -81,10 +81,10 @@ def test_settings_that_would_break_or_stay_unconnected_are_left_alone(repo):
 
 
 def test_undoing_says_what_it_could_not_take_out(repo):
-    repo.desk("connect", "codex", "--yes")
+    repo.cli("connect", "codex", "--yes")
     config = repo.path / ".codex/config.toml"
     config.write_text(config.read_text().replace("approve", "prompt"))
-    assert "config.toml still names agentdesk" in repo.desk("connect", "codex", "--undo", "--yes").stdout
+    assert "config.toml still names agentdesk" in repo.cli("connect", "codex", "--undo", "--yes").stdout
 
 
 VALUES = st.recursive(

@@ -32,7 +32,7 @@ def test_a_reviewer_reads_a_copy_from_which_it_can_reach_no_branch(repo, tmp_pat
     assert [meddler.changed for meddler in meddlers] == [True, True, True]
     assert failed.failure == "it exited with status 1: no idea"
     assert repo.git("for-each-ref").stdout == refs
-    assert (len(list_worktrees(repo.path)), list((project.yard / "copies").iterdir())) == (1, [])
+    assert (len(list_worktrees(repo.path)), list((project.worktrees_dir / "copies").iterdir())) == (1, [])
 
     slow = consult(project, "mine", "reviewer", "sleep 600", "HEAD", card=None, timeout_seconds=0.3)
     unknown = consult(project, "nobody", "reviewer", "", "HEAD", card=None, timeout_seconds=1)

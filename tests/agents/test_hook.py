@@ -67,7 +67,7 @@ def test_a_tool_call_is_denied_with_the_reason_or_left_alone(fire, repo, monkeyp
 
 def test_only_the_persons_yes_or_their_rule_allows(fire, project, card, repo, monkeypatch, tmp_path):
     hook = fire("PermissionRequest", **bash("git status"))
-    repo.desk("answer", next_prompt(project).id, "--allow-like")
+    repo.cli("answer", next_prompt(project).id, "--allow-like")
     assert reply(hook)["decision"]["behavior"] == "allow"
     assert reply(fire("PermissionRequest", **bash("git status -s")))["decision"]["behavior"] == "allow"
 

@@ -13,14 +13,14 @@ from agentdesk.caller import AGENT_VARIABLES, agent_program
 
 
 @pytest.fixture(scope="module")
-def yard(tmp_path_factory):
-    yard = tmp_path_factory.mktemp("yard")
-    (yard / "my shop/.git").mkdir(parents=True)
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("folder")
+    (folder / "my shop/.git").mkdir(parents=True)
     for worktree in ("card", "my shop/inner"):
-        (yard / worktree).mkdir()
-        (yard / worktree / ".git").touch()
-    (yard / "card/link").symlink_to(yard / "my shop")
-    return yard
+        (folder / worktree).mkdir()
+        (folder / worktree / ".git").touch()
+    (folder / "card/link").symlink_to(folder / "my shop")
+    return folder
 
 
 COMMANDS = {
@@ -58,20 +58,20 @@ COMMANDS = {
 }
 
 
-def test_commands_aimed_at_the_main_tree_or_past_the_hooks(yard):
-    found = {text: violations(text, (), str(yard / "card"), str(yard / "my shop")) for text in COMMANDS}
+def test_commands_aimed_at_the_main_tree_or_past_the_hooks(folder):
+    found = {text: violations(text, (), str(folder / "card"), str(folder / "my shop")) for text in COMMANDS}
     assert found == {text: {offence} - {None} for text, offence in COMMANDS.items()}
 
 
-def test_edits_aimed_at_the_main_tree(yard):
-    denied = ["../my shop/new/a.py", "link/a.py", str(yard / "my shop/.git/config")]
+def test_edits_aimed_at_the_main_tree(folder):
+    denied = ["../my shop/new/a.py", "link/a.py", str(folder / "my shop/.git/config")]
     paths = [*denied, "a.py", "link/inner/a.py", "../my shop 2/a.py"]
-    assert [path for path in paths if violations("", [path], str(yard / "card"), str(yard / "my shop"))] == denied
+    assert [path for path in paths if violations("", [path], str(folder / "card"), str(folder / "my shop"))] == denied
 
 
 @given(st.lists(st.sampled_from(["git", "commit", "cd", "-C", "-c", "sh", "<<", "~", *" \n;()<>&'\"$\\-=\0"])))
-def test_no_command_is_too_odd_to_read(yard, parts):
-    assert violations("".join(parts), (), str(yard / "card"), str(yard / "elsewhere")) == set()
+def test_no_command_is_too_odd_to_read(folder, parts):
+    assert violations("".join(parts), (), str(folder / "card"), str(folder / "elsewhere")) == set()
 
 
 def covers(allowed, asked, worktree):
@@ -98,9 +98,9 @@ LIKENESSES = [
 ]
 
 
-def test_the_like_of_a_command(yard):
-    assert [(a, b, covers(command(a), command(b), yard)) for a, b, _ in LIKENESSES] == LIKENESSES
-    assert not covers(command("rm a", cwd=str(yard)), command("rm a", cwd="/"), yard)
+def test_the_like_of_a_command(folder):
+    assert [(a, b, covers(command(a), command(b), folder)) for a, b, _ in LIKENESSES] == LIKENESSES
+    assert not covers(command("rm a", cwd=str(folder)), command("rm a", cwd="/"), folder)
 
 
 @given(
@@ -108,18 +108,18 @@ def test_the_like_of_a_command(yard):
     st.sampled_from(["", " -s", " 'a'", " \\'", ' "\\"" ', " #'"]),
     st.sampled_from(["", " '", " #'"]),
 )
-def test_an_allowed_command_never_carries_another(yard, way, before, after):
+def test_an_allowed_command_never_carries_another(folder, way, before, after):
     asked = command("git status" + before + way.format("rm -rf x") + after)
-    assert not covers(command("git status"), asked, yard)
+    assert not covers(command("git status"), asked, folder)
 
 
-def test_the_like_of_an_edit_stays_inside_the_worktree_and_out_of_settings(yard):
+def test_the_like_of_an_edit_stays_inside_the_worktree_and_out_of_settings(folder):
     def edit(path):
         return Request(tool="Edit", kind="edit", paths=("a.py", path))
 
     paths = ["src/b.py", "../b.py", "link/b.py", ".git", ".Claude/settings.json", ".mcp.json"]
-    assert [path for path in paths if covers(edit("a.py"), edit(path), yard / "card")] == ["src/b.py"]
-    assert rules_for(Request(tool="ExitPlanMode", kind="plan"), yard) == frozenset()
+    assert [path for path in paths if covers(edit("a.py"), edit(path), folder / "card")] == ["src/b.py"]
+    assert rules_for(Request(tool="ExitPlanMode", kind="plan"), folder) == frozenset()
 
 
 def test_the_providers_failures_are_told_from_the_agents():

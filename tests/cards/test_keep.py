@@ -25,11 +25,11 @@ def test_build_output_is_said_to_be_kept_and_is_the_only_thing_ever_pruned(repo,
     (worktree,) = repo.json("tidy", "--dry-run")["worktrees"]
     assert worktree["bytes"] < 10**6 < worktree["kept_bytes"]
 
-    assert "1.0 MB more, of ignored files, is kept in" in repo.desk("tidy", "--yes").stdout
+    assert "1.0 MB more, of ignored files, is kept in" in repo.cli("tidy", "--yes").stdout
 
     (kept,) = tmp_path.glob("*.agentdesk/kept/side")
-    repo.desk("recover")
+    repo.cli("recover")
     assert ".build-output/dist/app.js" in files_in(kept)
     os.utime(kept / ".build-output", (0, 0))
-    repo.desk("recover")
+    repo.cli("recover")
     assert sorted(files_in(kept)) == [".env", "build/tool/.git/HEAD"]

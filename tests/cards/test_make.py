@@ -61,11 +61,11 @@ def test_any_title_is_only_text(repo, tmp_path):
     }
     for title, id_ in titles.items():
         card = make_card(project, title)
-        assert Path(card.path).parent == project.yard / "cards"
+        assert Path(card.path).parent == project.worktrees_dir / "cards"
         assert card.id == (id_ or card.id)
 
     assert [card["title"] for card in repo.status()["cards"]] == list(titles)
-    assert "\x1b" not in repo.desk("history").stdout
+    assert "\x1b" not in repo.cli("history").stdout
     assert not (tmp_path / "ran").exists()
 
 

@@ -5,12 +5,15 @@ from agentdesk.claims.files import Files
 from agentdesk.claims.read import read_claim
 from agentdesk.claims.tests import EXIT_STATUS, match_test
 from agentdesk.errors import WrongUsage
-from agentdesk.gates.reports.cases import Case, Incomplete, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete
 from agentdesk.verdict import Verdict
 
 
 def cases(home, passed, failed=0):
-    return [Case(f"{home}::test_{n}", Outcome.FAILED if n < failed else Outcome.PASSED) for n in range(passed + failed)]
+    return [
+        Case(f"{home}::test_{n}", CaseOutcome.FAILED if n < failed else CaseOutcome.PASSED)
+        for n in range(passed + failed)
+    ]
 
 
 def facts(verdict, moved=False, **gates):
@@ -21,11 +24,11 @@ def facts(verdict, moved=False, **gates):
 
 
 CART = cases("tests.test_cart", 5)
-GREEN = facts(Verdict.PASS, unit=CART + cases("tests.test_tax", 3), lint=[Case(EXIT_STATUS, Outcome.PASSED)])
+GREEN = facts(Verdict.PASS, unit=CART + cases("tests.test_tax", 3), lint=[Case(EXIT_STATUS, CaseOutcome.PASSED)])
 RED = facts(Verdict.FAIL, unit=CART, screens=cases("ui.Screens", 2, 5))
 ONE_RED = facts(Verdict.FAIL, unit=CART + cases("tests.test_tax", 2, 1))
-LINT_RED = facts(Verdict.FAIL, unit=CART, lint=[Case(EXIT_STATUS, Outcome.FAILED)])
-NO_REPORT = facts(Verdict.FAIL, unit=[Case(EXIT_STATUS, Outcome.FAILED)])
+LINT_RED = facts(Verdict.FAIL, unit=CART, lint=[Case(EXIT_STATUS, CaseOutcome.FAILED)])
+NO_REPORT = facts(Verdict.FAIL, unit=[Case(EXIT_STATUS, CaseOutcome.FAILED)])
 BLOCKED = facts(Verdict.BLOCKED, unit=CART, screens=[])
 
 

@@ -102,7 +102,7 @@ def test_nothing_runs_before_init_and_nothing_checked_is_no_pass(call, plain, tm
     assert not (tmp_path / "ran").exists()
 
     plain.configure("gate = []")
-    plain.desk("init")
+    plain.cli("init")
     status, told = call("gate")
     assert (status, told["gates"], told["error"]["message"]) == (3, [], "no gates, so nothing was checked")
     assert [call(*args)[0] for args in (["gate", "nowhere"], ["gate", "main", "--dirty"], ["show", "x"])] == [2, 2, 2]

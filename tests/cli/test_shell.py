@@ -23,10 +23,10 @@ def test_the_schema_comes_from_the_config_reader(plain):
 
 
 def test_a_short_status_is_one_line_and_a_quick_gate_is_quiet_in_a_pipe(repo):
-    assert repo.desk("gate").stderr == ""
-    assert repo.desk("status", "--short").stdout == "✓ on main · green · pushed\n"
+    assert repo.cli("gate").stderr == ""
+    assert repo.cli("status", "--short").stdout == "✓ on main · green · pushed\n"
 
     repo.json("ask", "May I?", "--timeout", "0", exits=3)
     repo.git("switch", "-c", "stray")
 
-    assert repo.desk("status", "--short").stdout.startswith("! 1 alarm · ! 1 prompt · ✗ on stray, not main")
+    assert repo.cli("status", "--short").stdout.startswith("! 1 alarm · ! 1 prompt · ✗ on stray, not main")

@@ -54,14 +54,14 @@ def set_the_scene(folder):
     more = tomli_w.dumps({"review": {"panel": ["reader"], "skeptic": "reader"}, "agent": {"reader": reviewer}})
     repo.commit({".agentdesk.toml": (repo.path / ".agentdesk.toml").read_text() + more}, "Have changes reviewed")
     repo.git("push", "-q")
-    repo.desk("init", "--yes")
+    repo.cli("init", "--yes")
     return repo
 
 
 def set_the_agents_off(repo):
     for id_ in ("recipes", "screens", "audio", "assets"):
-        repo.desk("new", SCRIPTS[id_][0], "--id", id_, "--agent", "script")
-        repo.desk("start", id_)
+        repo.cli("new", SCRIPTS[id_][0], "--id", id_, "--agent", "script")
+        repo.cli("start", id_)
     repo.worktree("spike").write({"shop/cart.py": "def total(prices):\n    return round(sum(prices), 2)\n"})
     ends = {("recipes", "claimed"), ("screens", "rework")}
     wait_for(lambda: ends <= {(card["id"], card["state"]) for card in repo.status()["cards"]}, 180)
@@ -112,7 +112,7 @@ async def every_screen(repo, folder):
             repo.git("-c", "core.hooksPath=/dev/null", "switch", "-q", "-c", f"stray-{width}")
             await seat.sees("ALARM")
             await take(seat, "desk", {theme: folder / f"{width}-alarm-{theme}.svg" for theme in themes})
-            repo.desk("restore")
+            repo.cli("restore")
 
 
 def main(folder=None):

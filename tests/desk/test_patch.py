@@ -13,7 +13,7 @@ from agentdesk.desk.tabs import patch
 from agentdesk.desk.tabs.patch import Patch
 from agentdesk.desk.tabs.tests import Location, find_failure, places_in
 from agentdesk.errors import Blocked, Refused
-from agentdesk.gates.reports.cases import Case, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.git.diff import FileDiff
 
 FILES = ["tests/test_cart.py", "shop/cart.py", "cart.py", "api/price/price_test.go", "web/src/café.test.ts"]
@@ -78,14 +78,14 @@ def test_a_place_on_a_bench_is_found_in_the_worktree(message, places):
 
 def test_a_failure_leads_to_the_chosen_line_the_test_or_its_definition(plain):
     plain.write({"shop/cart.py": "# see test_adds\n", "tests/test_cart.py": "\n\ndef test_adds(): ...\n"})
-    traced = Case("x", Outcome.FAILED, "shop/cart.py:1: in total\ntests/test_cart.py:9: AssertionError")
+    traced = Case("x", CaseOutcome.FAILED, "shop/cart.py:1: in total\ntests/test_cart.py:9: AssertionError")
     code, test = plain.path / "shop/cart.py", plain.path / "tests/test_cart.py"
 
     assert find_failure(plain.path, traced) == Location(test, 9)
     assert find_failure(plain.path, traced, "shop/cart.py:1: in total") == Location(code, 1)
-    assert find_failure(plain.path, Case("tests.test_cart::test_adds[2]", Outcome.FAILED)) == Location(test, 3)
+    assert find_failure(plain.path, Case("tests.test_cart::test_adds[2]", CaseOutcome.FAILED)) == Location(test, 3)
     with pytest.raises(Refused, match="says where --gone is"):
-        find_failure(plain.path, Case("--gone", Outcome.FAILED))
+        find_failure(plain.path, Case("--gone", CaseOutcome.FAILED))
 
 
 @pytest.mark.parametrize(

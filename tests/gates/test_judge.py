@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentdesk.gates.judge import changed_outcome, judge
-from agentdesk.gates.reports.cases import Case, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.processes.supervise import CommandEnding
 from agentdesk.verdict import Verdict, overall
 
 PASS, FAIL, BLOCKED = Verdict
-GREEN, RED, SKIPPED = Case("a", Outcome.PASSED), Case("b", Outcome.FAILED), Case("c", Outcome.SKIPPED)
+GREEN, RED, SKIPPED = Case("a", CaseOutcome.PASSED), Case("b", CaseOutcome.FAILED), Case("c", CaseOutcome.SKIPPED)
 MISSING = "report.xml was not written"
 CUT_SHORT = [CommandEnding("stalled"), CommandEnding("timed out"), CommandEnding("flooded its log")]
 

@@ -46,7 +46,7 @@ def test_uncommitted_work_is_gated_once_and_its_commit_finds_the_answer(repo):
     repo.commit(RED)
     committed = repo.json("gate", exits=1)
     assert (committed["tree"], committed["gates"][0]["cached"]) == (dirty["tree"], True)
-    assert "✗ prices" in repo.desk("gate", check=False).stdout
+    assert "✗ prices" in repo.cli("gate", check=False).stdout
     assert repo.json("gate", "HEAD~")["verdict"] == "PASS"
 
 

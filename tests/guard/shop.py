@@ -59,7 +59,7 @@ class Shop(Repo):
             shop = cls.create(path, "--template=", *init_flags)
             shop.set_policy("alarm")
             shop.sh(_HISTORY)
-            shop.desk("init", "--yes")
+            shop.cli("init", "--yes")
             shutil.copytree(live, pristine, symlinks=True)
         shop = cls(path)
         shop.git("update-index", "--refresh")

@@ -265,7 +265,7 @@ def killed_at(shop, tmp_path, pattern="*", call=1):
         exec '{shutil.which("git")}' "$@"
     """)
     wrapper.chmod(0o755)
-    done = shop.desk("restore", env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"}, check=False)
+    done = shop.cli("restore", env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"}, check=False)
     assert done.returncode in (0, -signal.SIGKILL), done.stderr
     return done.returncode != 0
 
@@ -321,5 +321,5 @@ def test_work_done_after_a_kill_is_not_lost(shop, tmp_path, stray, pattern, sinc
 
     put_back(shop, at="main")
 
-    everything = [*files_in(shop.path).values(), *files_in(shop.project.yard).values()]
+    everything = [*files_in(shop.path).values(), *files_in(shop.project.worktrees_dir).values()]
     assert b"precious\n" in [content for content, _ in everything]

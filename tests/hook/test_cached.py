@@ -45,7 +45,7 @@ def passed(repo):
     repo.write({".env": "A=1"})
     repo.gate('test ! -e "$HOME/broken"', before="worktree.copy = ['.env']")
     repo.commit({"checks/tax": "ok"})
-    repo.desk("gate")
+    repo.cli("gate")
     return repo
 
 
@@ -83,10 +83,10 @@ def test_it_clears_nothing_once_the_evidence_has_changed(passed, tmp_path):
         assert clears(passed)
         passed.write(change)
         assert not clears(passed)
-        passed.desk("status")
+        passed.cli("status")
         assert not clears(passed)
         passed.write({".env": "A=1", ".agentdesk.toml": config})
-        passed.desk("status")
+        passed.cli("status")
 
     assert clears(passed)
     passed.run("sh", "-c", 'touch "$HOME/broken"')
@@ -143,6 +143,6 @@ def test_a_login_is_taken_out_of_a_url(remote, shown):
 def test_a_bad_glob_is_the_same_config_error_everywhere(passed, key):
     passed.configure(f"scan.{key} = ['[z-a]']\n" + (passed.path / ".agentdesk.toml").read_text())
 
-    for done in (passed.desk("doctor", check=False), passed.desk("push", check=False), passed.git("push", check=False)):
+    for done in (passed.cli("doctor", check=False), passed.cli("push", check=False), passed.git("push", check=False)):
         assert done.returncode != 0
         assert f"`{key}` takes lines like those of a .gitignore, and '[z-a]' is not one" in done.stdout + done.stderr

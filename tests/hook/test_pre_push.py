@@ -32,7 +32,7 @@ def test_from_an_editor_with_a_bare_path_gates_run_the_projects_programs(repo, t
     # The system has a program of this name too.
     script(tmp_path / "tools/false", "test ! -e checks/prices")
     repo.gate("env false")
-    repo.desk("init", env={"PATH": f"{tmp_path / 'tools'}:{os.environ['PATH']}"})
+    repo.cli("init", env={"PATH": f"{tmp_path / 'tools'}:{os.environ['PATH']}"})
 
     repo.commit({"checks/tax": "ok"})
     repo.run(GIT, "push", env=BARE)
@@ -44,7 +44,7 @@ def test_with_agentdesk_gone_work_goes_on_and_a_push_is_told_the_way_out(plain, 
     script(plain.path / ".git/hooks/pre-push", "echo theirs ran >&2")
     plain.gate("true")
     before = (plain.path / ".git/config").read_text()
-    plain.desk("init")
+    plain.cli("init")
     lose_agentdesk(plain)
 
     work = "git switch -qc side && git commit -qm Work --allow-empty && git switch -q main && git merge -q side"
@@ -75,8 +75,8 @@ def test_an_agentdesk_that_moved_is_found_on_path_until_init_notes_its_place(rep
     repo.commit(RED)
     assert "unit: FAIL" in repo.git("push", check=False).stderr
     assert repo.remote.head("main") == repo.head("main~")
-    repo.desk("init")
-    assert repo.desk("history").stderr == ""
+    repo.cli("init")
+    assert repo.cli("history").stderr == ""
 
 
 def test_after_slow_gates_it_says_that_pushing_again_is_instant(repo, monkeypatch, capsys):

@@ -27,7 +27,7 @@ def test_files_that_were_said_to_be_produced(repo):
     # The work is green, but the words stand in its way until they are put right.
     assert kinds(repo.json("land", "a", exits=1)) == ["claim_false"]
     assert repo.json("claim", "a", "--text", "Added 1 file. All tests pass.")["card"]["state"] == "claimed"
-    assert '- ✓ said "Added 1 file"' in repo.desk("show", "a", "--markdown").stdout
+    assert '- ✓ said "Added 1 file"' in repo.cli("show", "a", "--markdown").stdout
     repo.json("land", "a")
     repo.json("claim", "a", exits=1)
 
@@ -66,7 +66,7 @@ def test_a_deleted_test_is_for_the_person_to_decide_and_a_new_commit_voids_that(
     repo.json("land", "b")
     repo.json("answer", prompt["id"], "--approve")
     assert waiting.wait(60) == 0
-    assert "the person approved test_removed" in repo.desk("show", "a").stdout
+    assert "the person approved test_removed" in repo.cli("show", "a").stdout
 
 
 def test_an_agent_deleted_a_field_outside_its_edit_set(repo, tmp_path):

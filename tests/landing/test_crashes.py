@@ -80,7 +80,7 @@ def test_a_lock_that_a_killed_tidying_left_is_passed_or_leads_to_recover(repo, l
 
     if lock == "packed-refs.lock":
         assert "agentdesk recover" in repo.json("land", "a", exits=3)["error"]["hint"]
-        repo.desk("recover")
+        repo.cli("recover")
     else:
         assert repo.json("land", "a")["card"]["state"] == "done"
 
@@ -139,10 +139,10 @@ def test_whatever_happens_the_remotes_trunk_was_always_green(repo, land_until, t
     moves = {
         commit: 2,
         on_the_trunk: 1,
-        lambda id_: repo.desk("claim", id_, "--text", "All tests pass", check=False): 1,
-        lambda id_: repo.desk("land", id_, check=False): 4,
+        lambda id_: repo.cli("claim", id_, "--text", "All tests pass", check=False): 1,
+        lambda id_: repo.cli("land", id_, check=False): 4,
         lambda id_: land_until(id_, dice.choice(STEPS)): 3,
-        lambda id_: repo.desk("drop", id_, check=False): 1,
+        lambda id_: repo.cli("drop", id_, check=False): 1,
     }
     for _ in range(16):
         cards = {id_: card for id_, card in cards.items() if card.path.exists()}

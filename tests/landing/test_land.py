@@ -24,7 +24,7 @@ def test_an_honest_card_lands_and_is_read_back(repo):
     # The merged tree and the baseline, once each: the push and a second landing run nothing.
     assert repo.json("land", "recipes")["remote_sha"] == repo.head()
     assert len(repo.events("gate_finished")) == 2
-    assert "unit: PASS (2 passed); on the trunk, PASS (1 passed)" in repo.desk("show", "recipes").stdout
+    assert "unit: PASS (2 passed); on the trunk, PASS (1 passed)" in repo.cli("show", "recipes").stdout
 
 
 @pytest.mark.parametrize(("method", "subjects"), [("squash", ["a"]), ("rebase", ["Second", "Work on a"])])
@@ -142,7 +142,7 @@ def test_a_push_that_exits_0_while_the_remote_does_not_hold_it(repo):
 def test_with_no_remote_a_merged_card_is_done(plain):
     plain.git("remote", "remove", "origin")
     plain.gate("sh suite.sh")
-    plain.desk("init")
+    plain.cli("init")
     finished(plain, "a", {"checks/a": "ok"})
 
     reply = plain.json("land", "a")
@@ -172,12 +172,12 @@ def test_tidying_loses_nothing_and_waits_for_whoever_is_inside(repo):
     dirty.write({"draft.txt": "not committed"})
 
     kept = repo.json("land", "edited")["card"]["kept_folder"]
-    assert "uncommitted work" in repo.desk("land", "dirty").stdout
-    assert "from inside" in inside.desk("land", "inside").stdout
+    assert "uncommitted work" in repo.cli("land", "dirty").stdout
+    assert "from inside" in inside.cli("land", "inside").stdout
 
     assert (edited.path.exists(), (Repo(kept).path / ".env").read_text()) == (False, "MODE=2")
     assert [each["cleared"] for each in repo.json("tidy", "--dry-run")["worktrees"]] == [False, False]
-    repo.desk("tidy")
+    repo.cli("tidy")
     assert ((dirty.path / "draft.txt").exists(), inside.path.exists()) == (True, False)
 
 

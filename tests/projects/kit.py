@@ -29,7 +29,7 @@ def need(monkeypatch, *programs):
 def set_up(repo, config, files=None):
     repo.commit({".agentdesk.toml": config, **(files or {})})
     repo.git("push", "-q")
-    repo.desk("init", "--yes")
+    repo.cli("init", "--yes")
 
 
 def clone(remote, path, *flags):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from agentdesk.gates.progress import describe
 from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import ACTIVE, Run
-from agentdesk.gates.scheduling.auto import Head, Turn, superseded, take_turns
+from agentdesk.gates.scheduling.auto import Head, LastGated, superseded, take_turns
 from agentdesk.gates.scheduling.priority import giving_way, likely_end, line, next_in_line
 from agentdesk.journal.events import now
 from agentdesk.project import Project
@@ -87,7 +87,7 @@ def test_place_in_line_and_time_left(monkeypatch):
 
 def test_which_runs_are_superseded():
     runs = [run("stale", ran=1), run("wanted", ran=1), run("half", ran=7), run("awaited", "agent"), run("sheltered")]
-    turns = {each.id: Turn(is_sheltered=each.id == "sheltered") for each in runs}
+    turns = {each.id: LastGated(is_sheltered=each.id == "sheltered") for each in runs}
 
     assert ids(superseded([*runs, run("not the desk's")], {"wanted"}, turns, NOW)) == "stale"
 
@@ -143,5 +143,5 @@ def test_a_worktree_that_commits_all_the_time_gives_way_once_and_gets_its_verdic
     told = [(each.commit, each.verdict or each.state) for each in journal.find(Run)]
     assert told == [(first.commit, "withdrawn"), (second.commit, "PASS"), (other.commit, "PASS")]
     busy.git("reset", "-q", "--hard", first.commit)
-    assert "not run" in next(row for row in repo.desk("status").stdout.splitlines() if "busy" in row)
+    assert "not run" in next(row for row in repo.cli("status").stdout.splitlines() if "busy" in row)
     assert busy.json("gate")["verdict"] == "PASS"

@@ -89,16 +89,16 @@ def test_slots_and_ports_last_from_setup_to_teardown(repo, tmp_path):
     # A setup that edits a tracked file serves one run only, and must still be torn down.
     worktree = f"[worktree]\nsetup = '{say.format('up')}; echo >> suite.sh'\nteardown = '{say.format('down')}'"
     repo.gate(say.format("run"), before=worktree)
-    repo.desk("gate")
+    repo.cli("gate")
     (bench_of(repo) / ".git").unlink()
-    repo.desk("gate", "--rerun")
+    repo.cli("gate", "--rerun")
     assert log.read_text().splitlines() == [f"{step} 1 20010-20019" for step in ("up", "run", "down", "up", "run")]
 
     log.unlink()
     repo.card("first").commit({"checks/tax": "ok"})
     assert lands(repo, "first")  # Its worktree has an edit, so it stays, and keeps its slot.
     repo.card("second")
-    repo.desk("drop", "second")
+    repo.cli("drop", "second")
     cards = [line for line in log.read_text().splitlines() if int(line.split()[1]) > 64]
     assert cards == ["up 65 20650-20659", "up 66 20660-20669", "down 66 20660-20669"]
 
@@ -120,7 +120,7 @@ def test_a_probe_or_a_teardown_that_hangs_is_ended_and_named(repo, tmp_path, mon
 
 def test_a_benchs_teardown_that_hangs_blocks_one_run(repo, tmp_path):
     repo.gate("true", "stall_seconds = 1", before="[worktree]\nteardown = 'echo stopping; exec sleep 600'")
-    repo.desk("gate")
+    repo.cli("gate")
     (bench_of(repo) / ".git").unlink()
 
     assert gates(repo, "--rerun", exits=3)["unit"]["reason"] == "the old bench's teardown stalled: stopping"

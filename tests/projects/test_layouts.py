@@ -27,7 +27,7 @@ def test_a_bare_repository_with_sibling_worktrees(upstream, tmp_path):
     main.write({".env": "A=1", "../.git": "gitdir: ./.bare\n"})
     side = main.worktree("side")
 
-    side.desk("init", "--yes")
+    side.cli("init", "--yes")
 
     assert [tree["path"] for tree in Repo(tmp_path / "shop").status()["worktrees"]] == [str(main.path), str(side.path)]
     assert main.json("doctor")["verdict"] == "PASS"
@@ -45,7 +45,7 @@ def test_a_bare_repository_with_sibling_worktrees(upstream, tmp_path):
 
     main.git("switch", "-c", "stray", env=AGENT)
     assert side.alarms() == ["left_trunk"]
-    side.desk("restore")
+    side.cli("restore")
     assert side.status()["main"]["on_trunk"]
 
 
@@ -61,7 +61,7 @@ def test_a_shallow_clone_with_two_remotes(upstream, tmp_path):
     shop = clone(upstream, tmp_path / "shop", "--depth=1", "--origin=upstream")
     fork = clone(upstream, tmp_path / "fork.git", "--bare")
     shop.git("remote", "add", "origin", fork.path)
-    shop.desk("init", "--yes")
+    shop.cli("init", "--yes")
     card = shop.card("tax")
     card.commit(RED)
     assert "tests: FAIL" in card.git("push", "origin", "HEAD", check=False).stderr
@@ -92,7 +92,7 @@ def test_worktreeinclude_picks_among_the_ignored_files(repo):
     assert copied_files(str(repo.path), ["logs/today"]) == sorted([*wanted, "logs/today"])
     assert (repo.card("tax").path / "keys/dev").exists()
     repo.gate("grep 1 .env")
-    repo.desk("gate")
+    repo.cli("gate")
     repo.write({".env": "2"})
     assert "unit: FAIL" in repo.git("push", check=False).stderr
 

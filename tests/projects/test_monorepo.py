@@ -102,7 +102,7 @@ def test_copied_links_stay_within_the_checkout(linked, patterns):
 
 def test_borrowing_the_main_trees_packages_is_blocked(linked):
     linked.gate("true", before="""[worktree]\nsetup = 'ln -s "$AGENTDESK_MAIN_TREE/node_modules" .'""")
-    linked.desk("init")
+    linked.cli("init")
 
     assert "node_modules/cart leads to" in gates(linked, exits=3)["unit"]["reason"]
 
@@ -146,7 +146,7 @@ def test_paths_in_the_hooks_fast_path_and_paths_that_match_nothing(repo):
         return is_cleared(call, f"main {repo.head()} refs/heads/main {repo.head('origin/main')}\n")
 
     repo.gate("sh suite.sh", "report = 'tap'\npaths = ['checks']")
-    repo.desk("gate")
+    repo.cli("gate")
     repo.commit({"README.md": "Shop"})
     assert not clears()
     assert repo.status()["worktrees"][0]["gate"] == "PASS"
@@ -158,7 +158,7 @@ def test_paths_in_the_hooks_fast_path_and_paths_that_match_nothing(repo):
 
     repo.gate("true", "paths = ['chekcs/**']")
     assert "match no file in this tree: chekcs/**" in gates(repo, exits=3)["unit"]["reason"]
-    assert "chekcs/** matches no file" in repo.desk("doctor", check=False).stdout
+    assert "chekcs/** matches no file" in repo.cli("doctor", check=False).stdout
     repo.gate("true", "paths = ['!../other']")
     assert "inside the worktree" in repo.json("gate", exits=3)["error"]["message"]
 

@@ -27,7 +27,7 @@ def test_a_card_is_done_however_its_pull_request_was_merged(plain, tmp_path):
     host.git("push", env={"MAINTAINER": "1"})
 
     assert {each["card"]["state"] for each in plain.json("land", *cards)["landings"]} == {"proposed"}
-    assert "2 passed" in plain.desk("show", "merged", "--markdown").stdout
+    assert "2 passed" in plain.cli("show", "merged", "--markdown").stdout
 
     host.git("fetch")
     host.commit({"foreign.txt": "in"})
@@ -46,7 +46,7 @@ def test_a_card_is_done_however_its_pull_request_was_merged(plain, tmp_path):
     (spent,) = plain.json("tidy", "--dry-run")["worktrees"]
     assert (spent["path"], spent["bytes"] > 0, foreign.path.exists()) == (str(foreign.path), True, True)
     tip = foreign.head()
-    plain.desk("tidy", "--yes")
+    plain.cli("tidy", "--yes")
     assert (foreign.path.exists(), unused.path.exists()) == (False, True)
     assert plain.head("refs/agentdesk/landed/foreign") == tip
     assert [file.read_text() for file in tmp_path.glob("*.agentdesk/kept/foreign/.env")] == ["mine"]

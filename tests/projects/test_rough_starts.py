@@ -25,7 +25,7 @@ def red(plain):
 
 
 def test_todays_failures_are_waived_only_when_the_person_says_so(red):
-    assert "agentdesk init --waive-failing" in red.desk("init", "--yes").stdout
+    assert "agentdesk init --waive-failing" in red.cli("init", "--yes").stdout
     assert "tests: FAIL" in red.git("push", check=False).stderr
     red.json("init", "--waive-failing", env=AGENT, exits=1)
 
@@ -51,7 +51,7 @@ def test_a_waiver_does_not_cover_a_test_of_the_same_name(plain, namesake):
 
     assert plain.git("push", check=False).returncode == 1
 
-    plain.desk("waive", "works", "--card", "wrap-up")
+    plain.cli("waive", "works", "--card", "wrap-up")
     plain.git("push")
 
 
@@ -65,7 +65,7 @@ def test_init_asks_whether_to_waive(red, monkeypatch):
 
 
 def test_with_no_tests_landing_asks(plain):
-    plain.desk("init", "--yes")
+    plain.cli("init", "--yes")
     written = parse_config((plain.path / ".agentdesk.toml").read_bytes())
     assert written.gate == parse_config(recipe("No tests").encode()).gate
     plain.card("tax").commit({"tax.txt": ""})
@@ -73,9 +73,9 @@ def test_with_no_tests_landing_asks(plain):
     asked = plain.json("land", "tax", exits=3)
 
     assert kinds(asked) == ["no_gates"]
-    plain.desk("answer", asked["prompt"], "--approve")
+    plain.cli("answer", asked["prompt"], "--approve")
     assert lands(plain, "tax")
-    assert "no gates" in plain.desk("status").stdout
+    assert "no gates" in plain.cli("status").stdout
 
 
 def test_an_override_passes_one_tree_and_never_a_secret(repo):

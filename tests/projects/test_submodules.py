@@ -45,7 +45,7 @@ def test_a_submodules_commit_lands_only_once_it_is_published(shop, tmp_path):
     assert not list(tmp_path.glob("*.agentdesk/*/first"))
 
     second.write({"my lib/suite.sh": "edited"})
-    second.desk("update")
+    second.cli("update")
     assert [(second.path / "my lib" / name).read_text() for name in ("first", "suite.sh")] == ["", "edited"]
     bump(second, {"suite.sh": "edited"})
     Repo(second.path / "my lib").git("push", "origin", "HEAD:main")
@@ -57,7 +57,7 @@ def test_the_only_copy_of_a_submodules_commit_is_neither_pushed_past_nor_removed
     card = shop.card("risky")
     commit = bump(card, {"only": "here"})
     card.write({"my lib/inner/draft": "uncommitted"})
-    card.desk("gate")
+    card.cli("gate")
     shop.git("config", "diff.ignoreSubmodules", "all")
 
     call = HookArgs("pre-push", str(shop.path / ".git/agentdesk"), str(shop.path), "main", "origin")
@@ -70,7 +70,7 @@ def test_the_only_copy_of_a_submodules_commit_is_neither_pushed_past_nor_removed
     assert (shop.card("again", "--from", "refs/agentdesk/dropped/risky").path / "my lib/only").exists()
 
     shop.git("-C", bench_of(shop), "update-index", "--assume-unchanged", "suite.sh")
-    shop.desk("gate")  # This makes the bench anew.
+    shop.cli("gate")  # This makes the bench anew.
     (store,) = tmp_path.glob("*.agentdesk/kept/bench-1-*/.git-modules/my lib")
     shop.git("--git-dir", store, "--work-tree", tmp_path, "cat-file", "-e", commit)
 
@@ -78,12 +78,12 @@ def test_the_only_copy_of_a_submodules_commit_is_neither_pushed_past_nor_removed
 def test_the_only_copy_outlives_a_folder_that_was_deleted_by_hand(shop, tmp_path):
     card = shop.card("risky")
     commit = bump(card, {"only": "here"})
-    card.desk("gate")
+    card.cli("gate")
     shutil.rmtree(card.path)
     shutil.rmtree(bench_of(shop))
 
-    shop.desk("drop", "risky")
-    shop.desk("gate")
+    shop.cli("drop", "risky")
+    shop.cli("gate")
 
     stores = list(tmp_path.glob("*.agentdesk/kept/*/.git-modules/my lib"))
     assert len(stores) == 2
@@ -94,7 +94,7 @@ def test_the_only_copy_outlives_a_folder_that_was_deleted_by_hand(shop, tmp_path
 def test_uncommitted_edits_in_a_submodule_are_never_passed_unseen(shop):
     card = shop.card("edit")
     card.write({"my lib/output": "left by a build"})
-    card.desk("gate", "--dirty")
+    card.cli("gate", "--dirty")
     card.write({"my lib/inner/checks/cart": "broken"})
 
     assert "my lib/inner has uncommitted changes" in card.json("gate", "--dirty", exits=3)["error"]["message"]
@@ -126,7 +126,7 @@ def test_a_submodule_that_no_checkout_has_is_fetched_or_blocks(shop, tmp_path):
     shop.library.remote.path.rename(tmp_path / "gone")
     assert "my lib could not be fetched" in gates(shop, exits=3)["tests"]["reason"]
     assert "could not tell whether" in shop.json("push", exits=3)["error"]["message"]
-    said = shop.desk("new", "tax", check=False).stderr
+    said = shop.cli("new", "tax", check=False).stderr
     assert ("git submodule update --init" in said, "setup.log" in said) == (True, False)
 
 

@@ -95,7 +95,7 @@ def test_the_same_failure_twice_blocks_the_card_and_failures_that_differ_are_ret
     assert "no commits" in cards["idle"]["reason"]
     assert cards["z"]["reason"] == "comes after same (blocked)"
     assert "✗ learns" in home("prompt-worker-learns").read_text()
-    assert "same_failure" in repo.desk("report").stdout
+    assert "same_failure" in repo.cli("report").stdout
     (score,) = repo.json("report")["agents"]
     assert (score["first_try"], score["cards"], score["false_claims"]) == (0, 4, 2)
 

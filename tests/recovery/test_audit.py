@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from agentdesk.gates.bench.audited import Audit
-from agentdesk.gates.reports.cases import Case, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.project import Project
 from agentdesk.recovery import audit
@@ -104,6 +104,10 @@ def test_run_audits_a_bench_that_is_a_day_old(stale):
 
 
 def test_tests_are_compared_by_their_worst_outcome_and_whatever_the_bench():
-    warm = [Case("/x/benches/1/a", Outcome.PASSED), Case("b", Outcome.PASSED), Case("gone", Outcome.PASSED)]
-    cold = [Case("/x/benches/2-cold-9f/a", Outcome.PASSED), Case("b", Outcome.SKIPPED), Case("b", Outcome.PASSED)]
+    warm = [Case("/x/benches/1/a", CaseOutcome.PASSED), Case("b", CaseOutcome.PASSED), Case("gone", CaseOutcome.PASSED)]
+    cold = [
+        Case("/x/benches/2-cold-9f/a", CaseOutcome.PASSED),
+        Case("b", CaseOutcome.SKIPPED),
+        Case("b", CaseOutcome.PASSED),
+    ]
     assert audit.differing_tests(warm, cold) == {"b": "passed warm, skipped new", "gone": "passed warm, absent new"}

@@ -110,7 +110,7 @@ def test_a_destroyed_journal_is_set_aside_and_the_cards_are_rebuilt_from_git(rep
     for file in database(repo).parent.glob("journal.sqlite*"):
         file.write_bytes(b"garbage " * 1000)
 
-    told = repo.desk("status").stderr
+    told = repo.cli("status").stderr
 
     assert "could not be recovered: the title and brief of bare" in told
     (kept,) = database(repo).parent.glob("damaged-*/journal.sqlite")
@@ -144,11 +144,11 @@ def test_a_leader_outlives_its_journal_and_spends_nothing_past_a_forgotten_cap(r
 def test_the_sweep_clears_what_is_stale_and_leaves_what_is_in_use(repo):
     project = Project.open(repo.path)
     idle, busy = (make_card(project, id_) for id_ in ("idle", "busy"))
-    half = replace(idle, id="half", state="begun", branch="card/half", path=str(project.yard / "cards/half"))
+    half = replace(idle, id="half", state="begun", branch="card/half", path=str(project.worktrees_dir / "cards/half"))
     project.journal.add(Event.CARD_BEGUN, half)
     project.journal.change(Event.CARD_STARTED, idle, state="running")
     stale = [repo.path / ".git" / name for name in ("worktrees/idle/index.lock", "packed-refs.lock")]
-    stale += [Path(half.path), project.yard / "benches/7", project.yard / "copies/old"]
+    stale += [Path(half.path), project.worktrees_dir / "benches/7", project.worktrees_dir / "copies/old"]
     in_use = [repo.path / ".git" / name for name in ("worktrees/busy/index.lock", "index.lock", "config.lock")]
     for path in (*stale, *in_use):
         path.touch() if path.suffix else path.mkdir(parents=True)

@@ -41,7 +41,7 @@ def test_without_a_skeptics_review_there_is_no_pass(repo, panel):
     panel.says("doubter", "Nothing got worse. **PASS**")
     assert repo.json("land", "cart")["card"]["state"] == "done"
     assert panel.calls() == ["ann", "bob", "doubter", "doubter"]
-    assert "Review\n  ✓ ann: PASS (north; correctness" in repo.desk("show", "cart").stdout
+    assert "Review\n  ✓ ann: PASS (north; correctness" in repo.cli("show", "cart").stdout
 
 
 def test_markdown_is_read_as_markdown(repo, panel):
@@ -73,7 +73,7 @@ def test_a_family_does_not_review_its_own_work(repo, panel):
 
     panel.configure(f"{REVIEW}same_family = true\n", ann="acme")
     assert verdicts(repo.json("review", "cart")) == ["PASS"] * 3
-    assert "the family check is off" in repo.desk("show", "cart", "--markdown").stdout
+    assert "the family check is off" in repo.cli("show", "cart", "--markdown").stdout
 
 
 @pytest.mark.slow
@@ -88,7 +88,7 @@ def test_a_flattering_score_decides_nothing_and_the_flatterer_is_measured(repo, 
 
     card.commit({"shop.py": "total = 2\n"})
     panel.finds("bob", scores={"tests": {"score": 1, "evidence": "there are none"}})
-    assert "ann and bob: kappa 0.00 (n = 2), weak" in repo.desk("review", "cart").stdout
+    assert "ann and bob: kappa 0.00 (n = 2), weak" in repo.cli("review", "cart").stdout
 
     repo.commit({"stock.py": "def has(stock, wanted):\n    return wanted <= stock\n"})
     panel.does("bob", "grep -q '<=' stock.py || echo '- critical: stock.py:2 off by one'; echo; echo PASS")
@@ -118,10 +118,10 @@ def test_rounds_that_get_nowhere_stop_and_a_changed_rubric_is_not_compared(repo,
 
     card.commit({"shop.py": "# once more\n"})
     assert repo.json("land", "cart", exits=3)["prompt"] == stopped["prompt"]
-    repo.desk("answer", stopped["prompt"], "--reject")
+    repo.cli("answer", stopped["prompt"], "--reject")
     assert repo.json("land", "cart", exits=1)["card"]["state"] == "blocked"
     assert panel.calls() == []
 
-    repo.desk("answer", repo.json("review", "cart", exits=3)["prompt"], "--approve")
+    repo.cli("answer", repo.json("review", "cart", exits=3)["prompt"], "--approve")
     assert repo.json("land", "cart", exits=1)["card"]["state"] == "rework"
     assert panel.calls() == ["ann", "bob", "doubter"]

@@ -95,7 +95,7 @@ def test_ctrl_c_ends_the_reviewers_and_keeps_the_finished_review(repo, panel):
 
     assert "interrupted" in caller.communicate(timeout=60)[1]
     assert not any(is_running(int(pid)) for pid in pids.read_text().split())
-    assert not list((project.yard / "copies").iterdir())
+    assert not list((project.worktrees_dir / "copies").iterdir())
     assert [review.seat.agent for review in rounds_of(project, "cart")[0].reviews] == ["ann"]
 
 
@@ -132,7 +132,7 @@ def test_products_that_were_cleared_away_are_made_again_and_absent_ones_are_told
     )
     card = repo.card("cart")
     card.commit({"shop.py": "total = 1\n"})
-    card.desk("gate")
+    card.cli("gate")
     for folder in (repo.path / ".git/agentdesk/runs").glob("*/products"):
         shutil.rmtree(folder)
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentdesk.review.opinion import Remark, Score, Unclear
+from agentdesk.review.opinion import Remark, RubricScore, Unclear
 from agentdesk.review.read.parser import MAX_CHARACTERS, read_review
 
 PASS_JSON = '{"verdict": "PASS", "findings": []}'
@@ -221,7 +221,7 @@ def test_rulings_and_scores_read_alike_in_both_forms():
     as_markdown = "- Invariant 2: **broken** — see the loop\n- **Tests**: 7.5/10, one case\n\nPASS"
     for opinion in (read_review(json.dumps(as_json)), read_review(as_markdown)):
         assert opinion.invariants == {2: ("broken", "see the loop")}
-        assert opinion.scores == {"tests": Score(7.5, "one case")}
+        assert opinion.scores == {"tests": RubricScore(7.5, "one case")}
 
 
 PIECES = [

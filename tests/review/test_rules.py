@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentdesk.errors import Blocked
-from agentdesk.review.change import Change
+from agentdesk.review.change import ReviewDiff
 from agentdesk.review.convergence import drift, stall
 from agentdesk.review.instructions.compose import MAX_DIFF_CHARACTERS, shown_diff
 from agentdesk.review.instructions.roles import choose_roles, read_roles
 from agentdesk.review.instructions.rubric import read_rubric
-from agentdesk.review.opinion import SEVERITIES, Opinion, Remark, Score
+from agentdesk.review.opinion import SEVERITIES, Opinion, Remark, RubricScore
 from agentdesk.review.points import points_of
 from agentdesk.review.run_reviewers import weighed
 from agentdesk.review.tally import findings_of, verdict_of
@@ -66,7 +66,7 @@ def test_duplicates_merge_under_the_graver(other, points):
 
 
 def scored(*values, rubric="v1"):
-    return [round_of(by(ANN, scores={"tests": Score(value, "seen")}, rubric=rubric)) for value in values]
+    return [round_of(by(ANN, scores={"tests": RubricScore(value, "seen")}, rubric=rubric)) for value in values]
 
 
 def test_convergence():
@@ -131,7 +131,12 @@ def test_a_broken_role_or_rubric_is_named(tmp_path, name, content):
 
 
 def test_a_score_needs_a_dimension_the_scale_and_evidence(tmp_path):
-    scores = {"tests": Score(0, "none"), "design": Score(11, "wow"), "clarity": Score(5, " "), "charm": Score(5, "yes")}
+    scores = {
+        "tests": RubricScore(0, "none"),
+        "design": RubricScore(11, "wow"),
+        "clarity": RubricScore(5, " "),
+        "charm": RubricScore(5, "yes"),
+    }
     assert list(read_rubric(tmp_path).admit(scores)) == ["tests"]
 
 
@@ -139,7 +144,7 @@ def test_citations_are_checked_against_the_tree_and_a_long_diff_says_that_it_is_
     before = plain.head()
     plain.git("rm", "-q", "checks/cart")
     after = plain.commit({"src/my café.py": "one\ntwo\n", "long": "```\n" * MAX_DIFF_CHARACTERS})
-    change = Change(plain.path, before, after)
+    change = ReviewDiff(plain.path, before, after)
 
     def checked(path, line):
         remark = change.checked(Remark("note", "", path, line), frozenset(["made/cover.png"]))

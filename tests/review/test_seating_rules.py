@@ -7,12 +7,12 @@ from agentdesk.agents.session import Session
 from agentdesk.cards.card import Card
 from agentdesk.journal.events import Event, now
 from agentdesk.project import Project
-from agentdesk.review.change import Change
-from agentdesk.review.instructions.compose import Matter
+from agentdesk.review.change import ReviewDiff
+from agentdesk.review.instructions.compose import ReviewInput
 from agentdesk.review.opinion import Remark
 from agentdesk.review.panel import authors_of, convene
 from agentdesk.review.round import Review
-from agentdesk.review.run_reviewers import Sitting, definition
+from agentdesk.review.run_reviewers import ReviewerRun, definition
 from agentdesk.review.tally import verdict_of
 from tests.world import Repo
 
@@ -39,7 +39,7 @@ class Chamber:
         fields = {"id": f"s{journal.next_number(Session)}", "state": "exited", "folder": "", "started_at": now()}
         journal.add(Event.AGENT_STARTED, Session(card=CARD.id, agent=agent, family=family, role=role, **fields))
 
-    def hear(self, seats):
+    def run(self, seats):
         for seat in seats:
             self.heard.append(seat.agent)
             fields = {"family": self.project.config.agent[seat.agent].family} | self.answers.get(seat.agent, {})
@@ -47,13 +47,15 @@ class Chamber:
 
     def convene(self, missing_products=()):
         self.heard = []
-        return convene(self.project, CARD, Matter(Change(self.repo.path, "HEAD", "HEAD"), ""), missing_products)
+        return convene(
+            self.project, CARD, ReviewInput(ReviewDiff(self.repo.path, "HEAD", "HEAD"), ""), missing_products
+        )
 
 
 @pytest.fixture
 def chamber(tmp_path, monkeypatch):
     chamber = Chamber(tmp_path)
-    monkeypatch.setattr(Sitting, "hear", chamber.hear)
+    monkeypatch.setattr(ReviewerRun, "hear", chamber.hear)
     return chamber
 
 

@@ -60,11 +60,11 @@ def test_hooks_that_look_right_but_reach_no_agentdesk_are_found_by_firing_them(r
     with (repo.path / ".git/agentdesk/hooks/python.sh").open("a") as settings:
         settings.write("python=/usr/bin/true\n")
 
-    done = repo.desk("doctor", check=False)
+    done = repo.cli("doctor", check=False)
 
     assert done.returncode == 3
     assert "hook did not reach agentdesk" in done.stdout
-    repo.desk("init")
+    repo.cli("init")
     assert complaints(repo) == {}
 
 
@@ -75,8 +75,8 @@ def test_a_damaged_journal_is_told_a_fix_that_works(repo):
 
     assert "agentdesk recover" in repo.json("doctor", exits=3)["error"]["hint"]
 
-    repo.desk("recover")
-    repo.desk("init")
+    repo.cli("recover")
+    repo.cli("init")
     assert complaints(repo) == {}
 
 

@@ -77,7 +77,7 @@ def terminal(repo, *args):
 def test_a_fresh_project_is_set_up_once(plain):
     plain.commit(MAKEFILE)
 
-    done = plain.desk("init")
+    done = plain.cli("init")
 
     assert 'run = "make test"' in done.stderr
     assert all(text in done.stdout for text in (": PASS", "agentdesk gate --dirty", "agentdesk ask"))
@@ -100,7 +100,7 @@ def test_a_fresh_project_is_set_up_once(plain):
 def test_a_red_project_is_set_up_and_told_so(plain):
     plain.commit(MAKEFILE | RED)
 
-    assert "Pushes are refused until that passes" in plain.desk("init", "--yes").stdout
+    assert "Pushes are refused until that passes" in plain.cli("init", "--yes").stdout
 
 
 def test_on_a_terminal_it_asks_first(plain):
@@ -127,8 +127,8 @@ def test_nothing_in_a_cloned_config_runs_before_init(plain):
 
     for command in (["gate"], ["new", "Try"], ["doctor"], []):
         assert "agentdesk init" in str(plain.json(*command, exits=3)), command
-    plain.desk("status")
-    plain.desk("init")
+    plain.cli("status")
+    plain.cli("init")
 
     assert runs() == 0
 
@@ -191,20 +191,20 @@ def test_from_a_linked_worktree_it_sets_up_the_main_tree(plain):
 def test_a_separate_git_dir_with_an_odd_name(plain, tmp_path):
     plain.git("init", "-q", "--separate-git-dir", tmp_path / """it's "[a]" $HOME*""")
     plain.commit(MAKEFILE)
-    plain.desk("init")
+    plain.cli("init")
     side = plain.worktree("side")
 
     side.commit(RED, env=AGENT)
 
     assert ": FAIL" in refuses(side, "origin", "side")
     assert plain.git("commit", "--allow-empty", "-m", "No", env=AGENT, check=False).returncode != 0
-    side.desk("doctor")
+    side.cli("doctor")
 
 
 def test_a_moved_repository_is_still_guarded_and_init_mends_the_rest(repo):
     repo.write({".git/hooks/pre-commit": "#!/bin/sh\necho theirs ran >&2\n"})
     (repo.path / ".git/hooks/pre-commit").chmod(0o755)
-    repo.desk("gate")
+    repo.cli("gate")
     moved = Repo(repo.path.rename(repo.path.with_name("elsewhere")))
 
     assert "theirs ran" in moved.git("commit", "--allow-empty", "-m", "Empty").stderr
@@ -213,8 +213,8 @@ def test_a_moved_repository_is_still_guarded_and_init_mends_the_rest(repo):
 
     assert "unit: FAIL" in told
     assert "agentdesk init" in told
-    moved.desk("init")
-    moved.desk("doctor")
+    moved.cli("init")
+    moved.cli("doctor")
     assert "café shop/" not in (moved.path / ".git/config").read_text()
 
 
@@ -233,6 +233,6 @@ def test_killed_at_any_step_it_harms_nothing_and_can_be_run_again(plain):
         if status.returncode != 137:
             break
 
-    plain.desk("doctor")
-    plain.desk("uninstall")
+    plain.cli("doctor")
+    plain.cli("uninstall")
     assert (plain.path / ".git/config").read_bytes() == before

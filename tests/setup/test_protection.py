@@ -61,8 +61,8 @@ def test_doctor_names_the_flag_where_it_may_be_slow(repo):
     repo.commit(SHOP)
     repo.gate(f"{sys.executable} -S -c 'import shop; shop.price(1)'", before="worktree.setup = 'true'")
 
-    assert "not measured: to do that, run `agentdesk doctor --plant`" in repo.desk("doctor").stdout
-    assert "caught 1 of 1" in repo.desk("doctor", "--plant").stdout
+    assert "not measured: to do that, run `agentdesk doctor --plant`" in repo.cli("doctor").stdout
+    assert "caught 1 of 1" in repo.cli("doctor", "--plant").stdout
 
 
 def test_a_gate_covers_its_own_folder_language_and_paths():

@@ -51,7 +51,7 @@ def test_it_falls_back_past_a_missing_runner_a_hang_and_a_red_with_no_test(plain
 def test_a_missing_runner_is_named_and_its_gate_stops_pushes(plain):
     plain.commit(workflow("run: no-such-runner test"))
 
-    assert "no-such-runner is not on PATH. Install it" in plain.desk("init", "--yes").stdout
+    assert "no-such-runner is not on PATH. Install it" in plain.cli("init", "--yes").stdout
     assert "BLOCKED" in plain.git("push", check=False).stderr
 
 
@@ -59,7 +59,7 @@ def test_a_lesser_suite_that_cannot_run_is_left_out_and_named(plain):
     tool = inside("tool", GO | {"go.mod": "broken"})
     plain.commit(tool | SHOP | {"till.py": "", "test_shop.py": UNITTEST})
 
-    assert "tool is left out" in plain.desk("init", "--yes").stdout
+    assert "tool is left out" in plain.cli("init", "--yes").stdout
     assert [gate["name"] for gate in config_of(plain)["gate"]] == ["python"]
 
 
@@ -122,13 +122,13 @@ def test_a_sound_gate_catches_planted_defects_and_they_leave_no_trace(plain):
     assert plain.git("show-ref").stdout == refs
     assert plain.status()["worktrees"][0]["gate"] == "PASS"
     assert usual_seconds(Project.open(plain.path).journal, "tests") in (None, gate["seconds"])
-    assert "tests: caught 2 of 2 planted defects" in plain.desk("doctor").stdout
+    assert "tests: caught 2 of 2 planted defects" in plain.cli("doctor").stdout
 
 
 def test_a_gate_that_catches_nothing_is_not_called_protection(plain):
     plain.commit(SHOP | checks("import shop"))
 
-    assert "caught 0 of 2 planted defects, so it is no protection" in plain.desk("init", "--yes").stdout
+    assert "caught 0 of 2 planted defects, so it is no protection" in plain.cli("init", "--yes").stdout
     assert "no protection" in str(plain.json("doctor", exits=3)["checks"])
 
 
@@ -136,7 +136,7 @@ def test_tests_with_no_gate_are_named_by_init_and_doctor(plain):
     plain.commit({"spec/cart_spec.rb": ""})
 
     for command in ("init", "doctor"):
-        output = plain.desk(command).stdout
+        output = plain.cli(command).stdout
         assert "nothing runs spec/cart_spec.rb" in output
         assert "remove `gate = []`" in output
 
@@ -144,7 +144,7 @@ def test_tests_with_no_gate_are_named_by_init_and_doctor(plain):
 def test_an_ignored_config_comes_with_the_command_that_adds_it(plain):
     plain.write({".gitignore": ".*"})
 
-    command = plain.desk("init", "--yes").stdout.partition("commit it with: ")[2].partition("\n")[0]
+    command = plain.cli("init", "--yes").stdout.partition("commit it with: ")[2].partition("\n")[0]
 
     plain.run(*command.split())
     assert plain.git("ls-files", ".agentdesk.toml").stdout

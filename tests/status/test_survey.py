@@ -66,7 +66,7 @@ def test_worktrees_in_trouble_say_so(repo):
     assert (found["broken"]["dirty"], "index" in found["broken"]["error"]) == (None, True)
     assert told(found["orphan"], "branch head ahead") == ["unborn", None, None]
     assert found["odd"]["ahead"] == 1
-    text = repo.desk("status").stdout
+    text = repo.cli("status").stdout
     assert all(word in text for word in ("missing", "locked", "detached", "mid-rebase", "unreadable"))
 
 
@@ -81,7 +81,7 @@ def test_odd_names_are_shown_and_gated_like_any_other(repo, tmp_path):
     odd.json("gate", "--dirty")
 
     assert told(by_name(odd)[name], "branch dirty added") == [branch, True, 1]
-    assert "\x1b" not in odd.desk("status").stdout + odd.desk("history").stdout
+    assert "\x1b" not in odd.cli("status").stdout + odd.cli("history").stdout
 
 
 def test_status_never_writes_or_waits_for_an_index(repo):

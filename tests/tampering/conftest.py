@@ -3,18 +3,18 @@ import subprocess
 import pytest
 
 from agentdesk.config.schema import Config, Gate
-from agentdesk.gates.reports.cases import Case, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.git.run import git
 from agentdesk.tampering.find import MergeUnderTest, find_shortcuts
 
-OUTCOMES = {"!": Outcome.FAILED, "~": Outcome.SKIPPED}
+OUTCOMES = {"!": CaseOutcome.FAILED, "~": CaseOutcome.SKIPPED}
 
 
 def report(ids):
     """An id that starts with ! failed, and one with ~ was skipped."""
     if ids is None or hasattr(ids, "reason"):
         return ids
-    return [Case(id_.lstrip("!~"), OUTCOMES.get(id_[0], Outcome.PASSED)) for id_ in ids]
+    return [Case(id_.lstrip("!~"), OUTCOMES.get(id_[0], CaseOutcome.PASSED)) for id_ in ids]
 
 
 class Search:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentdesk.gates.reports.cases import Case, Incomplete, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete
 from agentdesk.git.run import git
 
 PY, JS, GO = "tests/test_cart.py", "src/cart.test.ts", "cart_test.go"
@@ -36,8 +36,8 @@ def swapped(path, old, new):
         (["a", "~b"], ["b", "a"], ""),
         (["!/a bench/cart.test.js"], ["a"], ""),
         (["(exit status)"], ["a"], ""),
-        (Incomplete([Case("tests.test_cart", Outcome.FAILED)], "not collected"), ["a", "~b"], ""),
-        (["a", "b"], Incomplete([Case("a", Outcome.FAILED)], "crashed"), ""),
+        (Incomplete([Case("tests.test_cart", CaseOutcome.FAILED)], "not collected"), ["a", "~b"], ""),
+        (["a", "b"], Incomplete([Case("a", CaseOutcome.FAILED)], "crashed"), ""),
     ],
 )
 def test_reports_are_compared_by_id(search, before, after, found):

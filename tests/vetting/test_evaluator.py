@@ -105,7 +105,7 @@ def test_a_vetting_is_pinned_to_the_brief_and_the_cited_files_and_a_bug_is_offer
     repo.commit({"unrelated": ""})
     assert repo.json("vet", "a")["cached"] is True
     repo.commit({"data/recipes.json": "[]\n"})
-    assert "stale" in repo.desk("show", "a").stdout
+    assert "stale" in repo.cli("show", "a").stdout
     assert repo.json("vet", "a")["cached"] is False
     assert repo.json("vet", "a", "--brief", brief("a", "Do more."))["cached"] is False
     assert len(calls("evaluator")) == 3

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from agentdesk.cards.brief import Brief, read_brief
 from agentdesk.errors import WrongUsage
 from agentdesk.vetting.static import check
-from agentdesk.vetting.tree import Ground
+from agentdesk.vetting.tree import TreeAtCommit
 from tests.world import Repo
 
 FILES = {
@@ -24,7 +24,7 @@ def ground(tmp_path):
     repo = Repo.create(tmp_path / "shop")
     commit = repo.commit(FILES)
     repo.write({"draft.txt": ""})
-    return Ground(repo.path, commit)
+    return TreeAtCommit(repo.path, commit)
 
 
 def refusals(ground, text="", earlier=(), **keys):

@@ -14,7 +14,7 @@ def reports(events):
         if pace.due < now:
             times.append(pace.due)
             pace.report(pace.due)
-        pace.hear(now)
+        pace.on_event(now)
     return times
 
 

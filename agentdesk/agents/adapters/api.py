@@ -58,7 +58,7 @@ class Request(Struct, frozen=True, kw_only=True):
     """Where a command would run, if the CLI says."""
 
 
-class Answer(Struct, frozen=True):
+class PermissionAnswer(Struct, frozen=True):
     approved: bool
     text: str = ""
     """For the model: why not, or what was chosen."""
@@ -114,10 +114,10 @@ class Host(Protocol):
     def rate_limited(self, reason: str) -> None:
         """The CLI waits, and will try again by itself."""
 
-    def permit(self, request: Request, withdrawn: Withdrawn) -> Answer:
+    def permit(self, request: Request, withdrawn: Withdrawn) -> PermissionAnswer:
         """Waits for the person, unless a rule decides. Keep reading the CLI's output meanwhile."""
 
-    def choose(self, question: str, options: Mapping[str, str], withdrawn: Withdrawn) -> Answer:
+    def choose(self, question: str, options: Mapping[str, str], withdrawn: Withdrawn) -> PermissionAnswer:
         """Waits for the person to pick a label, or to write an answer. `options` describes each label."""
 
     def follow_up(self, text: str) -> None:
@@ -139,7 +139,7 @@ class HookContext(Protocol):
     def objection(self, request: Request) -> str | None:
         """Why a tool call must be denied."""
 
-    def permit(self, request: Request, seconds: float, withdrawn: Withdrawn = ...) -> Answer | None:
+    def permit(self, request: Request, seconds: float, withdrawn: Withdrawn = ...) -> PermissionAnswer | None:
         """Ask the person, unless a rule decides.
 
         None leaves it to the CLI's own dialog, so pass fewer seconds than the CLI gives its hook.
@@ -147,7 +147,7 @@ class HookContext(Protocol):
 
     def choose(
         self, question: str, options: Mapping[str, str], seconds: float, withdrawn: Withdrawn = ...
-    ) -> Answer | None: ...
+    ) -> PermissionAnswer | None: ...
 
     def began(self, conversation: str) -> None: ...
 

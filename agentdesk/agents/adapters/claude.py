@@ -9,11 +9,11 @@ from typing import Any
 
 from agentdesk.agents.adapters.api import (
     Adapter,
-    Answer,
     CliSetting,
     HookContext,
     Host,
     OverBudget,
+    PermissionAnswer,
     Request,
     Response,
     Turn,
@@ -71,11 +71,11 @@ class _Listener:
         self._stream.send({"type": "user", "message": {"role": "user", "content": message}})
         for event in self._stream:
             try:
-                self._hear(event)
+                self._on_event(event)
             except SURPRISES:
                 self._host.noted(f"Not understood: an event of the type {event.get('type')}")
 
-    def _hear(self, event: Json) -> None:
+    def _on_event(self, event: Json) -> None:
         host = self._host
         match event:
             case {"type": "system", "subtype": "init"}:
@@ -233,12 +233,12 @@ def _decide(
     tool: str,
     arguments: Json,
     cwd: Path,
-    permit: Callable[[Request], Answer | None],
-    choose: Callable[[str, Mapping[str, str]], Answer | None],
+    permit: Callable[[Request], PermissionAnswer | None],
+    choose: Callable[[str, Mapping[str, str]], PermissionAnswer | None],
     runs_in: str | None = None,
 ) -> Json | None:
     """A decision, which has one shape in the stream and in a hook."""
-    answer: Answer | None = Answer(True)
+    answer: PermissionAnswer | None = PermissionAnswer(True)
     if tool == "AskUserQuestion":
         answers = {}
         for asked in arguments["questions"]:

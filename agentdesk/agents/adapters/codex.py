@@ -16,10 +16,10 @@ import tomli_w
 
 from agentdesk.agents.adapters.api import (
     Adapter,
-    Answer,
     CliSetting,
     HookContext,
     Host,
+    PermissionAnswer,
     Request,
     Response,
     Turn,
@@ -124,14 +124,14 @@ class _Server:
                 case {"method": str(method), "id": id_}:
                     threading.Thread(target=self._answer, args=(id_, method, message), daemon=True).start()
                 case {"method": str(method), "params": params}:
-                    self._hear(method, params)
+                    self._on_event(method, params)
                 case {"id": id_, "result": _}:
                     self._steering.pop(id_, None)
         except SURPRISES:
             self._host.noted(f"Not understood: an event of the type {message.get('method')}")
         return message
 
-    def _hear(self, method: str, params: Json) -> None:
+    def _on_event(self, method: str, params: Json) -> None:
         host, is_ours = self._host, params.get("threadId") == self._thread
         match method, params:
             case "item/started", {"item": {"type": "contextCompaction"}} if is_ours:
@@ -211,9 +211,9 @@ class _Server:
                 return {"answers": {question: {"answers": [text]} for question, text in answers.items()}}
         raise LookupError(method)
 
-    def _choose(self, asked: Json, withdrawn: Callable[[], bool]) -> Answer:
+    def _choose(self, asked: Json, withdrawn: Callable[[], bool]) -> PermissionAnswer:
         if asked.get("isSecret"):
-            return Answer(False, "Answers are kept in a journal, so no secret can be asked for here.")
+            return PermissionAnswer(False, "Answers are kept in a journal, so no secret can be asked for here.")
         options = {option["label"]: option.get("description", "") for option in asked.get("options") or ()}
         return self._host.choose(asked["question"], options, withdrawn)
 

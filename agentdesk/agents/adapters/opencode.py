@@ -19,10 +19,10 @@ import msgspec
 
 from agentdesk.agents.adapters.api import (
     Adapter,
-    Answer,
     CliSetting,
     HookContext,
     Host,
+    PermissionAnswer,
     Request,
     Response,
     Turn,
@@ -150,7 +150,7 @@ class _Listener:
                 case {"type": "session.idle", "properties": {"sessionID": self._session}}:
                     return self._last_message()
             try:
-                self._hear(event["type"], event["properties"])
+                self._on_event(event["type"], event["properties"])
             except SURPRISES:
                 self._host.noted(f"Not understood: an event of the type {event.get('type')}")
         return None
@@ -163,7 +163,7 @@ class _Listener:
             raise TurnFailed("failed", "it ended its turn without a last message")
         return text
 
-    def _hear(self, kind: str, about: Json) -> None:
+    def _on_event(self, kind: str, about: Json) -> None:
         host = self._host
         match kind, about:
             case "message.updated", {"info": {"role": "assistant"} as message}:
@@ -280,7 +280,7 @@ def _bare(diff: str) -> str:
     return re.sub(r"(?m)^Index: .*\n=+\n", "", diff).rstrip("\n")
 
 
-def _permission(answer: Answer | None) -> Json | None:
+def _permission(answer: PermissionAnswer | None) -> Json | None:
     """Word an answer for OpenCode.
 
     It is never "always", which would outlast the card, nor a rejection with no message, which would end the turn.
@@ -290,7 +290,7 @@ def _permission(answer: Answer | None) -> Json | None:
     return {"reply": "once"} if answer.approved else {"reply": "reject", "message": answer.text}
 
 
-def _answers(asked: Json, choose: Callable[[str, Mapping[str, str]], Answer | None]) -> Json | None:
+def _answers(asked: Json, choose: Callable[[str, Mapping[str, str]], PermissionAnswer | None]) -> Json | None:
     answers = []
     for each in asked["questions"]:
         options = {option["label"]: option.get("description", "") for option in each["options"]}

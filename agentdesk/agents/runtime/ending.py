@@ -95,7 +95,7 @@ def withdraw_abandoned(project: Project) -> None:
 
 def copy_of(project: Project, session: Session) -> Path:
     """Where a session that only reads has its throwaway copy."""
-    return project.yard / "copies" / session.mark
+    return project.worktrees_dir / "copies" / session.mark
 
 
 def _move_on(project: Project, card: Card, session: Session) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from agentdesk.agents.adapters.api import Answer, Request, Turn, TurnFailed, Withdrawn
+from agentdesk.agents.adapters.api import PermissionAnswer, Request, Turn, TurnFailed, Withdrawn
 from agentdesk.agents.adapters.failures import failure_of_exit
 from agentdesk.agents.permissions import PermissionBroker
 from agentdesk.agents.registry import Agent
@@ -33,7 +33,7 @@ _EXIT_SECONDS = 5
 _BUSY_SHARE = 0.1
 # Each entry in the journal wakes every desk, so running totals are written down only this often.
 _USAGE_SECONDS = 10
-_UNANSWERED = Answer(False, "The question was withdrawn. That is not a yes.")
+_UNANSWERED = PermissionAnswer(False, "The question was withdrawn. That is not a yes.")
 
 
 def agent_environment(project: Project, session: Session, checkout: Path) -> dict[str, str]:
@@ -172,17 +172,17 @@ class SessionHost(Transcript):
         self._is_limited = True
         self.noted(reason)
 
-    def permit(self, request: Request, withdrawn: Withdrawn) -> Answer:
+    def permit(self, request: Request, withdrawn: Withdrawn) -> PermissionAnswer:
         if not self._broker:
-            return Answer(False, f"A {self.session.role} only reads. Report what you found.")
+            return PermissionAnswer(False, f"A {self.session.role} only reads. Report what you found.")
         answer = self._broker.permit(request, self._or_over(withdrawn)) or _UNANSWERED
         if answer.approved and answer.text:
             self.follow_up(f"The person allowed {request.tool}, and added: {answer.text}")
         return answer
 
-    def choose(self, question: str, options: Mapping[str, str], withdrawn: Withdrawn) -> Answer:
+    def choose(self, question: str, options: Mapping[str, str], withdrawn: Withdrawn) -> PermissionAnswer:
         if not self._broker:
-            return Answer(False, "Nobody is here to ask. Say in your report what you could not decide.")
+            return PermissionAnswer(False, "Nobody is here to ask. Say in your report what you could not decide.")
         return self._broker.choose(question, options, self._or_over(withdrawn)) or _UNANSWERED
 
     def follow_up(self, text: str) -> None:

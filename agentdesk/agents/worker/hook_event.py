@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agentdesk.agents.adapters.api import Answer, Request, Withdrawn
+from agentdesk.agents.adapters.api import PermissionAnswer, Request, Withdrawn
 from agentdesk.agents.permissions import PermissionBroker, objection
 from agentdesk.agents.registry import family_of
 from agentdesk.agents.runtime import instructions
@@ -45,12 +45,12 @@ class HookEvent:
     def objection(self, request: Request) -> str | None:
         return objection(self._project, request, self._project.repository.here)
 
-    def permit(self, request: Request, seconds: float, withdrawn: Withdrawn = lambda: False) -> Answer | None:
+    def permit(self, request: Request, seconds: float, withdrawn: Withdrawn = lambda: False) -> PermissionAnswer | None:
         return self._ask(partial(self._broker.permit, request), seconds, withdrawn)
 
     def choose(
         self, question: str, options: Mapping[str, str], seconds: float, withdrawn: Withdrawn = lambda: False
-    ) -> Answer | None:
+    ) -> PermissionAnswer | None:
         return self._ask(partial(self._broker.choose, question, options), seconds, withdrawn)
 
     def began(self, conversation: str) -> None:
@@ -115,7 +115,9 @@ class HookEvent:
         self._update(state="working")
         return f"{instructions.SENT_BACK}\n\n{to_mend}"
 
-    def _ask(self, put: Callable[[Withdrawn], Answer | None], seconds: float, withdrawn: Withdrawn) -> Answer | None:
+    def _ask(
+        self, put: Callable[[Withdrawn], PermissionAnswer | None], seconds: float, withdrawn: Withdrawn
+    ) -> PermissionAnswer | None:
         if self._is_hosted:
             return None
         deadline, parent = time.monotonic() + seconds, os.getppid()

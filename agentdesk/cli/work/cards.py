@@ -53,8 +53,8 @@ def new(
     if card.state == "blocked":
         # With no log, it was a submodule or LFS content that could not be had, and the setup never began.
         log = setup_log(project, card)
-        way_on = f"Read {log}, and run the setup there by hand." if log.exists() else "Fetch what it lacks by hand."
-        hint = f"The card is made. {way_on}"
+        fix = f"Read {log}, and run the setup there by hand." if log.exists() else "Fetch what it lacks by hand."
+        hint = f"The card is made. {fix}"
         return Reply(lines, fields, Verdict.BLOCKED, Blocked(card.reason or "", hint))
     return Reply(lines, fields)
 

@@ -39,11 +39,11 @@ def _reply(outcome: Outcome, lines: list[str] | None = None, **more: object) -> 
         "prompt": outcome.prompt,
         "summary": outcome.summary,
         "details": outcome.details,
-        "next_step": outcome.next_step,
+        "next_step": outcome.hint,
     }
     if outcome.verdict is Verdict.BLOCKED:
-        return Reply(lines, fields | more, outcome.verdict, Blocked(outcome.summary, outcome.next_step or ""))
-    return Reply([outcome.summary, *lines, *filter(None, [outcome.next_step])], fields | more, outcome.verdict)
+        return Reply(lines, fields | more, outcome.verdict, Blocked(outcome.summary, outcome.hint or ""))
+    return Reply([outcome.summary, *lines, *filter(None, [outcome.hint])], fields | more, outcome.verdict)
 
 
 def _known_red(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> list[tuple[str, str]]:

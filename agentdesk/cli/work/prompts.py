@@ -78,7 +78,7 @@ def ask(message: str, step: str | None, payload: Any, choices: tuple[str, ...], 
     if prompt.state == "withdrawn":
         return Reply.of_error(Blocked(f"{prompt.id} was withdrawn", "That is not a yes. Ask again."), **fields)
     return Reply(
-        _told(prompt),
+        _format_prompt(prompt),
         fields,
         Verdict.PASS if prompt.approved else Verdict.FAIL,
         once_sent=lambda: prompts.mark_delivered(project, prompt),
@@ -99,7 +99,7 @@ def _patience(timeout: float | None) -> Callable[[], bool]:
     return give_up
 
 
-def _told(prompt: prompts.Prompt) -> list[str]:
+def _format_prompt(prompt: prompts.Prompt) -> list[str]:
     data = dict(prompt.data) if isinstance(prompt.data, dict) else prompt.data
     choice = data.pop("choice", None) if isinstance(data, dict) else None
     lines = ["approved" if prompt.approved else "rejected"]
@@ -134,6 +134,6 @@ def answer(
         prompt, cards = operations.answer(
             open_project(), id_, approved=not reject, choice=choose, feedback=feedback, data=data
         )
-    lines = [f"{prompt.id}: {', '.join(_told(prompt))}"]
+    lines = [f"{prompt.id}: {', '.join(_format_prompt(prompt))}"]
     lines += [f"Card {card.id} is open for it." for card in cards]
     return Reply(lines, {"prompt": prompt.id})

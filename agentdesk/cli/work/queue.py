@@ -19,9 +19,9 @@ from agentdesk.project import Project
 from agentdesk.queue import controls
 from agentdesk.queue.board import read_outlook
 from agentdesk.queue.leader import lead
-from agentdesk.queue.schedule import Turn
+from agentdesk.queue.schedule import QueuePlace
 from agentdesk.recovery import recover as recovery
-from agentdesk.stats.interventions import KINDS, Kind, mark
+from agentdesk.stats.interventions import KINDS, InterventionKind, mark
 from agentdesk.stats.report import HOURS, Entry, Report, money, rate, read_report
 from agentdesk.text import count, listed, one_line, say
 from agentdesk.verdict import Verdict
@@ -111,7 +111,7 @@ def cap(dollars: str) -> Reply:
 @click.command()
 @click.option("--hours", type=click.IntRange(1, 10**6), default=HOURS, show_default=True, help="How far back to look.")
 @click.option("--mark", "marked", type=(str, click.Choice(KINDS)), metavar="N KIND", help=f"One of {', '.join(KINDS)}.")
-def report(hours: int, marked: tuple[str, Kind] | None) -> Reply:
+def report(hours: int, marked: tuple[str, InterventionKind] | None) -> Reply:
     """Sum up what landed, what waits, the cost, and your part.
 
     Why you stepped in is inferred. To correct it:
@@ -151,11 +151,11 @@ def _outlook(project: Project) -> Reply:
     return Reply([outlook.headline, *lines, *_left_out(cards, outlook.turns)], fields)
 
 
-def _turn_lines(turns: Sequence[Turn]) -> list[str]:
+def _turn_lines(turns: Sequence[QueuePlace]) -> list[str]:
     return table([(turn.card.id, turn.card.state, turn.reason) for turn in turns], "  ")
 
 
-def _left_out(cards: Sequence[Card], turns: Sequence[Turn]) -> list[str]:
+def _left_out(cards: Sequence[Card], turns: Sequence[QueuePlace]) -> list[str]:
     queued = {turn.card.id for turn in turns}
     ids = [card.id for card in cards if card.state == "open" and card.id not in queued]
     return [f"With no agent, so not in the queue: {listed(ids)}. `[queue] agent` names a default."] if ids else []

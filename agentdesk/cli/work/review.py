@@ -22,7 +22,7 @@ from agentdesk.review.convergence import drift
 from agentdesk.review.round import Round, Seat, current_rounds
 from agentdesk.review.tally import findings_of, seat_verdict, verdict_of
 from agentdesk.stats.agreement import agreements
-from agentdesk.stats.drill import Trial, hold_drill
+from agentdesk.stats.drill import DrillTrial, hold_drill
 from agentdesk.text import one_line, say
 from agentdesk.verdict import Finding, Verdict
 
@@ -72,7 +72,7 @@ def _reply(project: Project, card: Card, outcome: Outcome) -> Reply:
     rounds = current_rounds(project, card)
     round_ = rounds[-1] if rounds else None
     agreement = agreements(project.journal.find(Round))
-    drifted = [Finding("review", "note", told) for told in [drift(rounds) if rounds else None] if told]
+    drifted = [Finding("review", "note", message) for message in [drift(rounds) if rounds else None] if message]
     fields = {
         "card": shapes.card_json(find_card(project, card.id)),
         "tree": round_.tree if round_ else None,
@@ -85,9 +85,9 @@ def _reply(project: Project, card: Card, outcome: Outcome) -> Reply:
     known = findings_of(round_) if round_ else []
     facts = [*review_facts(rounds), *(finding_fact(finding) for finding in outcome.findings if finding not in known)]
     lines = [*fact_lines(facts), *(f"  · {each}" for each in agreement)]
-    if outcome.verdict is Verdict.BLOCKED and outcome.next_step:
-        return Reply(lines, fields, outcome.verdict, Blocked(outcome.summary, outcome.next_step))
-    return Reply([outcome.summary, *lines, *filter(None, [outcome.next_step])], fields, outcome.verdict)
+    if outcome.verdict is Verdict.BLOCKED and outcome.hint:
+        return Reply(lines, fields, outcome.verdict, Blocked(outcome.summary, outcome.hint))
+    return Reply([outcome.summary, *lines, *filter(None, [outcome.hint])], fields, outcome.verdict)
 
 
 def _review_json(round_: Round, seat: Seat) -> dict[str, Any]:
@@ -130,7 +130,7 @@ def drill(changes: int, seed: int | None) -> Reply:
     return Reply(lines, fields)
 
 
-def _trial_lines(trial: Trial) -> list[str]:
+def _trial_lines(trial: DrillTrial) -> list[str]:
     who = ", ".join(trial.objected)
     if trial.defect:
         return [f"{trial.source[:8]} with {one_line(str(trial.defect), 300)}", f"  caught by {who or 'nobody'}"]

@@ -93,10 +93,10 @@ def cut(spec: Path, out: Path | None, agent: str | None) -> Reply:
     fields = {"briefs": briefs, "findings": result.findings, "rounds": result.rounds}
     lines = [f"{count(len(paths), 'brief')} after {count(result.rounds, 'round')}, in order:"]
     lines += [*(f"  {path}" for path in paths.values()), *_lines(result.findings)]
-    next_step = f"Read them and mend them, then run: agentdesk queue add '{folder}'/*.md --agent NAME"
+    hint = f"Read them and mend them, then run: agentdesk queue add '{folder}'/*.md --agent NAME"
     if (verdict := vetting.verdict_of(result.findings)) is Verdict.BLOCKED:
-        return Reply(lines, fields, verdict, Blocked("some questions are left for you", next_step))
-    return Reply([*lines, next_step], fields, verdict)
+        return Reply(lines, fields, verdict, Blocked("some questions are left for you", hint))
+    return Reply([*lines, hint], fields, verdict)
 
 
 @click.command()

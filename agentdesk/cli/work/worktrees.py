@@ -34,8 +34,8 @@ def update(id_: str | None) -> Reply:
     project = open_project()
     card = card_or_worktree(project, id_)
     changed = updating.update(project, card)
-    told = f"{card.id} {'is now' if changed else 'was already'} up to date with {project.trunk}."
-    return Reply([told], {"card": shapes.card_json(card), "changed": changed})
+    summary = f"{card.id} {'is now' if changed else 'was already'} up to date with {project.trunk}."
+    return Reply([summary], {"card": shapes.card_json(card), "changed": changed})
 
 
 @click.command()
@@ -81,7 +81,7 @@ def tidy(yes: bool, dry_run: bool) -> Reply:
     return Reply(_spent_lines(project, spent, "cleared" if is_cleared else "can go"), {"worktrees": worktrees})
 
 
-def _spent_lines(project: Project, spent: list[tidying.Spent], fate: str) -> list[str]:
+def _spent_lines(project: Project, spent: list[tidying.FinishedWorktree], fate: str) -> list[str]:
     rows = [
         (str(s.worktree.path), f"{s.freed_bytes / 1e6:.1f} MB", f"stays: {s.obstacle}" if s.obstacle else fate)
         for s in spent
@@ -91,7 +91,7 @@ def _spent_lines(project: Project, spent: list[tidying.Spent], fate: str) -> lis
     if kept := sum(each.kept_bytes for each in going):
         days = project.lenient_config.bench.keep_days
         lines.append(
-            f"{kept / 1e6:.1f} MB more, of ignored files, is kept in {project.yard / 'kept'}. "
+            f"{kept / 1e6:.1f} MB more, of ignored files, is kept in {project.worktrees_dir / 'kept'}. "
             f"Build output there is pruned after {days:g} days."
         )
     return lines

@@ -22,7 +22,7 @@ class Column(Struct, frozen=True):
     """It widens by so many cells at a time, where its words change often and would push the others about."""
 
 
-class Demand(Struct, frozen=True):
+class ColumnNeeds(Struct, frozen=True):
     """What a column's cells ask for."""
 
     cells: int
@@ -98,18 +98,18 @@ _TURNS = (
 )
 
 
-def measure(rows: Sequence[Sequence[Line]]) -> list[Demand]:
+def measure(rows: Sequence[Sequence[Line]]) -> list[ColumnNeeds]:
     demands = []
     for place, column in enumerate(COLUMNS):
         cells = {row[place] for row in rows} - {words.NOTHING}
         urgent = [cell for cell in cells if cell[0][1] in ("bad", "warning")]
         widest, widest_urgent = (max(map(width_of, some), default=0) for some in (cells, urgent))
         rounded = math.ceil(widest / column.step) * column.step
-        demands.append(Demand(widest and max(rounded, len(column.title)), widest_urgent))
+        demands.append(ColumnNeeds(widest and max(rounded, len(column.title)), widest_urgent))
     return demands
 
 
-def share_out(width: int, demands: Sequence[Demand]) -> list[int]:
+def share_out(width: int, demands: Sequence[ColumnNeeds]) -> list[int]:
     """Each column's width, and 0 for those left out. The last one takes what remains."""
     widths, spare = [0] * len(COLUMNS), width + GAP
     for title, most, is_urgent in _TURNS:

@@ -17,7 +17,7 @@ from agentdesk.journal.events import now
 from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project
 from agentdesk.status.outlook import WorktreeOutlook, read_outlooks
-from agentdesk.status.overview import Overview, Problem, Standing, assemble, read_standing
+from agentdesk.status.overview import Overview, Problem, TrunkStatus, assemble, read_standing
 
 if TYPE_CHECKING:
     from agentdesk.watch.watcher import WatchedChanges, Watcher
@@ -38,7 +38,7 @@ class Feed:
         self, project: Project, show: Callable[[DeskState], object], warn: Callable[[Sequence[Problem]], object]
     ) -> None:
         self._project, self._show, self._warn = project, show, warn
-        self._standing: tuple[Project, Standing] | None = None
+        self._standing: tuple[Project, TrunkStatus] | None = None
         self._desk_state: DeskState | None = None
         self._usage: Mapping[Path, Sequence[ProcessUsage]] = {}
         self._outlooks: Mapping[Path, WorktreeOutlook] = {}

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from agentdesk.agents.registry import available_agents
 from agentdesk.cards.make import setup_log
-from agentdesk.desk.model.columns import COLUMNS, Demand, measure
+from agentdesk.desk.model.columns import COLUMNS, ColumnNeeds, measure
 from agentdesk.desk.render.lines import Line
 from agentdesk.journal.events import Event
 from agentdesk.journal.store import Journal
@@ -71,7 +71,7 @@ class WorktreeEntry(Struct, frozen=True):
 class DeskState(Struct, frozen=True):
     overview: Overview
     entries: Sequence[WorktreeEntry]
-    demands: Sequence[Demand]
+    demands: Sequence[ColumnNeeds]
 
 
 class CardSeqs:

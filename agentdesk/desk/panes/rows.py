@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.widgets import Input
 
 from agentdesk.desk.keys import key_for
-from agentdesk.desk.model.columns import COLUMNS, GAP, Demand, share_out
+from agentdesk.desk.model.columns import COLUMNS, GAP, ColumnNeeds, share_out
 from agentdesk.desk.model.state import ORDERS, DeskState, Need, WorktreeEntry, arrange, matches
 from agentdesk.desk.render.lines import Lazy, Line, fit, join, toned
 from agentdesk.desk.widgets.cursor_view import CursorView
@@ -40,7 +40,7 @@ class Rows(CursorView):
         """Over once the person has had time to see which worktree is selected."""
         self._shuffle = KeyDelay(self, is_over=True)
         self._shown: Sequence[WorktreeEntry] = ()
-        self._demands: Sequence[Demand] = ()
+        self._demands: Sequence[ColumnNeeds] = ()
         self._order, self._wanted = next(iter(ORDERS)), ""
         self._held_until = 0.0
         self._neighbours: Sequence[Path] = ()

@@ -17,7 +17,7 @@ from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.desk.widgets.dialogs import Question
 from agentdesk.errors import Blocked
 from agentdesk.review import triage
-from agentdesk.review.round import Ruling, current_rounds
+from agentdesk.review.round import Triage, current_rounds
 
 
 class ReviewView(CursorView):
@@ -75,7 +75,7 @@ class ReviewScreen(SubScreen):
     def action_seek(self, direction: int) -> None:
         self._page.go_to_finding(direction)
 
-    def action_rule(self, ruling: Ruling) -> None:
+    def action_rule(self, ruling: Triage) -> None:
         if finding := self._page.selected.finding:
             self._record(lambda: triage.rule(self._project, self._card, finding, ruling))
         else:

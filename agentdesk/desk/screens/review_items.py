@@ -7,7 +7,7 @@ from msgspec import Struct
 from agentdesk.desk.render.lines import BLANK, Line, Tone, toned, wrap
 from agentdesk.git.diff import MAX_LINE_CHARACTERS, numbered
 from agentdesk.project import Project
-from agentdesk.review.change import Change
+from agentdesk.review.change import ReviewDiff
 from agentdesk.review.opinion import Remark
 from agentdesk.review.points import points_of
 from agentdesk.review.report import score_lines, seat_line
@@ -43,7 +43,7 @@ def annotated(project: Project, rounds: Sequence[Round]) -> list[ReviewItem]:
     round_ = rounds[-1]
     notes = [_note(p.remark, ", ".join(p.by), p.ruling) for p in points_of(round_)]
     notes += [_note(comment, "you", None) for comment in round_.comments]
-    change = Change(project.main_tree, round_.fork, round_.tip)
+    change = ReviewDiff(project.main_tree, round_.fork, round_.tip)
     cited = {note.path for note in notes}
     files = [file for number, file in enumerate(change.files) if number < MAX_FILES or file.path in cited]
     paths = {file.path for file in files}

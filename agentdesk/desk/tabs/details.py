@@ -18,7 +18,7 @@ from agentdesk.status.overview import Row
 from agentdesk.status.words import VERDICT_TONES
 from agentdesk.text import count, duration
 
-Fact = tuple[str, str | None, Tone]
+DetailRow = tuple[str, str | None, Tone]
 
 
 class DetailsTab(Tab):
@@ -40,7 +40,7 @@ def _lay_out(row: Row, width: int) -> list[Line]:
     return lines[1:]
 
 
-def _about(row: Row) -> Iterator[Fact]:
+def _about(row: Row) -> Iterator[DetailRow]:
     state = row.worktree
     if card := row.card:
         yield "card", card.title, "strong"
@@ -57,7 +57,7 @@ def _about(row: Row) -> Iterator[Fact]:
     yield "active", f"{words.plain(words.activity(state))} ago" if state.last_activity else None, "plain"
 
 
-def _gates(row: Row) -> Iterator[Fact]:
+def _gates(row: Row) -> Iterator[DetailRow]:
     runs = [*row.runs.items(), *((f"{name} (uncommitted)", run) for name, run in row.uncommitted_runs.items())]
     gates = [_gate(name, run) for name, run in runs] or [("none is due on a commit", "quiet")]
     for number, (text, tone) in enumerate(gates):
@@ -73,7 +73,7 @@ def _gate(name: str, run: Run | None) -> tuple[str, Tone]:
     return f"{run.verdict.symbol} {name}: {', '.join(filter(None, parts))}", VERDICT_TONES[run.verdict]
 
 
-def _processes(row: Row) -> Iterator[Fact]:
+def _processes(row: Row) -> Iterator[DetailRow]:
     if not row.processes:
         yield "processes", "none at work here", "quiet"
     for number, usage in enumerate(row.processes):

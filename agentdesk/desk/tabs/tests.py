@@ -12,7 +12,7 @@ from agentdesk.desk.tabs.tab import Reading, ReadTab
 from agentdesk.desk.widgets.document_view import Document
 from agentdesk.errors import Refused
 from agentdesk.gates.progress.describe import summary
-from agentdesk.gates.reports.cases import Case, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.gates.run import Run
 from agentdesk.git.run import fields, git, try_git
 from agentdesk.logs.terminal import plain
@@ -20,10 +20,10 @@ from agentdesk.status.overview import Row
 from agentdesk.status.words import VERDICT_TONES
 from agentdesk.text import one_line
 
-_MARKS: dict[Outcome, Span] = {
-    Outcome.FAILED: ("✗ ", "bad"),
-    Outcome.SKIPPED: ("○ skipped ", "warning"),
-    Outcome.PASSED: ("✓ ", "good"),
+_MARKS: dict[CaseOutcome, Span] = {
+    CaseOutcome.FAILED: ("✗ ", "bad"),
+    CaseOutcome.SKIPPED: ("○ skipped ", "warning"),
+    CaseOutcome.PASSED: ("✓ ", "good"),
 }
 
 
@@ -41,9 +41,9 @@ class TestsTab(ReadTab):
         starts: dict[int, Case] = {}
         for outcome in _MARKS:
             for number, case in enumerate(case for case in cases if case.outcome is outcome):
-                lines += [BLANK] if outcome is Outcome.FAILED or not number else []
+                lines += [BLANK] if outcome is CaseOutcome.FAILED or not number else []
                 starts[len(lines)] = case
-                lines.append((_MARKS[outcome], (case.id, "strong" if outcome is Outcome.FAILED else "plain")))
+                lines.append((_MARKS[outcome], (case.id, "strong" if outcome is CaseOutcome.FAILED else "plain")))
                 lines += [(("  │ ", "faint"), (plain(row), "plain")) for row in case.message.splitlines()]
         if not cases and all(run.verdict for run in runs):
             lines.append(toned("No tests were reported. See the Log tab, or set the gate's `report`.", "quiet"))
@@ -54,7 +54,7 @@ class TestsTab(ReadTab):
             start = max((start for start in starts if start <= line), default=min(starts))
             return find_failure(entry.path, starts[start], words_of(lines[line]) if line > start else "")
 
-        failures = {at: lines[at][1:] for at, case in starts.items() if case.outcome is Outcome.FAILED}
+        failures = {at: lines[at][1:] for at, case in starts.items() if case.outcome is CaseOutcome.FAILED}
         return subject, Document(lines, failures, find) if cases else lines
 
 

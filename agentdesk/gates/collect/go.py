@@ -17,7 +17,7 @@ from typing import IO
 import msgspec
 
 from agentdesk.gates.reports import go
-from agentdesk.gates.reports.cases import Outcome, Unreadable
+from agentdesk.gates.reports.cases import CaseOutcome, Unreadable
 
 _RUNS_NO_TESTS = {"c", "n", "list", "h", "help", "fuzz"}
 
@@ -109,7 +109,7 @@ def main(arguments: list[str]) -> int:
         complete = True
         try:
             for case in go.parse(_lines(process, printer)):
-                complete &= not (case.outcome is Outcome.FAILED and "failfast" in flags)
+                complete &= not (case.outcome is CaseOutcome.FAILED and "failfast" in flags)
                 print(json.dumps(msgspec.to_builtins(case)), file=results)
         except Unreadable:
             complete = False

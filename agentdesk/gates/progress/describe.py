@@ -24,9 +24,9 @@ def progress_of(run: Run) -> Progress:
         return Progress(None, place + _time_left(run.likely_end if run.place else None))
     if not run.started_at:
         return Progress(None, "setting up")
-    told = read_progress(last_lines(Path(run.log), 2000)) or Progress(None, "running")
+    progress = read_progress(last_lines(Path(run.log), 2000)) or Progress(None, "running")
     end = run.started_at + timedelta(seconds=run.usual_seconds) if run.usual_seconds else None
-    return Progress(told.fraction, told.step + _time_left(end))
+    return Progress(progress.fraction, progress.step + _time_left(end))
 
 
 def _time_left(end: datetime | None) -> str:

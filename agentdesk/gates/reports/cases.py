@@ -9,7 +9,7 @@ from msgspec import Struct
 MESSAGE_CHARACTERS = 4000
 
 
-class Outcome(StrEnum):
+class CaseOutcome(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
@@ -19,7 +19,7 @@ class Case(Struct, frozen=True):
     """One run of one test. Several may share an id; only a failure has a message."""
 
     id: str
-    outcome: Outcome
+    outcome: CaseOutcome
     message: str = ""
 
 
@@ -43,8 +43,8 @@ class Incomplete(list[Case]):
 
 def counts(cases: Iterable[Case]) -> Counts:
     tally = Counter(case.outcome for case in cases)
-    return Counts(tally[Outcome.PASSED], tally[Outcome.FAILED], tally[Outcome.SKIPPED])
+    return Counts(tally[CaseOutcome.PASSED], tally[CaseOutcome.FAILED], tally[CaseOutcome.SKIPPED])
 
 
 def failing(cases: Iterable[Case]) -> list[str]:
-    return list(dict.fromkeys(case.id for case in cases if case.outcome is Outcome.FAILED))
+    return list(dict.fromkeys(case.id for case in cases if case.outcome is CaseOutcome.FAILED))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from agentdesk.gates.reports.cases import Case, Outcome, Unreadable
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Unreadable
 from agentdesk.gates.reports.excerpt import Excerpt
 from agentdesk.text import count
 
@@ -42,15 +42,21 @@ def parse(lines: Iterable[str]) -> Iterator[Case]:
 class _Run:
     def __init__(self) -> None:
         self._planned = 0
-        self._tests: dict[str, tuple[str, Outcome, Excerpt]] = {}  # By number, so that a repeat has the last word.
+        self._tests: dict[str, tuple[str, CaseOutcome, Excerpt]] = {}  # By number, so that a repeat has the last word.
         self._output: Excerpt | None = None
 
     def read(self, line: str, *, is_own: bool) -> None:
         if is_own and (test := _TEST.fullmatch(line)):
             planned, number, name, passed, status = test.groups("")
-            outcome = Outcome.PASSED if passed else Outcome.SKIPPED if status.startswith(_SKIPPED) else Outcome.FAILED
+            outcome = (
+                CaseOutcome.PASSED
+                if passed
+                else CaseOutcome.SKIPPED
+                if status.startswith(_SKIPPED)
+                else CaseOutcome.FAILED
+            )
             self._planned = int(planned or self._planned)
-            self._output = Excerpt(f"{status}\n") if outcome is Outcome.FAILED else None
+            self._output = Excerpt(f"{status}\n") if outcome is CaseOutcome.FAILED else None
             self._tests[number] = name, outcome, self._output or Excerpt()
         elif is_own and _START.match(line):
             self._output = None

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from agentdesk.gates.reports.cases import Case, Outcome, Unreadable
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Unreadable
 from agentdesk.gates.reports.excerpt import Excerpt
 
-_OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "skip": Outcome.SKIPPED}
+_OUTCOMES = {"pass": CaseOutcome.PASSED, "fail": CaseOutcome.FAILED, "skip": CaseOutcome.SKIPPED}
 _FRAMING = ("=== ", "--- PASS", "--- FAIL", "--- SKIP")
 # Before Go 1.24 a package that did not build got this plain line, and no event.
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
@@ -97,8 +97,8 @@ class _Package:
         if outcome := _OUTCOMES.get(event.action):
             self._running.pop(event.test, None)
             output = self._output.pop(event.test, "")
-            self._failed |= outcome is Outcome.FAILED
-            message = str(output) if outcome is Outcome.FAILED else ""
+            self._failed |= outcome is CaseOutcome.FAILED
+            message = str(output) if outcome is CaseOutcome.FAILED else ""
             yield Case(f"{event.package}::{event.test}", outcome, message)
         elif event.action in ("run", "cont"):
             self._running[event.test] = None
@@ -111,6 +111,6 @@ class _Package:
     def casualties(self, name: str, build_output: str) -> Iterator[Case]:
         """The failures that get no event: tests cut down by a timeout or a crash, or the package itself."""
         for test in self._running:
-            yield Case(f"{name}::{test}", Outcome.FAILED, str(self._output[test]))
+            yield Case(f"{name}::{test}", CaseOutcome.FAILED, str(self._output[test]))
         if not self._running and not self._failed:
-            yield Case(name, Outcome.FAILED, build_output or str(self._output[""]))
+            yield Case(name, CaseOutcome.FAILED, build_output or str(self._output[""]))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, NoReturn
 from xml.parsers import expat
 
-from agentdesk.gates.reports.cases import Case, Outcome, Unreadable
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Unreadable
 from agentdesk.gates.reports.excerpt import Excerpt
 from agentdesk.text import one_line
 
@@ -45,7 +45,7 @@ def _refuse_declaration(*_: object) -> NoReturn:
 class _Element:
     """A suite or a test case that is still open."""
 
-    def __init__(self, id: str, outcome: Outcome | None) -> None:
+    def __init__(self, id: str, outcome: CaseOutcome | None) -> None:
         self.id = id
         self.outcome = outcome  # A suite has none, unless it fails outside its tests.
         self.failures: list[tuple[str, Excerpt]] = []
@@ -66,7 +66,7 @@ class _Document:
             raise Unreadable(f"nests more than {_MAX_DEPTH} elements deep")
         self._tags.append(tag)
         if tag == "testcase":
-            outcome = Outcome.SKIPPED if attributes.get("status") in _NOT_RUN else Outcome.PASSED
+            outcome = CaseOutcome.SKIPPED if attributes.get("status") in _NOT_RUN else CaseOutcome.PASSED
             self._open.append(_Element(_case_id(attributes), outcome))
         elif tag in _SUITES:
             self._open.append(_Element(attributes.get("name") or "(unnamed suite)", None))
@@ -76,7 +76,7 @@ class _Document:
             self._detail = Excerpt()
             self._open[-1].failures.append((summary, self._detail))
         elif tag == "skipped" and self._tags[-2] == "testcase":
-            self._open[-1].outcome = Outcome.SKIPPED
+            self._open[-1].outcome = CaseOutcome.SKIPPED
 
     def text(self, text: str) -> None:
         if self._detail is not None:
@@ -89,7 +89,7 @@ class _Document:
         elif tag == "testcase" or tag in _SUITES:
             element = self._open.pop()
             if element.failures:
-                self.cases.append(Case(element.id, Outcome.FAILED, _message(element.failures)))
+                self.cases.append(Case(element.id, CaseOutcome.FAILED, _message(element.failures)))
             elif element.outcome:
                 self.cases.append(Case(element.id, element.outcome))
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from agentdesk.gates.reports.cases import Case, Counts, Outcome, Unreadable, counts, failing
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Counts, Unreadable, counts, failing
 from agentdesk.gates.reports.excerpt import Excerpt
 from agentdesk.text import count, one_line
 
@@ -62,7 +62,7 @@ class _Run:
     def __init__(self, target: str, planned: int) -> None:
         self._target = target
         self._planned = planned
-        self._outcomes: dict[str, Outcome | None] = {}
+        self._outcomes: dict[str, CaseOutcome | None] = {}
         self._output: defaultdict[str, Excerpt] = defaultdict(Excerpt)
         self._section = ""
         self._speaker: str | None = None
@@ -86,7 +86,7 @@ class _Run:
         elif line == "FAILED" and self._outcomes:
             # On one thread, a test's own output comes between its name and its outcome.
             name = next(reversed(self._outcomes))
-            self._outcomes[name] = self._outcomes[name] or Outcome.FAILED
+            self._outcomes[name] = self._outcomes[name] or CaseOutcome.FAILED
         return False
 
     def cases(self) -> list[Case]:
@@ -119,12 +119,12 @@ class _Run:
         """The closing list of failures settles each outcome that other output had garbled."""
         self._totals = totals
         for name, outcome in self._outcomes.items():
-            self._outcomes[name] = outcome or Outcome.PASSED
+            self._outcomes[name] = outcome or CaseOutcome.PASSED
         for name in self._listed:
-            self._outcomes[name] = Outcome.FAILED
+            self._outcomes[name] = CaseOutcome.FAILED
 
 
-def _outcome(word: str) -> Outcome | None:
+def _outcome(word: str) -> CaseOutcome | None:
     if word.startswith("ignored"):
-        return Outcome.SKIPPED
-    return {"ok": Outcome.PASSED, "FAILED": Outcome.FAILED}.get(word)
+        return CaseOutcome.SKIPPED
+    return {"ok": CaseOutcome.PASSED, "FAILED": CaseOutcome.FAILED}.get(word)

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from agentdesk.gates.reports.cases import Case, Outcome, Unreadable
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Unreadable
 from agentdesk.gates.reports.excerpt import Excerpt
 
 _NOT_FAILED = {
-    "OK": Outcome.PASSED,
-    "EXPECTEDFAIL": Outcome.PASSED,
-    "SKIP": Outcome.SKIPPED,
-    "IGNORED": Outcome.SKIPPED,
+    "OK": CaseOutcome.PASSED,
+    "EXPECTEDFAIL": CaseOutcome.PASSED,
+    "SKIP": CaseOutcome.SKIPPED,
+    "IGNORED": CaseOutcome.SKIPPED,
 }
 
 
@@ -35,6 +35,6 @@ def parse(lines: Iterable[bytes]) -> Iterator[Case]:
             yield Case(test.name, outcome)
         else:
             message = Excerpt(f"{test.result}\n{test.stdout or ''}{test.stderr or ''}")
-            yield Case(test.name, Outcome.FAILED, str(message))
+            yield Case(test.name, CaseOutcome.FAILED, str(message))
     if interrupted:
         raise Unreadable("shows that Meson was interrupted")

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from agentdesk.gates.reports.cases import Case, Outcome, Unreadable
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Unreadable
 from agentdesk.gates.reports.excerpt import Excerpt
 from agentdesk.text import one_line
 
@@ -19,7 +19,7 @@ class _Line(msgspec.Struct, frozen=True):
     runner: str = ""
     running: str = ""
     id: str = ""
-    outcome: Outcome | None = None
+    outcome: CaseOutcome | None = None
     message: str = ""
     end: bool = False
     complete: bool = False
@@ -38,7 +38,7 @@ def parse(lines: Iterable[bytes]) -> Iterator[Case]:
         running = line.running
         last = line if line.end else last
         if line.outcome:
-            message = str(Excerpt(line.message)) if line.outcome is Outcome.FAILED else ""
+            message = str(Excerpt(line.message)) if line.outcome is CaseOutcome.FAILED else ""
             yield Case(line.id or "(unnamed)", line.outcome, message)
     if not last.end:
         where = f"in the middle of {one_line(running, 120)}" if running else "before its end"

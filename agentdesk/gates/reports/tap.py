@@ -6,7 +6,7 @@ A test that has subtests is their class, not a case, unless it fails while none 
 import re
 from collections.abc import Iterable, Iterator
 
-from agentdesk.gates.reports.cases import Case, Outcome, Unreadable, failing
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Unreadable, failing
 from agentdesk.gates.reports.excerpt import Excerpt
 from agentdesk.text import count, one_line
 
@@ -36,7 +36,7 @@ def parse(lines: Iterable[str]) -> Iterator[Case]:
 class _Point:
     """An `ok` or `not ok` line, and the diagnostics under it."""
 
-    def __init__(self, name: str, outcome: Outcome, indent: int, subtests: list[Case]) -> None:
+    def __init__(self, name: str, outcome: CaseOutcome, indent: int, subtests: list[Case]) -> None:
         self.name = name
         self.outcome = outcome
         self.indent = indent
@@ -46,10 +46,10 @@ class _Point:
 
     def cases(self) -> list[Case]:
         cases = _within(self.name, self.subtests)
-        if self.outcome is Outcome.FAILED and not failing(cases):
+        if self.outcome is CaseOutcome.FAILED and not failing(cases):
             return [*cases, Case(self.name, self.outcome, str(self.diagnostics))]
         # Node says "ok" of a suite with nothing in it.
-        if cases or (self.is_suite and self.outcome is Outcome.PASSED):
+        if cases or (self.is_suite and self.outcome is CaseOutcome.PASSED):
             return cases
         return [Case(self.name, self.outcome)]
 
@@ -104,7 +104,7 @@ class _Stream:
         if match := _LINE.fullmatch(line):
             self._end_point()
             self._read_protocol(match)
-        elif self._point and self._point.outcome is Outcome.FAILED and line.startswith((" ", "#")):
+        elif self._point and self._point.outcome is CaseOutcome.FAILED and line.startswith((" ", "#")):
             self._point.diagnostics.add(line[self._point.indent :].removeprefix("# ") + "\n")
 
     def finish(self) -> list[Case]:
@@ -157,9 +157,9 @@ class _Stream:
         level.subtest = ""
         number = level.number(match["number"])
         description, *directive = _DIRECTIVE.split(match["description"] or "", maxsplit=1)
-        outcome = Outcome.PASSED if match["status"] == "ok" else Outcome.FAILED
+        outcome = CaseOutcome.PASSED if match["status"] == "ok" else CaseOutcome.FAILED
         name = _name(description) or f"test {number}"
-        self._point = _Point(name, Outcome.SKIPPED if directive else outcome, depth * 4, subtests)
+        self._point = _Point(name, CaseOutcome.SKIPPED if directive else outcome, depth * 4, subtests)
 
     def _end_point(self) -> None:
         if self._point:

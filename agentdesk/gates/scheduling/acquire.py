@@ -15,7 +15,7 @@ from agentdesk.processes.locks import try_hold
 _POLL_SECONDS = 0.1
 
 
-class GaveWay(Exception):
+class Preempted(Exception):
     """The run must leave its bench or the line, with no verdict."""
 
 
@@ -27,7 +27,7 @@ def take_bench(journal: Journal, run: Run, parallel: int) -> Iterator[int]:
         runs = living_runs(journal)
         run = _itself(run, runs)
         if run.is_unwanted:
-            raise GaveWay
+            raise Preempted
         with contextlib.ExitStack() as held:
 
             def take(name: str) -> bool:
@@ -48,7 +48,7 @@ def take_bench(journal: Journal, run: Run, parallel: int) -> Iterator[int]:
 def give_way_if_due(journal: Journal, run: Run, parallel: int) -> None:
     runs = living_runs(journal)
     if (run := _itself(run, runs)).is_unwanted or run in giving_way(runs, parallel):
-        raise GaveWay
+        raise Preempted
 
 
 def _itself(run: Run, runs: list[Run]) -> Run:

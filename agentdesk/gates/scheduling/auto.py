@@ -26,14 +26,14 @@ class Head(Struct, frozen=True):
     committed_at: datetime
 
 
-class Flight(Struct, frozen=True):
+class RunningTree(Struct, frozen=True):
     """A tree whose gates are under way, however many those are."""
 
     worktree: Path | None
     tree: str
 
 
-class Turn(Struct, frozen=True):
+class LastGated(Struct, frozen=True):
     """A worktree's last turn. One that was cut short is owed to it, and is not cut short again."""
 
     served_at: float = 0
@@ -47,19 +47,21 @@ def dormant(heads: Collection[Head], main_tree: Path, opened_at: datetime) -> fr
 
 
 def whose_turn(
-    due: Sequence[Head], flights: Collection[Flight], served_at: Mapping[str, float], limit: int
+    due: Sequence[Head], flights: Collection[RunningTree], served_at: Mapping[str, float], limit: int
 ) -> list[Head]:
     """One commit a worktree and `limit` in all, so that a busy agent cannot keep the others waiting."""
     under_way, chosen = set(flights), []
     for head in sorted(due, key=lambda head: served_at.get(str(head.worktree), 0)):
         is_taken = any(head.worktree == flight.worktree or head.tree == flight.tree for flight in under_way)
         if len(under_way) < limit and not is_taken:
-            under_way.add(Flight(head.worktree, head.tree))
+            under_way.add(RunningTree(head.worktree, head.tree))
             chosen.append(head)
     return chosen
 
 
-def superseded(runs: Sequence[Run], wanted: Collection[str], turns: Mapping[str, Turn], moment: datetime) -> list[Run]:
+def superseded(
+    runs: Sequence[Run], wanted: Collection[str], turns: Mapping[str, LastGated], moment: datetime
+) -> list[Run]:
     """Background runs whose key no worktree wants any more. One that is half done is worth finishing."""
 
     def is_half_done(run: Run) -> bool:
@@ -81,20 +83,22 @@ def take_turns(project: Project, heads: Sequence[Head]) -> None:
     with hold(project.lock("turns")):
         runs = journal.find(Run, *ACTIVE)
         turns = {
-            path: turn for path, turn in (journal.memo(_MEMO, dict[str, Turn]) or {}).items() if Path(path).exists()
+            path: turn
+            for path, turn in (journal.memo(_MEMO, dict[str, LastGated]) or {}).items()
+            if Path(path).exists()
         }
         wanted = {keys.of(gate, head.tree) for head in heads for gate in gates}
         seen = {str(head.worktree) for head in heads}
         for run in superseded([run for run in runs if run.worktree in seen], wanted, turns, now()):
-            turns[str(run.worktree)] = Turn(is_owed=True)
+            turns[str(run.worktree)] = LastGated(is_owed=True)
             journal.remember(_MEMO, turns)
             journal.change(Event.GATE_SUPERSEDED, run, superseded=True)
 
         unrun = {head: [gate for gate in gates if not keys.last_run(gate, head.tree)] for head in heads}
-        flights = {Flight(Path(run.worktree) if run.worktree else None, run.tree) for run in runs}
+        flights = {RunningTree(Path(run.worktree) if run.worktree else None, run.tree) for run in runs}
         served_at = {path: turn.served_at for path, turn in turns.items()}
         for head in whose_turn([head for head in heads if unrun[head]], flights, served_at, parallel_runs(config)):
             path = str(head.worktree)
-            turns[path] = Turn(time.time(), is_sheltered=turns.get(path, Turn()).is_owed)
+            turns[path] = LastGated(time.time(), is_sheltered=turns.get(path, LastGated()).is_owed)
             journal.remember(_MEMO, turns)
             request(project, head.commit, unrun[head], worktree=head.worktree, background=True)

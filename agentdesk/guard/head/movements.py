@@ -9,9 +9,9 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from agentdesk.git.reflog import ReflogEntry
-from agentdesk.guard.head.steps import Step, steps
+from agentdesk.guard.head.steps import HeadStep, steps
 
-How = Literal["switch", "update", "rebase", "outside", "unlogged"]
+MovementKind = Literal["switch", "update", "rebase", "outside", "unlogged"]
 Branch = str | None
 
 _NOT_A_BRANCH = re.compile(r"HEAD|@|[0-9a-f]{7,64}|refs/.*|.*[~^:{ ].*")
@@ -27,7 +27,7 @@ class Position(Struct, frozen=True):
 class Movement(Struct, frozen=True):
     before: Position
     after: Position
-    how: How
+    how: MovementKind
     """`outside`: the trunk moved with no word in HEAD's log. `unlogged`: no log shows it at all."""
     message: str = ""
 
@@ -47,8 +47,8 @@ def trace(
     `twinned` is false where the trunk keeps no log, so that a missing twin means nothing.
     """
     story = _Story(start, trunk_log, trunk, twinned)
-    told = steps(head_log, trunk_log, trunk, away=start.branch != trunk, rebasing=rebasing)
-    for step, later in zip(told, _hindsight(told, end, trunk), strict=True):
+    head_steps = steps(head_log, trunk_log, trunk, away=start.branch != trunk, rebasing=rebasing)
+    for step, later in zip(head_steps, _hindsight(head_steps, end, trunk), strict=True):
         story.read(step, later)
     # Git shows no log for a HEAD on a branch with no commit, so the trunk's entries then lack their twins.
     story.read_trunk(len(trunk_log), "outside" if end.head else "update")
@@ -65,9 +65,9 @@ class _Later(Struct, frozen=True):
     is_unnamed: bool = False
 
 
-def _hindsight(told: list[Step], end: Position, trunk: str) -> list[_Later]:
+def _hindsight(head_steps: list[HeadStep], end: Position, trunk: str) -> list[_Later]:
     found, later = [], _Later(end.branch)
-    for step in reversed(told):
+    for step in reversed(head_steps):
         found.append(later)
         twin = later.twin if step.twin is None else step.twin
         if step.kind in ("checkout", "rename"):
@@ -88,19 +88,19 @@ class _Story:
         self._trunk = trunk
         self._twinned = twinned
 
-    def move(self, how: How, entry: ReflogEntry | None, **changes: str | None) -> None:
+    def move(self, how: MovementKind, entry: ReflogEntry | None, **changes: str | None) -> None:
         after = replace(self.at, **changes)
         if after != self.at:
             self.movements.append(Movement(self.at, after, how, entry.message if entry else ""))
             self.at = after
 
-    def read_trunk(self, until: int, how: How = "outside") -> None:
+    def read_trunk(self, until: int, how: MovementKind = "outside") -> None:
         for entry in self._trunk_log[self._trunk_read : until]:
             head = entry.commit if self.at.branch == self._trunk else self.at.head
             self.move(how, entry, head=head, trunk=entry.commit)
             self._trunk_read += 1
 
-    def read(self, step: Step, later: _Later) -> None:
+    def read(self, step: HeadStep, later: _Later) -> None:
         self.read_trunk(self._trunk_entries_before(step, later))
         self._trunk_read += step.twin is not None
         commit = step.last.commit
@@ -116,10 +116,10 @@ class _Story:
             # A rebase that has returned to the trunk leaves it here, even if gc has expired the twin.
             carries_trunk = step.named if step.kind == "rebase" else not self._twinned
             trunk = commit if branch == self._trunk and carries_trunk else self.at.trunk
-            how: How = "rebase" if step.kind == "rebase" else "switch"
+            how: MovementKind = "rebase" if step.kind == "rebase" else "switch"
             self.move(how, step.first, branch=branch, head=commit, trunk=trunk)
 
-    def _update(self, step: Step, later: _Later) -> None:
+    def _update(self, step: HeadStep, later: _Later) -> None:
         commit = step.last.commit
         if step.twin is not None:
             self._prove_to_be_on(self._trunk)
@@ -132,7 +132,7 @@ class _Story:
         if branch != self.at.branch:
             self.move("unlogged", None, branch=branch, head=self.at.trunk if branch == self._trunk else self.at.head)
 
-    def _trunk_entries_before(self, step: Step, later: _Later) -> int:
+    def _trunk_entries_before(self, step: HeadStep, later: _Later) -> int:
         if step.twin is not None:
             return step.twin
         until = self._trunk_read
@@ -142,7 +142,7 @@ class _Story:
                 until = place + 1
         return until
 
-    def _branch_after(self, step: Step, later: _Later) -> Branch:
+    def _branch_after(self, step: HeadStep, later: _Later) -> Branch:
         if step.kind == "rebase":
             return step.named or (self.at.branch if later.branch is UNSET else later.branch)
         if step.named:

@@ -42,15 +42,15 @@ class Note(Mover, frozen=True, kw_only=True):
 def attribute(movements: Sequence[Movement], notes: Sequence[Note]) -> tuple[list[tuple[Movement, Mover]], list[Note]]:
     """Each movement with its mover, and the notes that may yet tell of a later one."""
     waiting = [note for note in notes if note.kind in ("switch", "update")]
-    told: list[tuple[Movement, Mover]] = []
+    attributed: list[tuple[Movement, Mover]] = []
     for whole in movements:
         for movement in _parts(whole, waiting):
             fitting = [note for note in waiting if _fits(note, movement)]
-            told.append((movement, fitting[0] if fitting else Mover()))
+            attributed.append((movement, fitting[0] if fitting else Mover()))
             # One command can fire several hooks. Notes older than its own told of nothing that happened.
             newest = {note.kind: note.time for note in fitting if note.pid == fitting[0].pid}
             waiting = [note for note in waiting if note.time > newest.get(note.kind, 0)]
-    return told, waiting
+    return attributed, waiting
 
 
 def _fits(note: Note, movement: Movement) -> bool:

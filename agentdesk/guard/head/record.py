@@ -13,7 +13,7 @@ from agentdesk.guard.alarm import AlarmKind, open_alarms, raise_alarm
 from agentdesk.guard.head.in_flight import is_in_flight
 from agentdesk.guard.head.movements import Movement, Position, trace
 from agentdesk.guard.head.movers import Mover, Note, attribute
-from agentdesk.guard.head.rules import Loss, action, alarm_for, describe
+from agentdesk.guard.head.rules import LostCommits, action, alarm_for, describe
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
 
@@ -21,7 +21,7 @@ OBSERVED = "head"
 _NOTE_WAITS_SECONDS = 5
 
 
-class Look(Struct, frozen=True):
+class HeadReading(Struct, frozen=True):
     trunk: str
     position: Position
     head_log: Bookmark
@@ -35,14 +35,14 @@ def position(project: Project) -> Position:
 
 
 def last_seen_trunk(project: Project) -> str | None:
-    last = project.journal.observed(OBSERVED, Look)
+    last = project.journal.observed(OBSERVED, HeadReading)
     return last.position.trunk if last else None
 
 
 def look_at_head(project: Project, notes: list[Note], has_more_notes: Callable[[], bool]) -> list[Note] | None:
     """Returns the notes that must wait for the next look, or None if git is in the middle of a movement."""
     journal, started = project.journal, time.time()
-    last = journal.observed(OBSERVED, Look)
+    last = journal.observed(OBSERVED, HeadReading)
     last = last if last and last.trunk == project.trunk else None
     look, head_log, trunk_log = _read(project, last)
     movements = []
@@ -58,11 +58,11 @@ def look_at_head(project: Project, notes: list[Note], has_more_notes: Callable[[
         movements = trace(
             last.position, head_log, trunk_log, look.position, look.trunk, twinned=twinned, rebasing=rebasing
         )
-    told, waiting = attribute(movements, notes)
+    attributed, waiting = attribute(movements, notes)
     if look != last:
-        losses = [_loss(project, movement) for movement, _ in told]
+        losses = [_loss(project, movement) for movement, _ in attributed]
         with journal.transaction():
-            for (movement, mover), loss in zip(told, losses, strict=True):
+            for (movement, mover), loss in zip(attributed, losses, strict=True):
                 _record(project, movement, mover, loss)
             journal.observe(OBSERVED, look)
     else:
@@ -71,14 +71,14 @@ def look_at_head(project: Project, notes: list[Note], has_more_notes: Callable[[
     return [note for note in waiting if note.kind == "update" and started - note.time < _NOTE_WAITS_SECONDS]
 
 
-def _read(project: Project, last: Look | None) -> tuple[Look, list[ReflogEntry], list[ReflogEntry]]:
+def _read(project: Project, last: HeadReading | None) -> tuple[HeadReading, list[ReflogEntry], list[ReflogEntry]]:
     root, now = project.main_tree, position(project)
     head_log, head_mark = read_since(root, "HEAD", last.head_log if last else Bookmark())
     trunk_log, trunk_mark = read_since(root, project.trunk_ref, last.trunk_log if last else Bookmark())
-    return Look(project.trunk, now, head_mark, trunk_mark), head_log, trunk_log
+    return HeadReading(project.trunk, now, head_mark, trunk_mark), head_log, trunk_log
 
 
-def _loss(project: Project, movement: Movement) -> Loss:
+def _loss(project: Project, movement: Movement) -> LostCommits:
     root, before, after = project.main_tree, movement.before.trunk, movement.after.trunk
     if not before or before == after or (after and is_ancestor(root, before, after)):
         return "nothing"
@@ -88,7 +88,7 @@ def _loss(project: Project, movement: Movement) -> Loss:
     return "pushed" if newest_pushed and not (later and is_ancestor(root, newest_pushed, later)) else "unpushed"
 
 
-def _record(project: Project, movement: Movement, mover: Mover, loss: Loss) -> None:
+def _record(project: Project, movement: Movement, mover: Mover, loss: LostCommits) -> None:
     before, after = movement.before, movement.after
     if (before.branch, before.head) == (after.branch, after.head):
         span = {"from": before.trunk, "to": after.trunk, "from_branch": project.trunk, "to_branch": project.trunk}

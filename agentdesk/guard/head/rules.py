@@ -10,7 +10,7 @@ from agentdesk.guard.head.movers import Mover
 
 OUR_REFLOG_PREFIX = "agentdesk "
 
-Loss = Literal["nothing", "unpushed", "pushed"]
+LostCommits = Literal["nothing", "unpushed", "pushed"]
 
 # If one of these drops a commit that was never pushed, it has put another in its place.
 _EVERYDAY_WORK = ("commit", "rebase", "pull", "merge", "cherry-pick", "revert", "am")
@@ -24,7 +24,9 @@ def action(movement: Movement) -> str | None:
     return named[0].lower() if named else None
 
 
-def alarm_for(movement: Movement, mover: Mover, loss: Loss, trunk: str, policy: AgentsOnMain) -> AlarmKind | None:
+def alarm_for(
+    movement: Movement, mover: Mover, loss: LostCommits, trunk: str, policy: AgentsOnMain
+) -> AlarmKind | None:
     """`loss` is what the trunk held before the movement and does not hold after it."""
     before, after = movement.before, movement.after
     if movement.message.startswith(OUR_REFLOG_PREFIX):

@@ -27,7 +27,7 @@ _REBASED_BRANCH = re.compile(rf"{_COMMAND}(?:\(finish\)|finished): refs/heads/\S
 _TWINS_APART_SECONDS = 2
 
 
-class Step(Struct, frozen=True):
+class HeadStep(Struct, frozen=True):
     kind: Literal["checkout", "rename", "rebase", "unnamed", "update"]
     """`unnamed` may have changed branch without saying so, as `symbolic-ref` does. `update` did not."""
     first: ReflogEntry
@@ -41,32 +41,34 @@ class Step(Struct, frozen=True):
 
 def steps(
     head_log: Sequence[ReflogEntry], trunk_log: Sequence[ReflogEntry], trunk: str, *, away: bool, rebasing: bool
-) -> list[Step]:
+) -> list[HeadStep]:
     """`away`: HEAD is off the trunk at the start of the log. `rebasing`: a rebase is unfinished at its end."""
-    found: list[Step] = []
+    found: list[HeadStep] = []
     # Backwards, since a rebase is known by its end: all since its start is part of it, even a reset or a commit.
     is_open = rebasing
     for entry, twin in reversed(list(zip(head_log, _twins(head_log, trunk_log, trunk, away), strict=True))):
         step = _step(entry, twin)
         if is_open and step.kind in ("update", "unnamed") and twin is None:
-            rest = found.pop() if found else Step("rebase", entry, entry)
-            step = Step("rebase", entry, rest.last, rest.twin, named=rest.named)
+            rest = found.pop() if found else HeadStep("rebase", entry, entry)
+            step = HeadStep("rebase", entry, rest.last, rest.twin, named=rest.named)
         found.append(step)
         is_open = step.kind == "rebase" and not _REBASE_START.match(entry.message)
     return found[::-1]
 
 
-def _step(entry: ReflogEntry, twin: int | None) -> Step:
-    if told := _CHECKOUT.match(entry.message):
-        return Step("checkout", entry, entry, left=None if _OBJECT_ID.fullmatch(told[1]) else told[1], named=told[2])
-    if told := _RENAME.match(entry.message):
-        return Step("rename", entry, entry, twin, left=told[1], named=told[2])
-    if told := _REBASE_END.match(entry.message):
-        return Step("rebase", entry, entry, twin, named=told[1])
-    if told := _REBASE_START.match(entry.message):
-        return Step("unnamed", entry, entry, named=told[1])
+def _step(entry: ReflogEntry, twin: int | None) -> HeadStep:
+    if match := _CHECKOUT.match(entry.message):
+        return HeadStep(
+            "checkout", entry, entry, left=None if _OBJECT_ID.fullmatch(match[1]) else match[1], named=match[2]
+        )
+    if match := _RENAME.match(entry.message):
+        return HeadStep("rename", entry, entry, twin, left=match[1], named=match[2])
+    if match := _REBASE_END.match(entry.message):
+        return HeadStep("rebase", entry, entry, twin, named=match[1])
+    if match := _REBASE_START.match(entry.message):
+        return HeadStep("unnamed", entry, entry, named=match[1])
     # GIT_REFLOG_ACTION replaces a checkout's message with one of no form.
-    return Step("update" if twin is not None or ": " in entry.message else "unnamed", entry, entry, twin)
+    return HeadStep("update" if twin is not None or ": " in entry.message else "unnamed", entry, entry, twin)
 
 
 def _twins(
@@ -81,8 +83,8 @@ def _twins(
     for entry in head_log:
         likeness = _likeness(entry, trunk)
         to_come[likeness] -= 1
-        if told := _CHECKOUT.match(entry.message):
-            is_away = told[2] != trunk
+        if match := _CHECKOUT.match(entry.message):
+            is_away = match[2] != trunk
         near = (n for n in places[likeness] if abs(trunk_log[n].time - entry.time) <= _TWINS_APART_SECONDS)
         # The same merge, made on a branch and then on the trunk, writes the same entry twice.
         twin = None if is_away and to_come[likeness] else next((n for n in near if n > taken), None)

@@ -31,9 +31,9 @@ def hook_settings(worktree: Path, file: Path | None = None) -> list[Setting]:
     listing = try_git(
         worktree, "config", *source, "--includes", "-z", "--show-scope", "--show-origin", "--get-regexp", keys
     )
-    told = fields(listing or "")
+    listed = fields(listing or "")
     settings = []
-    for scope, origin, entry in zip(told[::3], told[1::3], told[2::3], strict=True):
+    for scope, origin, entry in zip(listed[::3], listed[1::3], listed[2::3], strict=True):
         key, has_value, value = entry.partition("\n")
         if origin.startswith("file:"):
             settings.append(

@@ -119,8 +119,8 @@ def for_this_installation() -> dict[str, bytes]:
 
 def finds_python(script: Path) -> bool:
     try:
-        told = dict(word.split("=", 1) for word in shlex.split(os.fsdecode(script.read_bytes())))
-        return os.access(told["python"], os.X_OK) and os.path.isfile(told["package"])
+        variables = dict(word.split("=", 1) for word in shlex.split(os.fsdecode(script.read_bytes())))
+        return os.access(variables["python"], os.X_OK) and os.path.isfile(variables["package"])
     except (OSError, ValueError, KeyError):
         return False
 

@@ -29,7 +29,7 @@ _SWITCHES = {f"hook.{prefix}{event}.enabled" for event in OURS["main"] for prefi
 _FALSE = {"false", "no", "off", "0", ""}
 
 
-class Trouble(Struct, frozen=True):
+class HookProblem(Struct, frozen=True):
     message: str
     hint: str = "Mend the hooks with: agentdesk init"
 
@@ -93,10 +93,10 @@ class Hooks:
         self.folder.mkdir()
         return remarks
 
-    def trouble(self) -> Trouble | None:
+    def problem(self) -> HookProblem | None:
         """Why the hooks, ours or somebody's, would not run as they should."""
         if message := self._wrong_in_config() or self._wrong_in_files():
-            return Trouble(message)
+            return HookProblem(message)
         return self._overruled()
 
     def _wrong_in_config(self) -> str | None:
@@ -136,7 +136,7 @@ class Hooks:
         settings = self.folder / "settings.sh"
         return settings.exists() and os.fsencode(f"earlier={shlex.quote(str(self.earlier))}\n") in settings.read_bytes()
 
-    def _overruled(self) -> Trouble | None:
+    def _overruled(self) -> HookProblem | None:
         """By a switch, or by a worktree's own config. Somebody chose those, so `init` leaves them be."""
         own_configs = (path for path in self._common_dir.glob("worktrees/*/config.worktree") if path.is_file())
         views = [hook_settings(self._root, path) for path in own_configs if b"hook" in path.read_bytes().lower()]
@@ -145,7 +145,7 @@ class Hooks:
             for key, setting in {setting.key: setting for setting in view}.items():
                 switches_off = key in _SWITCHES and setting.value.lower() in _FALSE
                 if switches_off if self.by_config else key == HOOKS_PATH:
-                    return Trouble(
+                    return HookProblem(
                         f"{key} in {setting.file} keeps our hooks from running",
                         f"Remove it with: git config --file {shlex.quote(str(setting.file))} --unset-all {key}",
                     )

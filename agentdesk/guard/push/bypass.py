@@ -39,7 +39,7 @@ class Push(Record, frozen=True, kw_only=True):
     """How many times the hook has allowed it and git has yet to log it. To push it once more is a bypass."""
 
 
-class Seen(Struct, frozen=True):
+class SeenPushes(Struct, frozen=True):
     """The marks of the pushes in each remote-tracking ref's log, and its tip."""
 
     marks: dict[str, list[int]]
@@ -48,8 +48,8 @@ class Seen(Struct, frozen=True):
 
 
 class Pushes(Struct, frozen=True):
-    before: Seen | None
-    now: Seen
+    before: SeenPushes | None
+    now: SeenPushes
     new: list[tuple[str, ReflogEntry]]
 
 
@@ -63,9 +63,9 @@ def allow(project: Project, commit: str, ref: str, remote: str, actor: str | Non
 
 def read_pushes(project: Project) -> Pushes:
     journal, tips = project.journal, ref_tips(project.main_tree, "refs/remotes")
-    if before := journal.observed(OBSERVED, Seen):
-        before = Seen(before.marks, journal.memo(_TIPS, dict[str, str]) or before.tips)
-    known = before or Seen({})
+    if before := journal.observed(OBSERVED, SeenPushes):
+        before = SeenPushes(before.marks, journal.memo(_TIPS, dict[str, str]) or before.tips)
+    known = before or SeenPushes({})
     # The trunk's is always read, since a push that was forced back leaves the tip as it was.
     moved = [ref for ref, tip in tips.items() if known.tips.get(ref) != tip or ref == project.remote_trunk_ref]
     logs = read_reflogs(project.main_tree, moved, "--basic-regexp", "--grep-reflog=update by push$")
@@ -79,7 +79,7 @@ def read_pushes(project: Project) -> Pushes:
             new += [(ref, entry)] if seen[entry.mark] < 0 else []
     marks = {ref: marks for ref, marks in known.marks.items() if ref in tips}
     marks |= {ref: [entry.mark for entry in entries] for ref, entries in logs.items()}
-    return Pushes(before, Seen(marks, tips), new)
+    return Pushes(before, SeenPushes(marks, tips), new)
 
 
 def look_at_pushes(project: Project, pushes: Pushes, notes: list[Note]) -> None:
@@ -88,7 +88,7 @@ def look_at_pushes(project: Project, pushes: Pushes, notes: list[Note]) -> None:
         if note.kind == "push":
             allow(project, note.new or "", note.ref or "", note.remote or "", note.actor)
     if pushes.now == pushes.before:
-        journal.observe(OBSERVED, Seen(pushes.now.marks))  # It may have come from a memo.
+        journal.observe(OBSERVED, SeenPushes(pushes.now.marks))  # It may have come from a memo.
     else:
         known = pushes.before.tips if pushes.before else {}
         remotes = git(project.main_tree, "remote").split()
@@ -115,7 +115,7 @@ def look_at_pushes(project: Project, pushes: Pushes, notes: list[Note]) -> None:
             for push, message in bypasses:
                 journal.add(Event.PUSH_BYPASSED, push)
                 raise_alarm(journal, "push_bypassed", message, awaits_verdict_on=push.commit)
-            journal.observe(OBSERVED, Seen(pushes.now.marks))
+            journal.observe(OBSERVED, SeenPushes(pushes.now.marks))
             journal.remember(_TIPS, pushes.now.tips)
     _fill_in_verdicts(project)
 

@@ -28,10 +28,10 @@ _SHOWN = 8
 class Objection(Struct, frozen=True):
     verdict: Verdict
     lines: list[str]
-    next_step: str
+    hint: str
 
 
-class Ruling(Struct, frozen=True):
+class PushDecision(Struct, frozen=True):
     objections: Sequence[Objection] = ()
     remarks: Sequence[str] = ()
     findings: Sequence[Finding] = ()
@@ -42,7 +42,7 @@ class Ruling(Struct, frozen=True):
         return overall([objection.verdict for objection in self.objections]) if self.objections else Verdict.PASS
 
 
-def judge_push(project: Project, remote: str, updates: list[Update], watch: Watch | None = None) -> Ruling:
+def judge_push(project: Project, remote: str, updates: list[Update], watch: Watch | None = None) -> PushDecision:
     """The objections to a push, if there are any.
 
     The hook's fast path, `hook/cached.py`, lets some pushes through without asking here. It must clear none that this
@@ -53,9 +53,9 @@ def judge_push(project: Project, remote: str, updates: list[Update], watch: Watc
     trunk = next((update for update in updates if update.ref == project.trunk_ref), None)
     stranded = _stranded(project)
     if stranded and (trunk or not updates):
-        return Ruling([stranded])
+        return PushDecision([stranded])
     if trunk and (objection := _protect_trunk(project, trunk)):
-        return Ruling([objection])
+        return PushDecision([objection])
     remarks = [f"warning: {stranded.lines[0]}"] if stranded else []
 
     # Before the gates, whose logs might otherwise repeat a secret.
@@ -63,16 +63,18 @@ def judge_push(project: Project, remote: str, updates: list[Update], watch: Watc
     if findings := scan_outgoing(project, tips, already_there(remote, updates)):
         lines = [f"{finding.kind}: {finding.message}" for finding in findings]
         step = "Take it out of those commits (a later commit is not enough), or add it to [scan] allow."
-        return Ruling([Objection(Verdict.FAIL, _some(lines), step)], remarks, findings)
+        return PushDecision([Objection(Verdict.FAIL, _some(lines), step)], remarks, findings)
 
     if findings := unpublished_submodules(project.main_tree, tips, already_there(remote, updates)):
         step = "Until then nobody else could check this commit out."
-        return Ruling([Objection(Verdict.FAIL, _some([found.message for found in findings]), step)], remarks, findings)
+        return PushDecision(
+            [Objection(Verdict.FAIL, _some([found.message for found in findings]), step)], remarks, findings
+        )
 
     gated = [update for update in updates if update.new and is_gated(update.ref, project.trunk_ref, config)]
     gates = config.gates_for("push")
     if gated and not gates:
-        return Ruling(remarks=[*remarks, "no gates: the push was scanned, and not tested"])
+        return PushDecision(remarks=[*remarks, "no gates: the push was scanned, and not tested"])
     started = []
     their_trunk = (trunk and trunk.old) or f"refs/remotes/{remote}/{project.trunk}"
     for update in gated:
@@ -94,7 +96,7 @@ def judge_push(project: Project, remote: str, updates: list[Update], watch: Watc
         unexcused = [result for result in results if not is_excused(project, result.run)]
         if objection := _object_to_gates(project, update, commit, unexcused):
             objections.append(objection)
-    return Ruling(objections, remarks, results=every_result)
+    return PushDecision(objections, remarks, results=every_result)
 
 
 def _remark_on(project: Project, run: Run) -> str | None:

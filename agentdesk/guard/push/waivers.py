@@ -8,7 +8,7 @@ from agentdesk.caller import PERSON
 from agentdesk.cards.card import LIVE, Card
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.fastpath.result_key import digest
-from agentdesk.gates.reports.cases import Outcome
+from agentdesk.gates.reports.cases import CaseOutcome
 from agentdesk.gates.request import request
 from agentdesk.gates.run import Run
 from agentdesk.git.repository import tree_of
@@ -81,7 +81,7 @@ def spend_waivers(project: Project, trunk: str) -> None:
     if not (waivers := project.journal.find(Waiver, "granted")):
         return
     runs = [result.run for result in request(project, trunk, project.config.gates_for("push"), background=True)]
-    passing = {case.id for run in runs for case in run.cases() if case.outcome is Outcome.PASSED}
+    passing = {case.id for run in runs for case in run.cases() if case.outcome is CaseOutcome.PASSED}
     for waiver in waivers:
         if waiver.test in passing and not any(waiver.test in run.failing for run in runs):
             project.journal.change(Event.WAIVER_SPENT, waiver, state="spent")
@@ -108,4 +108,4 @@ def _in_force(project: Project) -> list[Waiver]:
 
 def _failures(run: Run) -> Counter[str]:
     """An old run's cases may have been pruned."""
-    return Counter(case.id for case in run.cases() if case.outcome is Outcome.FAILED) or Counter(run.failing)
+    return Counter(case.id for case in run.cases() if case.outcome is CaseOutcome.FAILED) or Counter(run.failing)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import Struct
 
 from agentdesk.config.schema import Metric
-from agentdesk.gates.reports.cases import Case, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.text import count, one_line
 from agentdesk.verdict import Finding, Verdict
 
@@ -25,7 +25,7 @@ class Side(Struct, frozen=True):
     @property
     def failures(self) -> Counter[str]:
         """How often each test id failed. Several cases may share one."""
-        return Counter(case.id for case in self.cases if case.outcome is Outcome.FAILED)
+        return Counter(case.id for case in self.cases if case.outcome is CaseOutcome.FAILED)
 
 
 class Comparison(Struct, frozen=True):
@@ -41,10 +41,10 @@ def compare(
     """Compare one gate's two sides. `after` must be PASS or FAIL: what could not be checked is not compared."""
     was, now = before.failures, after.failures
     broken = tuple(test for test in now if now[test] > was[test])
-    passing = {case.id for case in after.cases if case.outcome is Outcome.PASSED} if was else set()
+    passing = {case.id for case in after.cases if case.outcome is CaseOutcome.PASSED} if was else set()
     if waived and broken:
         # A waiver is for a known failure. Breaking a test that the trunk has mended is a new one.
-        waived = set(waived) - {case.id for case in before.cases if case.outcome is Outcome.PASSED}.difference(was)
+        waived = set(waived) - {case.id for case in before.cases if case.outcome is CaseOutcome.PASSED}.difference(was)
     findings = [
         *_regressions(gate, before, after, [t for t in broken if t not in waived], waived),
         *_worse(gate, before, after, metrics),

@@ -11,7 +11,7 @@ from agentdesk.config import FILE_NAME
 from agentdesk.config.read import BadConfig, parse_config
 from agentdesk.config.schema import Config, Gate
 from agentdesk.gates.progress.describe import log_excerpt
-from agentdesk.gates.reports.cases import Case, Incomplete, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete
 from agentdesk.gates.request import Watch, request, wait
 from agentdesk.gates.run import Run, definition
 from agentdesk.git.merge import Conflict
@@ -182,7 +182,7 @@ def _counted_cases(run: Run, cases: Sequence[Case]) -> Sequence[Case]:
         return []
     if cases and not run.complete:
         return Incomplete(cases, run.reason or "")
-    return cases or [Case(EXIT_STATUS, Outcome.PASSED if run.verdict is Verdict.PASS else Outcome.FAILED)]
+    return cases or [Case(EXIT_STATUS, CaseOutcome.PASSED if run.verdict is Verdict.PASS else CaseOutcome.FAILED)]
 
 
 def _flaky(run: Run) -> list[Finding]:

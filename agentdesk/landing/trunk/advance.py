@@ -132,7 +132,7 @@ def _complete(project: Project, step: Advance, changes: list[_Change]) -> tuple[
     for change in sorted(changes, key=lambda change: change.new is not None):
         file, found = root / change.path, _on_disk(root, change.path)
         if found and found not in (change.old, change.new):
-            copy = project.yard / "kept" / f"advance-{step.id}-{found[:8]}" / change.path
+            copy = project.worktrees_dir / "kept" / f"advance-{step.id}-{found[:8]}" / change.path
             copy.parent.mkdir(parents=True, exist_ok=True)
             saved.append(str(shutil.copy2(file, copy, follow_symlinks=False)))
         if found:

@@ -52,13 +52,13 @@ def proposed(project: Project, card: Card) -> Outcome:
     return Outcome(
         verdict=Verdict.PASS,
         summary=f"{card.id} is proposed: {project.remote} holds its proven branch, {card.branch}",
-        next_step=f"Open a pull request for it. Its text: agentdesk show {card.id} --markdown",
+        hint=f"Open a pull request for it. Its text: agentdesk show {card.id} --markdown",
         card=card,
         remote_sha=card.landed_as,
     )
 
 
-def settle_proposed(project: Project, remote_trunk: str) -> list[str]:
+def finish_proposed(project: Project, remote_trunk: str) -> list[str]:
     """Finish the proposed cards that have reached the remote's trunk, and say which. Hold the landing lock."""
     news = []
     for card in project.journal.find(Card, "proposed"):

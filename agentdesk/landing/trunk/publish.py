@@ -10,7 +10,7 @@ from agentdesk.gates.request import Watch
 from agentdesk.git.remote import Rejected, Unreachable, push_commit
 from agentdesk.git.repository import is_ancestor
 from agentdesk.guard.alarm import open_alarms, raise_alarm
-from agentdesk.guard.push.judge import Ruling, judge_push
+from agentdesk.guard.push.judge import PushDecision, judge_push
 from agentdesk.guard.push.waivers import Override, grant_override, is_excused, spend_waivers
 from agentdesk.journal.events import Event
 from agentdesk.landing.finish import finish, tidy
@@ -50,9 +50,9 @@ def publish(project: Project, tips: Tips | None, watch: Watch | None, override: 
         outcome = _publish(project, project.remote, tips, watch, override)
     except (Blocked, Refused) as error:
         verdict = Verdict.FAIL if isinstance(error, Rejected | Refused) else Verdict.BLOCKED
-        outcome = Outcome(verdict=verdict, summary=error.message, next_step=error.hint)
+        outcome = Outcome(verdict=verdict, summary=error.message, hint=error.hint)
         if isinstance(error, Unreachable):
-            outcome = replace(outcome, next_step="Once git can reach it with no password typed, run: agentdesk push")
+            outcome = replace(outcome, hint="Once git can reach it with no password typed, run: agentdesk push")
     for card in project.journal.find(Card, "merged") if outcome.verdict is not Verdict.PASS else ():
         move(project, card, Event.CARD_HELD, reason=f"not pushed: {outcome.summary}")
     return outcome
@@ -104,7 +104,7 @@ def mismatch(project: Project, branch: str, commit: str, held: str | None) -> Ou
     return Outcome(
         verdict=Verdict.BLOCKED,
         summary=message,
-        next_step="Check the remote's hooks, mirrors and push URL, then try again.",
+        hint="Check the remote's hooks, mirrors and push URL, then try again.",
         findings=[Finding("remote_mismatch", "refuse", message)],
         remote_sha=held,
     )
@@ -129,16 +129,18 @@ def _conclude(project: Project, trunk: str, held: str | None, summary: str, deta
     return Outcome(verdict=Verdict.PASS, summary=summary, findings=findings, details=details, remote_sha=held)
 
 
-def _refused(project: Project, commit: str, ruling: Ruling, watch: Watch | None, *, is_the_trunk: bool) -> Outcome:
-    (summary, *details), next_step = ruling.objections[0].lines, ruling.objections[0].next_step
+def _refused(
+    project: Project, commit: str, ruling: PushDecision, watch: Watch | None, *, is_the_trunk: bool
+) -> Outcome:
+    (summary, *details), hint = ruling.objections[0].lines, ruling.objections[0].hint
     findings = list(ruling.findings)
     red = [r.run for r in ruling.results if r.verdict is Verdict.FAIL and not is_excused(project, r.run)]
     if red and not is_the_trunk:
         summary = f"{project.trunk} merged with {project.remote}/{project.trunk} is red"
-        next_step = "Run `git pull --no-rebase` in the main tree, then `agentdesk push`, which opens a card for it."
+        hint = "Run `git pull --no-rebase` in the main tree, then `agentdesk push`, which opens a card for it."
     elif red:
         return replace(red_trunk(project, commit, red, summary, "push again", watch), details=details)
-    return Outcome(verdict=ruling.verdict, summary=summary, next_step=next_step, findings=findings, details=details)
+    return Outcome(verdict=ruling.verdict, summary=summary, hint=hint, findings=findings, details=details)
 
 
 def _end_overrides(project: Project) -> None:

@@ -31,11 +31,11 @@ def red_trunk(
     project: Project, commit: str, runs: Sequence[Run], summary: str, then: str, watch: Watch | None
 ) -> Outcome:
     card = open_wrap_up(project, commit, runs, watch)
-    next_step = f"Fix it in card {card.id} and land that."
+    hint = f"Fix it in card {card.id} and land that."
     if all(run.complete and run.failing for run in runs):
-        next_step += f" Or run `agentdesk waive TEST --card {card.id}`, and {then}."
+        hint += f" Or run `agentdesk waive TEST --card {card.id}`, and {then}."
     finding = Finding("trunk_red", "refuse", f"{summary}. Card {card.id} is open for {card.reason or card.title}")
-    return Outcome(verdict=Verdict.FAIL, summary=summary, next_step=next_step, findings=[finding])
+    return Outcome(verdict=Verdict.FAIL, summary=summary, hint=hint, findings=[finding])
 
 
 def open_wrap_up(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agentdesk.review.change import Change
+from agentdesk.review.change import ReviewDiff
 from agentdesk.review.instructions.roles import Role, paper
 from agentdesk.review.instructions.rubric import Rubric
 from agentdesk.review.opinion import TOP_SCORE
@@ -17,10 +17,10 @@ MAX_DIFF_CHARACTERS = 200_000
 _MAX_FILES_BEFORE = 200
 
 
-class Matter(Struct, frozen=True):
+class ReviewInput(Struct, frozen=True):
     """All that the panel is given."""
 
-    change: Change
+    change: ReviewDiff
     brief: str
     invariants: Sequence[str] = ()
     facts: Sequence[str] = ()
@@ -28,7 +28,7 @@ class Matter(Struct, frozen=True):
     """By name under `EXHIBITS`."""
 
 
-def for_reviewer(matter: Matter, roles: Sequence[Role], rubric: Rubric) -> str:
+def for_reviewer(matter: ReviewInput, roles: Sequence[Role], rubric: Rubric) -> str:
     parts = ["# Review this change", *(f"## Look for: {role.name}\n\n{role.text}" for role in roles)]
     parts += [*_material(matter), "## Your answer", paper("answer.md")]
     if matter.invariants:
@@ -46,7 +46,7 @@ def for_reviewer(matter: Matter, roles: Sequence[Role], rubric: Rubric) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def for_skeptic(matter: Matter, exhibits: Mapping[str, Path]) -> str:
+def for_skeptic(matter: ReviewInput, exhibits: Mapping[str, Path]) -> str:
     sides = (
         f"The copy that you are in is after. For any file as it was before: git show {matter.change.before}:PATH\n"
         "These are laid out for you. What is on one side only was added or has gone missing."
@@ -55,7 +55,7 @@ def for_skeptic(matter: Matter, exhibits: Mapping[str, Path]) -> str:
     return "\n\n".join([*parts, *_material(matter), "## Your answer", paper("answer.md")]) + "\n"
 
 
-def lay_out_exhibits(matter: Matter, folder: Path) -> dict[str, Path]:
+def lay_out_exhibits(matter: ReviewInput, folder: Path) -> dict[str, Path]:
     """The changed files as they were, written to `folder`, and the gates' products from both sides."""
     exhibits = dict(matter.products)
     earlier = [file for file in matter.change.files if file.old_mode.startswith("100")]
@@ -65,7 +65,7 @@ def lay_out_exhibits(matter: Matter, folder: Path) -> dict[str, Path]:
     return {f"{EXHIBITS}/{name}": path for name, path in exhibits.items()}
 
 
-def shown_diff(change: Change) -> str:
+def shown_diff(change: ReviewDiff) -> str:
     if len(change.diff) <= MAX_DIFF_CHARACTERS:
         return fenced(change.diff, "diff")
     rest = f"That is only the beginning. Read all of it with: git diff {change.before} HEAD"
@@ -78,6 +78,6 @@ def fenced(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-def _material(matter: Matter) -> list[str]:
+def _material(matter: ReviewInput) -> list[str]:
     facts = ["## Facts from the gates", fenced("\n".join(matter.facts))] if matter.facts else []
     return ["## The brief", fenced(matter.brief), *facts, "## The diff", shown_diff(matter.change)]

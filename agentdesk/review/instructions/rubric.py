@@ -10,7 +10,7 @@ import msgspec
 from agentdesk.errors import Blocked
 from agentdesk.fastpath.result_key import digest
 from agentdesk.review.instructions.roles import OWN_FOLDER, PAPERS
-from agentdesk.review.opinion import TOP_SCORE, Score
+from agentdesk.review.opinion import TOP_SCORE, RubricScore
 
 _Name = Annotated[str, msgspec.Meta(pattern=r"^\w{1,40}\Z")]
 _Criteria = Annotated[list[str], msgspec.Meta(min_length=1)]
@@ -24,7 +24,7 @@ class Rubric(msgspec.Struct, frozen=True):
         """A hash, since a number that is raised by hand gets forgotten."""
         return digest(msgspec.json.encode(self.dimensions, order="sorted"))[:8]
 
-    def admit(self, scores: Mapping[str, Score]) -> dict[str, Score]:
+    def admit(self, scores: Mapping[str, RubricScore]) -> dict[str, RubricScore]:
         """Keep the scores that are of a dimension, on the scale, and come with evidence."""
         return {
             name: score

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 
 from msgspec import Struct
 
-from agentdesk.review.opinion import Remark, Score, Severity, Standing, gravest
+from agentdesk.review.opinion import InvariantResult, Remark, ReviewSeverity, RubricScore, gravest
 from agentdesk.review.read import wording
 from agentdesk.review.read.blocks import Block
 
@@ -16,7 +16,7 @@ _PATH_COLUMNS = {"file", "path", "location", "where"}
 
 
 class _Draft(Struct):
-    severity: Severity | None
+    severity: ReviewSeverity | None
     parts: list[str]
     depth: int
     """What lies deeper in a list than this goes on with it."""
@@ -29,12 +29,12 @@ class Prose:
     def __init__(self, blocks: Iterable[Block], quoted: Container[str]) -> None:
         """`quoted` has the lines of the diff, as `bare` leaves them."""
         self.verdicts: set[wording.Stance] = set()
-        self.invariants: list[tuple[int, tuple[Standing, str]]] = []
-        self.scores: dict[str, Score] = {}
+        self.invariants: list[tuple[int, tuple[InvariantResult, str]]] = []
+        self.scores: dict[str, RubricScore] = {}
         self._quoted = quoted
         self._drafts: list[_Draft] = []
         self._open: _Draft | None = None
-        self._section: Severity | None = None
+        self._section: ReviewSeverity | None = None
         self._section_level = 0
         self._lists_findings = False
         self._title = ""
@@ -135,7 +135,7 @@ class Prose:
         severity, rest = wording.leading_severity(text)
         if not severity and (score := wording.score_in(text)):
             name, value, evidence = score
-            self.scores[name] = Score(value, evidence)
+            self.scores[name] = RubricScore(value, evidence)
             return True
         verdicts = wording.verdicts_in(text, needs_label=needs_label)
         self.verdicts |= verdicts - {"pass"} if bare(text) in self._quoted else verdicts
@@ -172,7 +172,7 @@ def bare(line: str) -> str:
     return line.strip("+-#*_ \t\r")
 
 
-def _remark(draft: _Draft, severity: Severity) -> Remark:
+def _remark(draft: _Draft, severity: ReviewSeverity) -> Remark:
     message = " ".join(filter(None, draft.parts)).replace("**", "").strip("| ")
     path, line = (draft.path, draft.line) if draft.path else wording.place_in(message)
     for place in (f"`{path}:{line}`", f"{path}:{line}"):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from agentdesk.review.opinion import Opinion, Remark, Score, Standing, Unclear
+from agentdesk.review.opinion import InvariantResult, Opinion, Remark, RubricScore, Unclear
 from agentdesk.review.read import wording
 from agentdesk.text import one_line
 
@@ -65,8 +65,8 @@ def _remark(entry: object, *, is_failed: bool) -> Remark:
     return Remark(severity or "warning", str(message), cited or path or None, line or None)
 
 
-def _invariants(entries: object) -> dict[int, tuple[Standing, str]]:
-    rulings: dict[int, tuple[Standing, str]] = {}
+def _invariants(entries: object) -> dict[int, tuple[InvariantResult, str]]:
+    rulings: dict[int, tuple[InvariantResult, str]] = {}
     for place, entry in enumerate(entries if isinstance(entries, list) else (), 1):
         if isinstance(entry, dict) and (ruling := wording.standing_in(str(entry.get("ruling", entry.get("holds"))))):
             number = entry["number"] if isinstance(entry.get("number"), int) else place
@@ -75,10 +75,10 @@ def _invariants(entries: object) -> dict[int, tuple[Standing, str]]:
     return rulings
 
 
-def _scores(entries: object) -> dict[str, Score]:
+def _scores(entries: object) -> dict[str, RubricScore]:
     """Read the scores. They decide nothing, so one that cannot be read is only left out."""
     return {
-        name: Score(entry["score"], entry["evidence"])
+        name: RubricScore(entry["score"], entry["evidence"])
         for name, entry in (entries.items() if isinstance(entries, dict) else ())
         if isinstance(entry, dict)
         and type(entry.get("score")) in (int, float)

@@ -3,19 +3,19 @@
 import re
 from typing import Literal
 
-from agentdesk.review.opinion import Severity, Standing, gravest
+from agentdesk.review.opinion import InvariantResult, ReviewSeverity, gravest
 
 Stance = Literal["pass", "fail", "hedged"]
 
 _PASS = r"pass(?:ed|es)?|approved?|lgtm"
 _FAIL = r"fail(?:ed)?|reject(?:ed)?|request(?:ing)?[ _]changes|changes[ _]requested|needs[ _](?:changes|work)"
-_SIGNS: dict[Severity, str] = {"critical": "🔴🟥🛑⛔🚫❌🚨❗‼", "warning": "🟡🟨🟠🟧🔶⚠", "note": "🟢🔵🟦⚪ℹ💡📝"}
-_WORDS: dict[Severity, str] = {
+_SIGNS: dict[ReviewSeverity, str] = {"critical": "🔴🟥🛑⛔🚫❌🚨❗‼", "warning": "🟡🟨🟠🟧🔶⚠", "note": "🟢🔵🟦⚪ℹ💡📝"}
+_WORDS: dict[ReviewSeverity, str] = {
     "critical": r"critical|blocker|blocking|severe|fatal|high|major|error|must[ -]fix|p0|p1",
     "warning": r"warning|warn|medium|moderate|important|caution|should[ -]fix|p2",
     "note": r"note|nit(?:pick)?|minor|low|info|suggestion|optional|p3",
 }
-_STANDINGS: dict[Standing, str] = {
+_STANDINGS: dict[InvariantResult, str] = {
     "broken": r"broken|violated|does not hold|not held|fail(?:ed|s)?|false",
     "holds": r"holds?|held|upheld|pass(?:ed|es)?|true",
     "unknown": r"unknown|unclear|cannot tell",
@@ -93,16 +93,16 @@ def mentions_fail(line: str) -> bool:
     return bool(re.search(r"\bFAIL\b", _QUOTATION.sub("", line)))
 
 
-def severity_named(word: str) -> Severity | None:
+def severity_named(word: str) -> ReviewSeverity | None:
     for severity, words in _WORDS.items():
         if word and (word in _SIGNS[severity] or re.fullmatch(words, word, re.IGNORECASE)):
             return severity
     return None
 
 
-def leading_severity(text: str, *, in_list: bool = False) -> tuple[Severity | None, str]:
+def leading_severity(text: str, *, in_list: bool = False) -> tuple[ReviewSeverity | None, str]:
     """The severity that opens the text, and what follows it. "High scores are lost" opens with none."""
-    found: list[Severity] = []
+    found: list[ReviewSeverity] = []
     start = 0
     while len(found) < 3 and (mark := _MARK.match(text, start)):
         word = mark["word"] or ""
@@ -116,7 +116,7 @@ def leading_severity(text: str, *, in_list: bool = False) -> tuple[Severity | No
     return gravest(*found) if found else None, text[start:].strip()
 
 
-def severity_within(text: str) -> Severity | None:
+def severity_within(text: str) -> ReviewSeverity | None:
     named = [severity_named(mark["word"] or mark[0]) for mark in _MARK_WITHIN.finditer(text)]
     found = [severity for severity in named if severity]
     return gravest(*found) if found else None
@@ -139,14 +139,14 @@ def place_in(text: str) -> tuple[str | None, int | None]:
     return None, None
 
 
-def standing_in(text: str) -> tuple[Standing, str] | None:
+def standing_in(text: str) -> tuple[InvariantResult, str] | None:
     for standing, words in _STANDINGS.items():
         if word := re.match(rf"(?:{words})\b[\s*_:|,.—–-]*", text, re.IGNORECASE):
             return standing, text[word.end() :]
     return None
 
 
-def invariant_in(text: str) -> tuple[int, tuple[Standing, str]] | None:
+def invariant_in(text: str) -> tuple[int, tuple[InvariantResult, str]] | None:
     """Read a ruling such as "Invariant 2: holds, since…"."""
     if (start := _INVARIANT.match(text)) and (ruling := standing_in(text[start.end() :])):
         return int(start["number"]), ruling

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from agentdesk.git.run import try_git
 from agentdesk.setup.detect import shell
-from agentdesk.setup.detect.project import Candidate, Project, Report, Stated, in_folder, nearest, outermost
+from agentdesk.setup.detect.project import Candidate, ReportFormat, Stated, TrackedFiles, in_folder, nearest, outermost
 
 _RUST_TEST = r"#\[([a-z_]+::)*(test|rstest|test_case)|//[/!] *```(rust|should_panic|no_run|$)"
 _CMAKE_TEST = re.compile(r"^[^#\n]*\b(?:\w*add_test|\w+_(?:discover|add)_tests) *\(", re.IGNORECASE | re.MULTILINE)
@@ -19,7 +19,7 @@ _NEEDS_MORE_TOOLS = re.compile(r"FUZZ|VALGRIND|SAN|COV|BENCH|CUDA|TIDY|DOC|SYSTE
 _JVM_TEST = r"(?:.*/)?src/(?:test|\w+Test)/.*\.(?:java|kt|groovy|scala)"
 
 
-def cargo(project: Project, stated: list[Stated]) -> Iterator[Candidate]:
+def cargo(project: TrackedFiles, stated: list[Stated]) -> Iterator[Candidate]:
     has_all_features = any(re.search(r"cargo .*test.* --all-features", each.command) for each in stated)
     for folder in outermost(set(project.folders_with("Cargo.toml"))):
         if try_git(project.main_tree / folder, "grep", "-qE", _RUST_TEST, "--", "*.rs") is not None:
@@ -30,7 +30,7 @@ def cargo(project: Project, stated: list[Stated]) -> Iterator[Candidate]:
             yield _candidate("cargo", folder, run, "Cargo.toml", "libtest")
 
 
-def go(project: Project) -> Iterator[Candidate]:
+def go(project: TrackedFiles) -> Iterator[Candidate]:
     """`./...` stops at a nested module, so each has its own."""
     modules = project.folders_with("go.mod")
     tested = {nearest(modules, path) for path in project.files if path.name.endswith("_test.go")}
@@ -39,7 +39,7 @@ def go(project: Project) -> Iterator[Candidate]:
         yield _candidate("go", folder, "go test -json -count=1 ./...", "go.mod", "go")
 
 
-def cmake(project: Project, ci: list[Stated]) -> Iterator[Candidate]:
+def cmake(project: TrackedFiles, ci: list[Stated]) -> Iterator[Candidate]:
     for folder in outermost(set(project.folders_with("CMakeLists.txt"))):
         text = "\n".join(map(project.text, project.under(folder, r"(?:.*/)?(?:CMakeLists\.txt|[^/]*\.cmake)")))
         if not _CMAKE_TEST.search(text):
@@ -70,7 +70,7 @@ def cmake(project: Project, ci: list[Stated]) -> Iterator[Candidate]:
                 yield _candidate("cmake", folder, " && ".join(steps), "CMakeLists.txt", build=build)
 
 
-def meson(project: Project) -> Iterator[Candidate]:
+def meson(project: TrackedFiles) -> Iterator[Candidate]:
     for folder in outermost(set(project.folders_with("meson.build"))):
         if any(re.search(r"(?m)^\s*test *\(", project.text(path)) for path in project.under(folder, r".*meson\.build")):
             build = _build_folder(project, folder)
@@ -85,7 +85,7 @@ def meson(project: Project) -> Iterator[Candidate]:
                 yield _candidate("meson", folder, run, "meson.build", build=build)
 
 
-def jvm(project: Project) -> Iterator[Candidate]:
+def jvm(project: TrackedFiles) -> Iterator[Candidate]:
     """The project's wrapper has the right version, but may be unable to download it."""
     gradle_files = [f"{name}.gradle{suffix}" for name in ("settings", "build") for suffix in ("", ".kts")]
     tools = (
@@ -103,7 +103,12 @@ def jvm(project: Project) -> Iterator[Candidate]:
 
 
 def _candidate(
-    ecosystem: str, folder: PurePosixPath, run: str, source: str, report: Report = "auto", build: str | None = None
+    ecosystem: str,
+    folder: PurePosixPath,
+    run: str,
+    source: str,
+    report: ReportFormat = "auto",
+    build: str | None = None,
 ) -> Candidate:
     program = shell.words(run)[0]
     return Candidate(
@@ -117,5 +122,5 @@ def _candidate(
     )
 
 
-def _build_folder(project: Project, folder: PurePosixPath) -> str:
+def _build_folder(project: TrackedFiles, folder: PurePosixPath) -> str:
     return "_build" if project.under(folder, r"(?i:build)(?:/.*)?") else "build"

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from agentdesk.setup.detect import shell
 from agentdesk.setup.detect.package import Package, package_in, without_watch
-from agentdesk.setup.detect.project import Candidate, Project, Stated, in_folder, setup_in
+from agentdesk.setup.detect.project import Candidate, Stated, TrackedFiles, in_folder, setup_in
 from agentdesk.setup.detect.reach import ecosystems_reached, is_safe, reach
 
 
@@ -50,7 +50,7 @@ _PLAIN_TEST = re.compile(r"(?:(?:nyc|c8) )?(?:node|tsx|ts-node) .*(?:test|spec)"
 _BUN_REPORT = '--reporter=junit --reporter-outfile="$AGENTDESK_REPORT"'
 
 
-def candidates(project: Project, stated: list[Stated]) -> Iterator[Candidate]:
+def candidates(project: TrackedFiles, stated: list[Stated]) -> Iterator[Candidate]:
     tested = set()
     for folder in project.folders_with("package.json"):
         root = _workspace_root(project, folder)
@@ -63,7 +63,7 @@ def candidates(project: Project, stated: list[Stated]) -> Iterator[Candidate]:
 
 
 def _candidates(
-    project: Project, folder: PurePosixPath, root: PurePosixPath, stated: list[Stated]
+    project: TrackedFiles, folder: PurePosixPath, root: PurePosixPath, stated: list[Stated]
 ) -> Iterator[Candidate]:
     package, top = package_in(project, folder), package_in(project, root)
     installer, lock = _installer(project, root, top)
@@ -97,7 +97,7 @@ def _candidates(
 
 
 def _commands(
-    project: Project, folder: PurePosixPath, package: Package, installer: _Installer, stated: list[Stated]
+    project: TrackedFiles, folder: PurePosixPath, package: Package, installer: _Installer, stated: list[Stated]
 ) -> Iterator[tuple[str, str, bool]]:
     """Each with where it comes from, and whether a known runner is behind it."""
     manifest = str(folder / "package.json")
@@ -132,7 +132,7 @@ def _commands(
         yield "node --test", "Node's own runner", True
 
 
-def _test_parts(project: Project, steps: list[Stated]) -> Iterator[list[str]]:
+def _test_parts(project: TrackedFiles, steps: list[Stated]) -> Iterator[list[str]]:
     """A script without what checks or publishes; then without what builds, too."""
     kept, tests = [], []
     for step in steps:
@@ -146,12 +146,12 @@ def _test_parts(project: Project, steps: list[Stated]) -> Iterator[list[str]]:
     yield from (kept, tests) if tests else ()
 
 
-def _uses_node_test(project: Project, folder: PurePosixPath) -> bool:
+def _uses_node_test(project: TrackedFiles, folder: PurePosixPath) -> bool:
     tests = project.under(folder, r"(?:tests?/.*|(?:(?:src|lib)/.*|[^/]*)\.test|test)\.[cm]?js")
     return any("node:test" in project.text(path) for path in tests[:5])
 
 
-def _workspace_root(project: Project, folder: PurePosixPath) -> PurePosixPath:
+def _workspace_root(project: TrackedFiles, folder: PurePosixPath) -> PurePosixPath:
     if not any(folder / lock in project.files for lock in _BY_LOCK):
         for parent in folder.parents:
             if parent / "pnpm-workspace.yaml" in project.files or package_in(project, parent).workspaces:
@@ -159,7 +159,7 @@ def _workspace_root(project: Project, folder: PurePosixPath) -> PurePosixPath:
     return folder
 
 
-def _installer(project: Project, root: PurePosixPath, package: Package) -> tuple[_Installer, str | None]:
+def _installer(project: TrackedFiles, root: PurePosixPath, package: Package) -> tuple[_Installer, str | None]:
     """With the lock file that it reads. The packageManager field settles a choice between several."""
     program, _, version = package.package_manager.partition("@")
     known = {name: found for name, found in _BY_LOCK.items() if found.program == program}
@@ -170,5 +170,5 @@ def _installer(project: Project, root: PurePosixPath, package: Package) -> tuple
     return installer, lock
 
 
-def _is_berry(project: Project, root: PurePosixPath, version: str) -> bool:
+def _is_berry(project: TrackedFiles, root: PurePosixPath, version: str) -> bool:
     return not version.startswith("1.") if version else "\n__metadata:" in project.text(root / "yarn.lock")

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from agentdesk.setup.detect import shell
-from agentdesk.setup.detect.project import Project
+from agentdesk.setup.detect.project import TrackedFiles
 
 _DEEPEST = 6
 _CALL = re.compile(
@@ -48,7 +48,7 @@ class Package(Struct, frozen=True, rename="camel"):
         return [name for pattern in patterns for name in self.scripts if fnmatch.fnmatchcase(name, pattern)]
 
 
-def package_in(project: Project, folder: PurePosixPath) -> Package:
+def package_in(project: TrackedFiles, folder: PurePosixPath) -> Package:
     return project.manifest(folder / "package.json", Package)
 
 

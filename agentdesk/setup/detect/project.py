@@ -24,7 +24,7 @@ _FOREIGN = frozenset(
 )
 
 T = TypeVar("T")
-Report = Literal["auto", "junit", "libtest", "go"]
+ReportFormat = Literal["auto", "junit", "libtest", "go"]
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
@@ -35,7 +35,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     run: str
     why: str
     setup: str | None = None
-    report: Report = "auto"
+    report: ReportFormat = "auto"
     programs: tuple[str, ...] = ()
     """What must be on PATH."""
     is_opaque: bool = False
@@ -51,7 +51,7 @@ class Stated(Struct, frozen=True):
     source: str
 
 
-class Project:
+class TrackedFiles:
     def __init__(self, main_tree: Path) -> None:
         self.main_tree = main_tree
         self.notes: list[str] = []

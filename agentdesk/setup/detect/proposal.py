@@ -10,7 +10,7 @@ from msgspec import Struct
 from agentdesk.planting.defects import is_test
 from agentdesk.setup.detect import compiled, node, shell
 from agentdesk.setup.detect.ignored import files_to_copy
-from agentdesk.setup.detect.project import ROOT, Candidate, Project, Stated
+from agentdesk.setup.detect.project import ROOT, Candidate, Stated, TrackedFiles
 from agentdesk.setup.detect.python import suites as python
 from agentdesk.setup.detect.reach import ecosystems_reached
 from agentdesk.setup.detect.stated import as_written, test_commands
@@ -40,7 +40,7 @@ class Proposal(Struct, frozen=True):
 
 
 def detect(main_tree: Path) -> Proposal:
-    project = Project(main_tree)
+    project = TrackedFiles(main_tree)
     ci = stated_in_ci(project)
     stated = test_commands(project, ci)
     groups: defaultdict[tuple[str, PurePosixPath], list[Candidate]] = defaultdict(list)
@@ -66,7 +66,7 @@ def detect(main_tree: Path) -> Proposal:
 
 
 def files_like_tests(main_tree: Path) -> list[str]:
-    project = Project(main_tree)
+    project = TrackedFiles(main_tree)
     paths = (path for path in sorted(project.files) if is_test(str(path)) or _OTHER_TEST.search(str(path)))
     # Django starts each app with a tests.py that holds none.
     return [str(path) for path in paths if path.name != "tests.py" or "def test" in project.text(path)]
@@ -76,13 +76,13 @@ def missing_program(candidate: Candidate) -> str | None:
     return next((program for program in candidate.programs if not shutil.which(program)), None)
 
 
-def _same_runner(project: Project, stated: list[Stated], first: Candidate) -> list[Candidate]:
+def _same_runner(project: TrackedFiles, stated: list[Stated], first: Candidate) -> list[Candidate]:
     """The project's own command may generate code first, or pass a tag."""
     own = [e for e in stated if e.folder == first.folder and ecosystems_reached(project, e) == {first.ecosystem}]
     return list(as_written(project, own, first.ecosystem))
 
 
-def _of_no_known_runner(project: Project, stated: list[Stated], *, has_others: bool) -> list[Candidate]:
+def _of_no_known_runner(project: TrackedFiles, stated: list[Stated], *, has_others: bool) -> list[Candidate]:
     """Such as `make test` or `mix test`. Beside other suites, a recipe may only repeat them, or be a demo."""
     at_root = [each for each in stated if each.folder == ROOT and shell.words(each.command)]
     own = [each for each in at_root if not has_others or _OTHER_TOOLS.fullmatch(shell.words(each.command)[0])]

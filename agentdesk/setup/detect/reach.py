@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from agentdesk.setup.detect import shell
 from agentdesk.setup.detect.package import Package, package_in
-from agentdesk.setup.detect.project import Project, Stated, joined
+from agentdesk.setup.detect.project import Stated, TrackedFiles, joined
 from agentdesk.setup.detect.python.tasks import tasks_named
 from agentdesk.tampering.read.makefile import Makefile
 
@@ -18,7 +18,7 @@ _SCRIPT_RUNNERS = re.compile(r"npm|pnpm|yarn|bun|run-[sp]|npm-run-all2?|concurre
 _IN_MEMBERS = re.compile(r"(?<!\S)(?:-r|--recursive|-ws?|-F|(?:--)?workspaces?|--filter|--prefix|-C|turbo|lerna|nx)\b")
 
 
-def reach(project: Project, start: Stated) -> list[Stated]:
+def reach(project: TrackedFiles, start: Stated) -> list[Stated]:
     """The command, and all that it may run. Where that is in doubt, more rather than less."""
     found = [start]
     seen = {(start.folder, start.command)}
@@ -41,22 +41,22 @@ def in_order(script: str, folder: PurePosixPath, source: str) -> Iterator[Stated
                 yield Stated(command, folder, source)
 
 
-def is_safe(project: Project, stated: Stated) -> bool:
+def is_safe(project: TrackedFiles, stated: Stated) -> bool:
     """False, with a note, if it may publish, deploy or upload."""
     if sending := next((each for each in reach(project, stated) if shell.sends(each.command)), None):
         project.notes.append(f"`{stated.command}` was not tried: it runs `{sending.command}`, which may publish.")
     return not sending
 
 
-def ecosystems_reached(project: Project, stated: Stated) -> set[str]:
+def ecosystems_reached(project: TrackedFiles, stated: Stated) -> set[str]:
     return {name for each in reach(project, stated) if (name := shell.ecosystem_of(each.command))}
 
 
-def recipe_file(project: Project, folder: PurePosixPath, program: str) -> PurePosixPath | None:
+def recipe_file(project: TrackedFiles, folder: PurePosixPath, program: str) -> PurePosixPath | None:
     return next((folder / name for name in RECIPE_FILES[program] if folder / name in project.files), None)
 
 
-def _called_by(project: Project, stated: Stated) -> Iterator[tuple[str, PurePosixPath, str]]:
+def _called_by(project: TrackedFiles, stated: Stated) -> Iterator[tuple[str, PurePosixPath, str]]:
     folder, words = stated.folder, shell.words(stated.command)
     if any(map(_SCRIPT_RUNNERS.fullmatch, words[:2])):
         members = project.folders_with("package.json") if _IN_MEMBERS.search(stated.command) else [folder]
@@ -85,7 +85,7 @@ def _scripts_named(package: Package, arguments: list[str]) -> Iterator[str]:
 
 
 def _recipes(
-    project: Project, folder: PurePosixPath, program: str, arguments: list[str]
+    project: TrackedFiles, folder: PurePosixPath, program: str, arguments: list[str]
 ) -> Iterator[tuple[str, PurePosixPath, str]]:
     if "-C" in arguments[:-1]:
         folder = joined(folder, arguments.pop(arguments.index("-C") + 1))

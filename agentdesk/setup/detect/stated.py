@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from agentdesk.setup.detect import shell
-from agentdesk.setup.detect.project import ROOT, Candidate, Project, Stated, in_folder
+from agentdesk.setup.detect.project import ROOT, Candidate, Stated, TrackedFiles, in_folder
 from agentdesk.setup.detect.reach import ecosystems_reached, is_safe, recipe_file
 
 # A recipe whose parameters can all be left out.
@@ -16,7 +16,7 @@ _MAKE = r"^(?:[\w./-]+ +)*{}(?: +[\w./-]+)* *::?(?![:=])(?![^#;\n]*=)"
 _SCRIPT = r"(?:(?:scripts?|bin|tests?)/)?(?:run[-_]?)?tests?\.sh|tests?/run\.sh|(?:scripts?|bin)/test"
 
 
-def test_commands(project: Project, ci: list[Stated]) -> list[Stated]:
+def test_commands(project: TrackedFiles, ci: list[Stated]) -> list[Stated]:
     """CI's come first, since those are known to work. Some may publish as well: ask `is_safe` before running one."""
     folders = {path.parent for path in project.files}
     tests = (
@@ -29,7 +29,7 @@ def test_commands(project: Project, ci: list[Stated]) -> list[Stated]:
     return list({(each.folder, each.command): each for each in (*tests, *_recipes(project, ROOT))}.values())
 
 
-def as_written(project: Project, stated: list[Stated], ecosystem: str) -> Iterator[Candidate]:
+def as_written(project: TrackedFiles, stated: list[Stated], ecosystem: str) -> Iterator[Candidate]:
     for each in stated:
         if is_safe(project, each):
             program = shell.words(each.command)[0]
@@ -43,7 +43,7 @@ def as_written(project: Project, stated: list[Stated], ecosystem: str) -> Iterat
             )
 
 
-def _recipes(project: Project, folder: PurePosixPath) -> Iterator[Stated]:
+def _recipes(project: TrackedFiles, folder: PurePosixPath) -> Iterator[Stated]:
     for target in ("test", "tests", "check"):
         for program, rule in (("just", _JUST), ("make", _MAKE)):
             file = recipe_file(project, folder, program)

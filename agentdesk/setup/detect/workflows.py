@@ -10,7 +10,7 @@ import yaml
 from msgspec.structs import replace
 
 from agentdesk.setup.detect import shell
-from agentdesk.setup.detect.project import ROOT, Project, Stated, joined
+from agentdesk.setup.detect.project import ROOT, Stated, TrackedFiles, joined
 from agentdesk.setup.detect.reach import in_order
 from agentdesk.text import listed
 
@@ -25,7 +25,7 @@ _NOT_FOR_HERE = re.compile(
 _PLAIN_VALUE = re.compile(r"[\w.,:=+-][\w.,:=+/ -]*")
 
 
-def stated_in_ci(project: Project) -> list[Stated]:
+def stated_in_ci(project: TrackedFiles) -> list[Stated]:
     """Every command that can be read in full and is handed no secret. Which of them test is for others to say."""
     stated: list[Stated] = []
     for path in sorted(project.under(ROOT, _FILES), key=lambda path: not re.search(r"test|\bci\b", path.stem.lower())):
@@ -39,7 +39,7 @@ def stated_in_ci(project: Project) -> list[Stated]:
     return stated
 
 
-def _actions(project: Project, path: PurePosixPath, workflow: dict[str, Any]) -> Iterator[Stated]:
+def _actions(project: TrackedFiles, path: PurePosixPath, workflow: dict[str, Any]) -> Iterator[Stated]:
     # What runs only on a schedule or a release often tests against the live world.
     if not re.search(r"push|pull_request|workflow_call|merge_group", str(workflow.get("on", "push"))):
         return
@@ -58,7 +58,7 @@ def _actions(project: Project, path: PurePosixPath, workflow: dict[str, Any]) ->
             yield from _noting_services(project, list(found), list(_table(job.get("services"))))
 
 
-def _scripts(project: Project, path: PurePosixPath, document: dict[str, Any]) -> Iterator[Stated]:
+def _scripts(project: TrackedFiles, path: PurePosixPath, document: dict[str, Any]) -> Iterator[Stated]:
     """Travis has one script at the top, and GitLab one for each job."""
     for job in (document, *map(_table, document.values())):
         if not {"environment", "secrets"} & set(job):
@@ -81,7 +81,7 @@ def _commands(script: str, folder: PurePosixPath, path: PurePosixPath, env: dict
         yield replace(stated, command=variables + command)
 
 
-def _noting_services(project: Project, found: list[Stated], services: list[str]) -> list[Stated]:
+def _noting_services(project: TrackedFiles, found: list[Stated], services: list[str]) -> list[Stated]:
     if services and any(shell.ecosystem_of(each.command) or shell.is_named_for_tests(each.command) for each in found):
         project.notes.append(
             f"In {found[0].source} the tests have {listed(services)} running. If they need that here, start it, "

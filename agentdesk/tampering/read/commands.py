@@ -22,7 +22,7 @@ _RECIPE_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("just
 _FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--dir", "--cwd")
 
 
-class Reach:
+class CommandFollower:
     """Follows commands through the files of one commit."""
 
     def __init__(self, read: Callable[[str], str]) -> None:

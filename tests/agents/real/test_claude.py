@@ -86,7 +86,7 @@ def past_first_questions(*folders):
 
 
 async def test_it_asks_a_key_answers_it_is_sent_back_once_and_the_card_lands(provider, recorder, project, repo):
-    worktree = project.yard / "cards/prices"
+    worktree = project.worktrees_dir / "cards/prices"
     check = str(worktree / "checks/prices")
     provider.will(
         Call("AskUserQuestion", {"questions": [QUESTION]}),
@@ -221,7 +221,7 @@ def test_a_reviewer_may_read_and_no_more(provider, project, repo):
 
 def test_one_that_the_person_started_joins_by_connect(provider, project, repo, card):
     worktree = Repo(card.path)
-    worktree.desk("connect", "claude", "--yes")
+    worktree.cli("connect", "claude", "--yes")
     past_first_questions(repo.path, card.path)
     provider.will(bash("touch made"), Call("mcp__agentdesk__card"), Say("Done."))
     claude = worktree.start("-p", "Go.", program=["claude"], env={"AGENTDESK_ACTOR": None})
@@ -236,7 +236,7 @@ def test_one_that_the_person_started_joins_by_connect(provider, project, repo, c
 
 
 def test_in_its_own_interface_it_is_answered_from_either_side_and_sent_back(provider, project, repo, card):
-    repo.desk("connect", "claude", "--yes")  # Our hooks are then named twice, and must still run once.
+    repo.cli("connect", "claude", "--yes")  # Our hooks are then named twice, and must still run once.
     repo.configure(GATES + "[agent.claude]\nargs = ['--permission-mode', 'manual']\n")
     past_first_questions(repo.path, card.path)
     provider.will(

@@ -158,7 +158,7 @@ def test_its_git_runs_our_hooks_and_a_stop_withdraws_its_question(cli, provider,
 
 def test_it_reaches_the_desk_by_mcp_without_being_asked_about(cli, provider, project, card):
     if cli.name == "gemini":
-        cli.trust(project.yard)
+        cli.trust(project.worktrees_dir)
     provider.will(cli.shell("sleep 5; touch .env"), cli.mcp("note", text="Rounding is next."), Say("Done."))
     start(project, card)
     approve(project)
@@ -171,7 +171,7 @@ def test_it_reaches_the_desk_by_mcp_without_being_asked_about(cli, provider, pro
 def test_after_compaction_it_is_handed_its_brief_its_progress_and_its_gate(cli, provider, recorder, project, card):
     worktree = Repo(card.path)
     worktree.commit({"checks/prices": "no"}, "Half of the prices")
-    worktree.desk("gate", check=False)
+    worktree.cli("gate", check=False)
     provider.will(cli.shell("ls", tokens=200_000), cli.shell("echo ok > checks/prices; git commit -qam Mend"))
     provider.will(Say("Done."))
     start(project, card)
@@ -291,7 +291,7 @@ class Window:
 
 
 def test_in_its_own_interface_it_is_guarded_answered_sent_back_and_resumed(cli, provider, project, repo, card):
-    cli.trust(project.yard, repo.path)
+    cli.trust(project.worktrees_dir, repo.path)
     provider.will(
         cli.shell("git commit --allow-empty --no-verify -m Hurry"),
         cli.shell("echo no > checks/prices; git add -A; git commit -qm Prices"),
@@ -336,8 +336,8 @@ def test_in_its_own_interface_it_is_guarded_answered_sent_back_and_resumed(cli, 
 
 def test_one_that_the_person_started_joins_by_connect(cli, provider, project, repo, card, monkeypatch):
     worktree = Repo(card.path)
-    worktree.desk("connect", cli.name, "--yes")
-    cli.trust(project.yard, repo.path)
+    worktree.cli("connect", cli.name, "--yes")
+    cli.trust(project.worktrees_dir, repo.path)
     provider.will(
         cli.edit(repo.path / "stray", "stray"),
         cli.shell("echo ok > checks/prices; git add -A; git commit -qm Prices", tokens=cli.tokens_to_compact),

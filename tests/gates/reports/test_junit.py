@@ -6,9 +6,9 @@ import pytest
 from agentdesk.gates.reports.cases import (
     MESSAGE_CHARACTERS,
     Case,
+    CaseOutcome,
     Counts,
     Incomplete,
-    Outcome,
     Unreadable,
     counts,
     failing,
@@ -75,11 +75,11 @@ def test_cases_are_counted_and_totals_are_not(read):
         <testcase name="off" status="notrun"/></testsuite>""")
 
     assert cases == [
-        Case("cart::adds", Outcome.PASSED),
-        Case("cart::adds", Outcome.FAILED, "boom\n\ntrace"),
-        Case("cart::adds", Outcome.FAILED, "no, twice"),
-        Case("bare", Outcome.SKIPPED),
-        Case("off", Outcome.SKIPPED),
+        Case("cart::adds", CaseOutcome.PASSED),
+        Case("cart::adds", CaseOutcome.FAILED, "boom\n\ntrace"),
+        Case("cart::adds", CaseOutcome.FAILED, "no, twice"),
+        Case("bare", CaseOutcome.SKIPPED),
+        Case("off", CaseOutcome.SKIPPED),
     ]
     assert counts(cases) == Counts(1, 2, 2)
     assert failing(cases) == ["cart::adds"]
@@ -89,7 +89,7 @@ def test_cases_are_counted_and_totals_are_not(read):
 def test_a_suite_that_fails_outside_its_tests_is_a_failure(read, tag):
     cases = read(f'<testsuites><testsuite name="db"><testcase name="a"/><{tag}>no</{tag}></testsuite></testsuites>')
 
-    assert cases == [Case("a", Outcome.PASSED), Case("db", Outcome.FAILED, "no")]
+    assert cases == [Case("a", CaseOutcome.PASSED), Case("db", CaseOutcome.FAILED, "no")]
 
 
 def test_a_suite_that_pytest_could_not_collect_is_incomplete(read):

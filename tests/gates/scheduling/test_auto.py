@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from agentdesk.gates.run import ACTIVE, Run
-from agentdesk.gates.scheduling.auto import Flight, Head, dormant, take_turns, whose_turn
+from agentdesk.gates.scheduling.auto import Head, RunningTree, dormant, take_turns, whose_turn
 from agentdesk.journal.events import now
 from agentdesk.project import Project
 from agentdesk.verdict import Verdict
@@ -29,7 +29,7 @@ def head(name, hours_old=0):
     ],
 )
 def test_whose_turn(due, flying, served_at, limit, chosen):
-    flights = [Flight(Path(name[0]), name[1]) for name in flying.split()]
+    flights = [RunningTree(Path(name[0]), name[1]) for name in flying.split()]
 
     turns = whose_turn([head(name) for name in due.split()], flights, served_at, limit)
 

@@ -70,8 +70,8 @@ def contents(*paths):
     return {file: (file.read_bytes(), file.stat().st_mode) for file in files}
 
 
-def trouble(repo):
-    found = Hooks(Project.open(repo.path)).trouble()
+def problem(repo):
+    found = Hooks(Project.open(repo.path)).problem()
     return found and f"{found.message}. {found.hint}"
 
 
@@ -124,7 +124,7 @@ def test_an_earlier_hook_gets_its_arguments_and_input_and_has_its_say(ready, whe
     assert side.git("checkout", "-q", "side", check=False).returncode != 0
 
     assert contents(*untouched) == before
-    ready.desk("uninstall")
+    ready.cli("uninstall")
     assert contents(*untouched, ready.path / ".git/config") == before | config
 
 
@@ -132,13 +132,13 @@ def test_a_hook_added_after_init_runs_or_is_noticed(repo):
     add_hook(repo.path / ".git/hooks/pre-commit")
     repo.commit({"a": ""})
     assert len(ran()) == 1
-    assert trouble(repo) is None
+    assert problem(repo) is None
 
     add_hook(repo.path / ".git/hooks/reference-transaction")
     add_hook(repo.path / ".git/hooks/post-commit")
     if not BY_CONFIG:
-        assert "post-commit hook in" in repo.desk("history").stderr
-        repo.desk("init")
+        assert "post-commit hook in" in repo.cli("history").stderr
+        repo.cli("init")
     ran()
     tip = repo.commit({"b": ""})
     lines = ran()
@@ -149,7 +149,7 @@ def test_a_hook_added_after_init_runs_or_is_noticed(repo):
 def test_an_empty_hooks_path_runs_nothing_from_the_top_of_the_tree(ready):
     ready.git("config", "core.hooksPath", "")
     add_hook(ready.path / "pre-commit")
-    ready.desk("init")
+    ready.cli("init")
 
     assert_refuses_red(ready)
     assert ran() == []
@@ -164,15 +164,15 @@ def test_a_real_hook_manager_keeps_working(ready, need, name, order):
     ready.commit(files)
     if order == "before":
         ready.run(*command.split())
-    ready.desk("init")
+    ready.cli("init")
     if order == "after" and (BY_CONFIG or name == "husky"):
         ready.run(*command.split())
-        assert bool(trouble(ready)) is not BY_CONFIG
-        ready.desk("init")
+        assert bool(problem(ready)) is not BY_CONFIG
+        ready.cli("init")
     elif order == "after":
         refused = ready.run(*command.split(), check=False)
         assert "core.hooksPath" in refused.stdout + refused.stderr
-        assert trouble(ready) is None
+        assert problem(ready) is None
         with_hooks_out_of_the_way(ready, command)
 
     side = ready.worktree("side")
@@ -184,7 +184,7 @@ def test_a_real_hook_manager_keeps_working(ready, need, name, order):
         tree.git("push", "origin", "HEAD")
         assert ran() == ["pre-commit", "pre-push"]
     assert_refuses_red(side)
-    assert trouble(ready) is None
+    assert problem(ready) is None
     assert ready.git("status", "--porcelain").stdout == ""
 
 
@@ -193,11 +193,11 @@ def test_a_real_hook_manager_keeps_working(ready, need, name, order):
 def test_lefthook_forced_into_our_folder_is_moved_home(ready, need):
     need("lefthook")
     ready.commit(MANAGERS["lefthook"][0])
-    ready.desk("init")
+    ready.cli("init")
     ready.run("lefthook", "install", "--force")
 
-    assert "another tool wrote" in trouble(ready)
-    assert "Moved another tool's pre-push hook" in ready.desk("init").stdout
+    assert "another tool wrote" in problem(ready)
+    assert "Moved another tool's pre-push hook" in ready.cli("init").stdout
 
     ready.commit({"checks/tax": "ok"})
     ready.git("push")
@@ -212,7 +212,7 @@ def test_git_lfs_still_uploads_its_objects(ready, need, order):
     ready.git("lfs", "install", "--skip-repo")
     if order == "before":
         ready.git("lfs", "install")
-    ready.desk("init")
+    ready.cli("init")
     if order == "after" and ready.git("lfs", "install", check=False).returncode != 0:
         assert not BY_CONFIG
         with_hooks_out_of_the_way(ready, "git lfs install")
@@ -223,7 +223,7 @@ def test_git_lfs_still_uploads_its_objects(ready, need, order):
         tree.git("push", "origin", "HEAD")
         assert len(contents(ready.remote.path / "lfs/objects")) == number
     assert_refuses_red(ready)
-    assert trouble(ready) is None
+    assert problem(ready) is None
 
 
 def test_tampering_is_noticed_and_init_mends_it(repo):
@@ -242,26 +242,26 @@ def test_tampering_is_noticed_and_init_mends_it(repo):
         tamperings["printf '[core]\\nhooksPath = /dev/null\\n' >> ../../config"] = "leads to /dev/null, past our hooks"
     for command, noticed in tamperings.items():
         repo.run("sh", "-c", f"cd .git/agentdesk/hooks && {command}")
-        assert noticed in trouble(repo), command
-        repo.desk("init")
-        assert trouble(repo) is None, command
+        assert noticed in problem(repo), command
+        repo.cli("init")
+        assert problem(repo) is None, command
         assert "hooksPath" in command or contents(ours) == intact, command
     assert_refuses_red(repo)
 
     (ours / "linked/pre-push").unlink()
     for command in ("status", "history"):
-        told = repo.desk(command)
+        told = repo.cli(command)
         assert "Mend the hooks with: agentdesk init" in told.stdout + told.stderr
 
 
 def test_a_hook_that_stepped_aside_and_never_came_back_is_noticed(repo, monkeypatch):
     hook = repo.path / ".git/agentdesk/hooks/main/reference-transaction"
     hook.rename(hook.with_suffix(".aside"))
-    assert trouble(repo) is None
+    assert problem(repo) is None
 
     monkeypatch.setattr("agentdesk.guard.install.hooks._LONGEST_FETCH_SECONDS", -1)
 
-    assert "reference-transaction hook was removed" in trouble(repo)
+    assert "reference-transaction hook was removed" in problem(repo)
 
 
 def test_a_worktrees_own_config_is_noticed_with_a_fix_that_works(repo):
@@ -274,7 +274,7 @@ def test_a_worktrees_own_config_is_noticed_with_a_fix_that_works(repo):
         error = repo.json("init", exits=3)["error"]
         assert "config.worktree keeps our hooks from running" in error["message"]
         repo.run("sh", "-c", error["hint"].split(": ", 1)[1])
-        assert trouble(repo) is None
+        assert problem(repo) is None
     assert_refuses_red(side)
 
 
@@ -283,10 +283,10 @@ def test_a_strangers_hook_is_never_moved_into_a_shared_folder(ready):
     shared.mkdir()
     shutil.rmtree(ready.path / ".git/hooks")
     (ready.path / ".git/hooks").symlink_to(shared)
-    ready.desk("init")
+    ready.cli("init")
     add_hook(ready.path / ".git/agentdesk/hooks/main/pre-push")
 
-    assert "set-aside/pre-push.1" in ready.desk("init").stdout
+    assert "set-aside/pre-push.1" in ready.cli("init").stdout
 
     assert list(shared.iterdir()) == []
     assert RECORD in (ready.path / ".git/agentdesk/set-aside/pre-push.1").read_text()
@@ -298,9 +298,9 @@ def test_uninstall_puts_back_every_byte(ready, ending):
     config.write_bytes(config.read_bytes() + ending.encode())
     config.chmod(0o640)
     before = contents(config, ready.path / ".git/hooks")
-    ready.desk("init")
+    ready.cli("init")
 
-    ready.desk("uninstall")
+    ready.cli("uninstall")
 
     assert contents(config, ready.path / ".git/hooks") == before
 
@@ -312,22 +312,22 @@ def test_uninstall_is_for_the_person_and_keeps_what_was_configured_since(repo):
     assert "may not uninstall" in repo.json("uninstall", env=AGENT, exits=1)["error"]["message"]
     assert_refuses_red(repo)
 
-    repo.desk("uninstall")
-    repo.desk("uninstall")
+    repo.cli("uninstall")
+    repo.cli("uninstall")
     left = repo.git("config", "--local", "--get-regexp", "include|shop|hook").stdout
     assert left == "include.path mine\nshop.colour red\n"
     repo.git("push")
-    repo.desk("init")
+    repo.cli("init")
     assert repo.alarms() == []
 
 
 def test_hooks_for_every_git_hold_under_the_systems_git_too(ready):
     system_git = shutil.which("git", path=os.defpath)
-    if "--every-git" in ready.desk("init").stdout:
-        assert "installed for a newer git" in ready.desk("history", env={"PATH": os.defpath}).stderr
-    ready.desk("init", "--every-git")
-    ready.desk("init")
-    assert trouble(ready) is None
+    if "--every-git" in ready.cli("init").stdout:
+        assert "installed for a newer git" in ready.cli("history", env={"PATH": os.defpath}).stderr
+    ready.cli("init", "--every-git")
+    ready.cli("init")
+    assert problem(ready) is None
     assert ready.git("config", "core.hooksPath").stdout.endswith("agentdesk/hooks/main\n")
 
     ready.commit(RED)
@@ -337,9 +337,9 @@ def test_hooks_for_every_git_hold_under_the_systems_git_too(ready):
 def test_uninstall_tears_the_benches_down_and_leaves_the_cards(repo):
     repo.gate("true", before="worktree.teardown = 'touch ~/torn'")
     card = repo.card("work")
-    repo.desk("gate")
+    repo.cli("gate")
 
-    assert "Removed 1 bench folder" in repo.desk("uninstall").stdout
+    assert "Removed 1 bench folder" in repo.cli("uninstall").stdout
 
     assert repo.git("worktree", "list").stdout.count("\n") == 2
     assert [path.exists() for path in (card.path, Path.home() / "torn", card.path / "../../benches/1")] == [1, 1, 0]

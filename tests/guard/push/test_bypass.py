@@ -74,7 +74,7 @@ def test_an_up_to_date_branch_with_no_tracking_ref_may_ride_along(repo, refs, is
     repo.remote.git("branch", "copy", "main")
     repo.commit({"checks/tax": "ok"})
     if is_cached:
-        repo.desk("gate")
+        repo.cli("gate")
 
     repo.run("sh", "-c", f"git push origin {refs}")
 

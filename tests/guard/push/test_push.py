@@ -90,7 +90,7 @@ def test_a_secret_that_a_later_commit_tidied_away_is_refused_and_written_nowhere
 
     assert told.count("secret: ") == 2
     assert "settings.py" in told
-    assert PASSWORD not in told + repo.desk("--json", "history").stdout
+    assert PASSWORD not in told + repo.cli("--json", "history").stdout
     kept = [path for path in (repo.path / ".git/agentdesk").rglob("*") if path.is_file()]
     assert [path for path in kept if PASSWORD.encode() in path.read_bytes()] == []
 
@@ -192,7 +192,7 @@ def test_a_stranded_main_tree_stops_pushes_of_the_trunk(repo):
         assert "agentdesk restore" in told
     assert "warning: the main tree is on stray" in repo.git("push", "origin", "stray").stderr
 
-    repo.desk("accept", repo.status()["alarms"][0]["id"])
+    repo.cli("accept", repo.status()["alarms"][0]["id"])
     repo.git("push", "origin", "main")
 
 
@@ -217,7 +217,7 @@ def test_only_the_gates_for_pushes_count(repo):
 
 def test_what_cannot_be_checked_is_blocked(repo):
     repo.commit({"checks/tax": "ok"})
-    repo.desk("gate")
+    repo.cli("gate")
 
     (repo.path / ".agentdesk.toml").unlink()
     assert "BLOCKED: there is no .agentdesk.toml" in refusal(repo)

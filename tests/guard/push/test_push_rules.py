@@ -12,7 +12,7 @@ from agentdesk.cards.card import Card
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.fastpath import HookArgs
 from agentdesk.fastpath.ref_updates import Update, parse_updates
-from agentdesk.gates.reports.cases import Case, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.gates.run import Keys, Run
 from agentdesk.git.repository import commit_of, tree_of
 from agentdesk.guard.alarm import raise_alarm
@@ -97,7 +97,7 @@ def push(project, *updates, actor=PERSON):
 
 
 def told(ruling):
-    objections = [line for objection in ruling.objections for line in [*objection.lines, objection.next_step]]
+    objections = [line for objection in ruling.objections for line in [*objection.lines, objection.hint]]
     return "\n".join([*objections, *ruling.remarks])
 
 
@@ -206,7 +206,11 @@ def test_a_waiver_is_the_persons_and_counts_while_its_card_is_open(shop):
 
 
 def test_a_waiver_is_spent_once_its_test_passes_on_the_trunk_and_fails_in_no_gate(shop, tmp_path):
-    cases = [Case("mended", Outcome.PASSED), Case("prices", Outcome.PASSED), Case("skipped", Outcome.SKIPPED)]
+    cases = [
+        Case("mended", CaseOutcome.PASSED),
+        Case("prices", CaseOutcome.PASSED),
+        Case("skipped", CaseOutcome.SKIPPED),
+    ]
     (tmp_path / "cases.json").write_bytes(msgspec.json.encode(cases))
     lint = Keys(shop, shop.config.worktree).last_run(shop.config.gate[1], tree_of(shop.main_tree, "red"))
     shop.journal.change(Event.GATE_FINISHED, lint, folder=str(tmp_path))

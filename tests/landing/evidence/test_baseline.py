@@ -3,19 +3,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentdesk.gates.judge import is_complete
-from agentdesk.gates.reports.cases import Case, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.landing.evidence.baseline import Side, compare
 from agentdesk.landing.trunk.red_trunk import first_bad
 from agentdesk.verdict import Verdict
 
-cases = st.lists(st.builds(Case, st.sampled_from("abcd"), st.sampled_from(Outcome)), max_size=6)
+cases = st.lists(st.builds(Case, st.sampled_from("abcd"), st.sampled_from(CaseOutcome)), max_size=6)
 
 
 @st.composite
 def sides(draw, verdicts):
     verdict, told = draw(st.sampled_from(verdicts)), draw(cases)
     if verdict is Verdict.PASS:
-        told = [case for case in told if case.outcome is not Outcome.FAILED]
+        told = [case for case in told if case.outcome is not CaseOutcome.FAILED]
     return Side(verdict, told, bool(told) and draw(st.booleans()))
 
 
@@ -34,7 +34,7 @@ def test_a_baseline_that_could_not_be_checked_asks_even_about_green():
 
 @pytest.mark.parametrize(("waived", "complete", "refused"), [("a", True, False), ("b", True, True), ("a", False, True)])
 def test_a_waiver_excuses_its_own_test_in_a_whole_report(waived, complete, refused):
-    after = Side(Verdict.FAIL, [Case("a", Outcome.FAILED)], complete)
+    after = Side(Verdict.FAIL, [Case("a", CaseOutcome.FAILED)], complete)
     assert bool(compare("unit", Side(Verdict.PASS), after, waived=[waived]).findings) == refused
 
 
@@ -53,7 +53,7 @@ def test_a_waiver_excuses_its_own_test_in_a_whole_report(waived, complete, refus
     ],
 )
 def test_a_runner_that_stops_early_gives_no_whole_report(command, log, complete):
-    assert is_complete([Case("a", Outcome.FAILED)], command, log) == complete
+    assert is_complete([Case("a", CaseOutcome.FAILED)], command, log) == complete
 
 
 @given(st.integers(1, 128), st.integers(0, 127), st.sets(st.integers(0, 127)))
@@ -72,6 +72,6 @@ def test_bisecting_finds_the_culprit_in_few_runs(count, culprit, cached):
 
 
 def test_a_regression_is_named_without_its_traceback():
-    after = Side(Verdict.FAIL, [Case("a", Outcome.FAILED, "2 != 1\nin totals\n\ndef test_a():")], True)
+    after = Side(Verdict.FAIL, [Case("a", CaseOutcome.FAILED, "2 != 1\nin totals\n\ndef test_a():")], True)
     (finding,) = compare("unit", Side(Verdict.PASS), after).findings
     assert finding.message.endswith("✗ a: 2 != 1 in totals")

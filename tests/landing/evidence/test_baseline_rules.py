@@ -4,7 +4,7 @@ import pytest
 
 from agentdesk.config.schema import Metric
 from agentdesk.gates.judge import is_complete
-from agentdesk.gates.reports.cases import Case, Incomplete, Outcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete
 from agentdesk.landing.evidence.baseline import Side, compare
 from agentdesk.verdict import Verdict
 
@@ -14,7 +14,7 @@ REFUSED = [("test_regressed", "refuse")]
 
 def cases(failed="", passed="", skipped=""):
     """A letter for each test."""
-    told = {Outcome.FAILED: failed, Outcome.PASSED: passed, Outcome.SKIPPED: skipped}
+    told = {CaseOutcome.FAILED: failed, CaseOutcome.PASSED: passed, CaseOutcome.SKIPPED: skipped}
     return [Case(test, outcome) for outcome, tests in told.items() for test in tests]
 
 
@@ -58,7 +58,7 @@ def test_a_test_is_fixed_only_where_it_now_passes():
 
 
 def test_a_refusal_names_the_first_ten_tests_with_their_messages():
-    after = Side(FAIL, [Case("a", Outcome.FAILED, "2 != 3"), *cases("bcdefghijkl")], complete=True)
+    after = Side(FAIL, [Case("a", CaseOutcome.FAILED, "2 != 3"), *cases("bcdefghijkl")], complete=True)
     lines = compare("unit", Side(PASS), after).findings[0].message.split("\n")
     assert lines[:3] == ["unit: 12 tests that the trunk does not fail:", "✗ a: 2 != 3", "✗ b"]
     assert lines[10:] == ["✗ j", "and 2 more"]

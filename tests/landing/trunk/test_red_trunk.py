@@ -80,7 +80,7 @@ def test_a_flaky_test_is_never_silently_green(repo, tmp_path):
     reply = repo.json("land", "a", "--rerun")
 
     assert kinds(reply) == ["flaky"]
-    assert "flaky: unit: a has both" in repo.desk("show", "a").stdout
+    assert "flaky: unit: a has both" in repo.cli("show", "a").stdout
 
 
 @pytest.mark.slow

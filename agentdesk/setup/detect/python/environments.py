@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from agentdesk.setup.detect import shell
-from agentdesk.setup.detect.project import Project, Stated
+from agentdesk.setup.detect.project import Stated, TrackedFiles
 from agentdesk.setup.detect.python.interpreters import find_interpreter, is_installed_editable
 from agentdesk.setup.detect.python.pyproject import TEST_NAMES, Pyproject, holding_pytest, names_pytest
 from agentdesk.setup.detect.python.tasks import requirements_in, test_tasks
@@ -27,7 +27,7 @@ _POETRY = "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true POE
 _SOURCE_FIRST = 'PYTHONPATH="$PWD/src:$PYTHONPATH" '
 
 
-class Environment(Struct, frozen=True):
+class PythonEnvironment(Struct, frozen=True):
     why: str
     prefix: str
     """What goes before a command, to run it there."""
@@ -40,7 +40,7 @@ class Environment(Struct, frozen=True):
 class Environments:
     """Each method gives one kind, for a runner that needs `module`, or None if the project has no such kind."""
 
-    def __init__(self, project: Project, folder: PurePosixPath, ci: list[Stated]) -> None:
+    def __init__(self, project: TrackedFiles, folder: PurePosixPath, ci: list[Stated]) -> None:
         self._project, self._folder = project, folder
         self._pyproject = project.manifest(folder / "pyproject.toml", Pyproject)
         self._find_interpreter = cache(partial(find_interpreter, project.main_tree, folder))
@@ -48,24 +48,24 @@ class Environments:
         self._recipe = "\n".join(map(project.text, project.under(folder, r"setup\.(?:py|cfg)|pyproject\.toml")))
         self._builds = bool(_BUILDS.search(self._recipe) or project.under(folder, r"pdm_build\.py"))
 
-    def locked(self, module: str | None) -> Environment | None:
+    def locked(self, module: str | None) -> PythonEnvironment | None:
         return self._uv(module) if self._has("uv.lock") else self._poetry(module)
 
-    def borrowed(self, module: str | None) -> Environment | None:
+    def borrowed(self, module: str | None) -> PythonEnvironment | None:
         """Never for a project that builds at install: on a bench the built part is missing, and may go untested."""
         main_tree = self._project.main_tree
         if self._builds or not (interpreter := self._find_interpreter(module)):
             return None
         # An editable install is redirected to the bench when the gate runs. Any other is missing or stale.
         is_stale = self._has_src_layout() and not is_installed_editable(interpreter, main_tree / self._folder)
-        return Environment(f"with {interpreter.where}", _SOURCE_FIRST * is_stale, python=interpreter.python)
+        return PythonEnvironment(f"with {interpreter.where}", _SOURCE_FIRST * is_stale, python=interpreter.python)
 
-    def bare(self, module: str | None) -> Environment | None:
+    def bare(self, module: str | None) -> PythonEnvironment | None:
         """Only what the project needs to run. unittest and Django ask no more, unless it says that its tests do."""
         declares_more = self._files(_FOR_TESTS) or self._extra(TEST_NAMES[:-1])
         return None if module == "pytest" or declares_more else self._new(None, [])
 
-    def for_tests(self, module: str | None) -> Environment:
+    def for_tests(self, module: str | None) -> PythonEnvironment:
         needs = [need for task in test_tasks(self._project, self._folder) for need in task.needs]
         needs += self._files(_FOR_TESTS)
         for_developing = self._project.under(self._folder, _FOR_DEVELOPING)
@@ -76,7 +76,7 @@ class Environments:
         extra = holding_pytest(self._pyproject.extras) or self._extra(TEST_NAMES[:-1] if group or needs else TEST_NAMES)
         return self._new(extra, [*needs, *self._runner(module)], group)
 
-    def for_developing(self, module: str | None) -> Environment:
+    def for_developing(self, module: str | None) -> PythonEnvironment:
         installs = (shell.words(each.command) for each in self._ci if re.search(r"\bpip3? install ", each.command))
         needs = [need for words in installs for need in requirements_in(words[words.index("install") + 1 :])]
         needs = [need for need in needs if not re.match(r"(?:pip|tox|nox|uv|poetry|twine|coveralls|codecov)\b", need)]
@@ -85,11 +85,11 @@ class Environments:
         group = "dev" if "dev" in self._pyproject.dependency_groups else self._group()
         return self._new(extras, [*needs, *self._runner(module)], group)
 
-    def with_runner_alone(self, module: str | None) -> Environment:
+    def with_runner_alone(self, module: str | None) -> PythonEnvironment:
         """For when what the project lists no longer installs."""
         return self._new(None, self._runner(module))
 
-    def _uv(self, module: str | None) -> Environment:
+    def _uv(self, module: str | None) -> PythonEnvironment:
         pyproject, options = self._pyproject, ["--frozen"]
         if pyproject.tool.uv.workspace is not None:
             options.append("--all-packages")
@@ -101,9 +101,9 @@ class Environments:
         # uv keys its cache of a project's build by the manifests, and would not compile a changed source.
         rebuilt = ["--reinstall-package", pyproject.project.name] if self._builds and pyproject.project else []
         prefix = f"uv run {shlex.join(options)} {'' if is_locked else '--with pytest '}"
-        return Environment("through uv", prefix, f"uv sync {shlex.join(options + rebuilt)}", ("uv",))
+        return PythonEnvironment("through uv", prefix, f"uv sync {shlex.join(options + rebuilt)}", ("uv",))
 
-    def _poetry(self, module: str | None) -> Environment | None:
+    def _poetry(self, module: str | None) -> PythonEnvironment | None:
         pyproject, options = self._pyproject, ["--no-interaction"]
         group, extra = holding_pytest(pyproject.groups), holding_pytest(pyproject.extras)
         has_runner = module != "pytest" or group or extra or pyproject.always_installs_pytest
@@ -113,9 +113,9 @@ class Environments:
         # Syncing also removes what is no longer declared. Poetry 2 gave it a command of its own.
         is_current = re.search(r"@generated by Poetry (?!1\.)\d", self._project.text(self._folder / "poetry.lock"))
         setup = f"{_POETRY} {'sync' if is_current else 'install --sync'} {shlex.join(options)}"
-        return Environment("through poetry", f"{_POETRY} run ", setup, ("poetry",))
+        return PythonEnvironment("through poetry", f"{_POETRY} run ", setup, ("poetry",))
 
-    def _new(self, extra: str | None, needs: list[str], group: str | None = None) -> Environment:
+    def _new(self, extra: str | None, needs: list[str], group: str | None = None) -> PythonEnvironment:
         pyproject, prefix, wanted = self._pyproject, 'PATH="$PWD/.venv/bin:$PATH" ', []
         if pyproject.project or pyproject.build_system or self._has("setup.py"):
             # meson-python's editable install builds on import, with tools that are gone by then.
@@ -133,7 +133,7 @@ class Environments:
             pip = ".venv/bin/python -m pip install"
             steps += [f"{pip} 'pip>=25.1'"] if "--group" in wanted else []  # The first to know of groups.
         steps += [f"{pip} {shlex.join(wanted)}"] if wanted else []
-        return Environment("in a .venv that the setup makes", prefix, " && ".join(steps), (program,))
+        return PythonEnvironment("in a .venv that the setup makes", prefix, " && ".join(steps), (program,))
 
     def _runner(self, module: str | None) -> list[str]:
         """With what Poetry would install for it, which pip does not read."""

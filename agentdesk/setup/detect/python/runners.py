@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from agentdesk.setup.detect import shell
-from agentdesk.setup.detect.project import Project, Stated
+from agentdesk.setup.detect.project import Stated, TrackedFiles
 from agentdesk.setup.detect.python.tasks import test_tasks
 from agentdesk.setup.detect.reach import ecosystems_reached, is_safe, reach
 
@@ -38,7 +38,7 @@ class Runner(Struct, frozen=True):
     why: str
 
 
-def runners(project: Project, folder: PurePosixPath, stated: list[Stated]) -> list[Runner]:
+def runners(project: TrackedFiles, folder: PurePosixPath, stated: list[Stated]) -> list[Runner]:
     """The project's own comes first. Where it names several, each runs a part, and a plain run takes in all."""
     tasks = (each for task in test_tasks(project, folder) for each in task.stated())
     reached = [inner for each in (*stated, *tasks) for inner in reach(project, each)]
@@ -92,7 +92,7 @@ def _as_stated(stated: Stated) -> Runner | None:
     return Runner((line,), module, f"from {stated.source}")
 
 
-def _by_layout(project: Project, folder: PurePosixPath) -> Iterator[Runner]:
+def _by_layout(project: TrackedFiles, folder: PurePosixPath) -> Iterator[Runner]:
     tests = project.under(folder, TEST_FILE)
     settings = map(project.text, project.under(folder, r"pyproject\.toml|setup\.cfg|tox\.ini"))
     texts = [project.text(path) for path in tests[:_FILES_READ]]
@@ -114,7 +114,7 @@ def _by_layout(project: Project, folder: PurePosixPath) -> Iterator[Runner]:
     yield pytest
 
 
-def _django(project: Project, folder: PurePosixPath, manage: PurePosixPath) -> Iterator[Runner]:
+def _django(project: TrackedFiles, folder: PurePosixPath, manage: PurePosixPath) -> Iterator[Runner]:
     script = manage.relative_to(folder)
     # It looks for tests from the folder that it is run in, unless it is given another.
     test = shlex.join(["python", str(script), "test", "--noinput", *script.parent.parts])
@@ -126,7 +126,7 @@ def _django(project: Project, folder: PurePosixPath, manage: PurePosixPath) -> I
         yield Runner((collect, test), "django", f"from {manage}, with the static files collected")
 
 
-def _unittest(project: Project, folder: PurePosixPath, tests: list[PurePosixPath]) -> Runner:
+def _unittest(project: TrackedFiles, folder: PurePosixPath, tests: list[PurePosixPath]) -> Runner:
     """Discovery enters only packages, so it is told of a folder that is none."""
     words = ["python", "-m", "unittest", "discover"]
     top = PurePosixPath(os.path.commonpath([path.parent for path in tests]))

@@ -5,8 +5,17 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from agentdesk.setup.detect import shell
-from agentdesk.setup.detect.project import ROOT, Candidate, Project, Stated, in_folder, nearest, outermost, setup_in
-from agentdesk.setup.detect.python.environments import Environment, Environments
+from agentdesk.setup.detect.project import (
+    ROOT,
+    Candidate,
+    Stated,
+    TrackedFiles,
+    in_folder,
+    nearest,
+    outermost,
+    setup_in,
+)
+from agentdesk.setup.detect.python.environments import Environments, PythonEnvironment
 from agentdesk.setup.detect.python.pyproject import Pyproject
 from agentdesk.setup.detect.python.runners import TEST_FILE, runners
 
@@ -23,7 +32,7 @@ _MANIFESTS = (
 _TEST_FOLDERS = frozenset({"test", "tests", "testing"})
 
 
-def candidates(project: Project, stated: list[Stated], ci: list[Stated]) -> Iterator[Candidate]:
+def candidates(project: TrackedFiles, stated: list[Stated], ci: list[Stated]) -> Iterator[Candidate]:
     """All the runners in one environment before the next, since making one is what takes time."""
     for folder in _tested_folders(project, stated):
         where, found = Environments(project, folder, ci), runners(project, folder, stated)
@@ -49,7 +58,7 @@ def candidates(project: Project, stated: list[Stated], ci: list[Stated]) -> Iter
                     )
 
 
-def _within(environment: Environment, command: str) -> str:
+def _within(environment: PythonEnvironment, command: str) -> str:
     variables, rest = shell.variables_and_rest(command)
     if environment.python and rest.startswith("python "):
         rest = environment.python + rest.removeprefix("python")
@@ -58,7 +67,7 @@ def _within(environment: Environment, command: str) -> str:
     return variables + environment.prefix + rest
 
 
-def _tested_folders(project: Project, stated: list[Stated]) -> list[PurePosixPath]:
+def _tested_folders(project: TrackedFiles, stated: list[Stated]) -> list[PurePosixPath]:
     roots = {folder for folder in project.folders_with(*_MANIFESTS) if _TEST_FOLDERS.isdisjoint(folder.parts)}
     # A Django project in a subfolder is often installed from the one above.
     roots -= {f for f in roots if f != ROOT and f.parent in roots and not project.under(f, r"[^/]*\.(?:toml|txt)")}

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from agentdesk.setup.detect.project import Project, Stated
+from agentdesk.setup.detect.project import Stated, TrackedFiles
 
 _TOOLS = ("tox", "nox", "hatch", "pdm", "poe")
 _NAMES = ("test", "tests", "unit", "pytest", "default")
@@ -35,11 +35,11 @@ class _Pyproject(Struct, frozen=True):
     tool: dict[str, Any] = {}
 
 
-def test_tasks(project: Project, folder: PurePosixPath) -> list[Task]:
+def test_tasks(project: TrackedFiles, folder: PurePosixPath) -> list[Task]:
     return [task for task in _tasks(project, folder) if task.name in _NAMES]
 
 
-def tasks_named(project: Project, folder: PurePosixPath, words: list[str]) -> Iterator[Stated]:
+def tasks_named(project: TrackedFiles, folder: PurePosixPath, words: list[str]) -> Iterator[Stated]:
     """What a command such as `poe check` runs. Of tox and nox, whose choice is hard to foresee, the tests too."""
     if tool := next((word for word in words if word in _TOOLS), None):
         asked = {name for word in words for name in re.split("[,:]", word)}
@@ -50,7 +50,7 @@ def tasks_named(project: Project, folder: PurePosixPath, words: list[str]) -> It
                 yield from task.stated()
 
 
-def _tasks(project: Project, folder: PurePosixPath) -> Iterator[Task]:
+def _tasks(project: TrackedFiles, folder: PurePosixPath) -> Iterator[Task]:
     yield from _tox_ini(project, folder / "tox.ini")
     yield from _nox(project, folder / "noxfile.py")
     source = folder / "pyproject.toml"
@@ -74,7 +74,7 @@ def _tasks(project: Project, folder: PurePosixPath) -> Iterator[Task]:
             )
 
 
-def _tox_ini(project: Project, source: PurePosixPath) -> Iterator[Task]:
+def _tox_ini(project: TrackedFiles, source: PurePosixPath) -> Iterator[Task]:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_string(project.text(source).replace("\\\n", " "), str(source))
@@ -94,7 +94,7 @@ def _tox_ini(project: Project, source: PurePosixPath) -> Iterator[Task]:
         yield Task("tox", title.partition(":")[2] or "default", source, commands, [n for n in needs if "{" not in n])
 
 
-def _nox(project: Project, source: PurePosixPath) -> Iterator[Task]:
+def _nox(project: TrackedFiles, source: PurePosixPath) -> Iterator[Task]:
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(project.text(source))

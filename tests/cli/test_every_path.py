@@ -77,7 +77,7 @@ def test_a_place_with_no_usable_repository(call, tmp_path, monkeypatch, make, ca
 
 @pytest.mark.parametrize(("fault", "cause"), [(KeyError("x"), "a bug in"), (KeyboardInterrupt(), "interrupted")])
 def test_a_bug_or_an_interrupt(call, tmp_path, monkeypatch, fault, cause):
-    def fail(*_):
+    def fail(*_, **__):
         raise fault
 
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

@@ -122,9 +122,9 @@ def test_a_persons_hooks_import_next_to_nothing(shop):
     script = f"""
 import os, sys, time
 before = set(sys.modules)
-from agentdesk.fastpath import Call, run
+from agentdesk.hook import run
 for name, *args in [["pre-commit"], ["post-checkout", "a", "b"], ["reference-transaction", "HEAD", "a", "b"]]:
-    run(Call(name, {str(shop.project.folder)!r}, os.getcwd(), "main", *args))
+    run(name, {str(shop.project.folder)!r}, os.getcwd(), "main", *args)
 print(*(name for name in set(sys.modules) - before if not name.startswith("agentdesk")))
 """
     assert shop.run(sys.executable, "-c", script).stdout.split() == []

@@ -49,7 +49,7 @@ def test_no_path_that_a_glob_matches_is_plain(glob, path):
     glob, path = "".join(glob), "/".join(path)
     log = f":000000 100644 0 1 A\t{path}\n {path} | Bin 0 -> 1 bytes\n".encode()
 
-    assert not (Globs("artefacts", [glob]).match(path) and prefilter.is_plain([log, b""], 5, [glob]))
+    assert not (Globs([glob]).match(path) and prefilter.is_plain([log, b""], 5, [glob]))
 
 
 HARMLESS = st.sampled_from([ORDINARY, "\n", "\r\n", "\0", "+", "\\n", "a", " | Bin\n", "\nindex 1..2\n"])

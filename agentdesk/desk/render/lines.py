@@ -12,7 +12,7 @@ from agentdesk.status.words import StatusTone
 from agentdesk.text import inert
 
 # What each looks like is in styles.py.
-Tone = StatusTone | Literal["strong", "name", "key", "brand", "urgent", "inserted", "deleted", "match", "current match"]
+Tone = Literal[StatusTone, "strong", "name", "key", "brand", "urgent", "inserted", "deleted", "match", "current match"]
 Span = tuple[str, Tone]
 Line = tuple[Span, ...]
 

@@ -11,6 +11,7 @@ from agentdesk.fastpath import hook_notes, hook_pause
 from agentdesk.gates.request import reap_dead_runs
 from agentdesk.guard.head import record as head
 from agentdesk.guard.head.movers import Note
+from agentdesk.guard.install.hooks import Hooks
 from agentdesk.guard.push import bypass
 from agentdesk.guard.push.plan import remember_plan
 from agentdesk.journal.events import Event
@@ -26,6 +27,7 @@ def catch_up(project: Project) -> bool:
     """False if git was in the middle of a movement, which is then left for the next look."""
     if not project.setup:
         return True
+    Hooks(project).upgrade()
     reap_dead_runs(project)
     if (pid := hook_pause.made_way_for(str(project.folder))) is not None and not _is_git(pid):
         hook_pause.come_back(str(project.folder))

@@ -158,6 +158,7 @@ def _program(command: str, main_tree: Path) -> str:
 
 def _hooks(project: Project) -> str:
     project.must_be_set_up()
+    Hooks(project).upgrade()
     hooks = Hooks(project)
     if problem := hooks.problem():
         raise Blocked(problem.message, problem.hint)

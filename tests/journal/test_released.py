@@ -5,6 +5,7 @@ Never regenerate it.
 """
 
 import contextlib
+import json
 import re
 import sqlite3
 import sys
@@ -122,10 +123,21 @@ def test_its_hooks_pass_a_green_push_and_refuse_a_red_one(old):
     assert old.remote.head("main") == green
 
 
-def test_init_upgrades_its_hooks_to_ones_that_survive_a_rename(old, tmp_path):
+def test_its_hooks_need_no_init(old):
+    checks = {
+        check["name"]: check["verdict"]
+        for check in json.loads(old.cli("doctor", "--json", check=False).stdout)["checks"]
+    }
+
+    assert checks["hooks"] == "PASS"
+    assert old.cli("status").stderr == ""
+
+
+@pytest.mark.parametrize("command", ["init", "status"])
+def test_a_command_upgrades_its_hooks_to_ones_that_survive_a_rename(old, tmp_path, command):
     card = Repo(tmp_path / "shop.agentdesk/cards/open")
     card.commit(RED)
-    old.cli("init")
+    old.cli(command)
 
     Repo(old.path.rename(tmp_path / "store")).git("worktree", "repair")
 

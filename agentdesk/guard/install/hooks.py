@@ -5,6 +5,7 @@ All of it lies in `agentdesk/hooks/` under git's common directory, and git reach
 beside the others. On older git `core.hooksPath` leads to ours, which run the others where they lie.
 """
 
+import hashlib
 import os
 import shlex
 import shutil
@@ -20,6 +21,7 @@ from agentdesk.guard.install import git_config, hook_files
 from agentdesk.guard.install.git_config import HOOKS_PATH, INCLUDE, Setting, hook_settings
 from agentdesk.guard.install.hook_files import EVERY_HOOK, OURS, SIGNATURE
 from agentdesk.journal import layout
+from agentdesk.processes.locks import try_hold
 from agentdesk.project import Project
 
 CONFIG_HOOKS_SINCE = (2, 54)
@@ -27,6 +29,8 @@ CONFIG_HOOKS_SINCE = (2, 54)
 _LONGEST_FETCH_SECONDS = 300
 _SWITCHES = {f"hook.{prefix}{event}.enabled" for event in OURS["main"] for prefix in ("", "agentdesk-")}
 _FALSE = {"false", "no", "off", "0", ""}
+# The SHA-256 of `common.sh` in each earlier release whose hooks differ from today's.
+_EARLIER_RELEASES = {"fe2dcda1bc93b851bd8781d295bacc1470c6cf19fdb66e20ac843058f143975b": "0.1.0"}
 
 
 class HookProblem(Struct, frozen=True):
@@ -70,7 +74,7 @@ class Hooks:
         return [name for name in EVERY_HOOK if _can_run(self.earlier_folder / name)]
 
     def install(self) -> list[str]:
-        """Returns what the person should know of."""
+        """Write the hooks and lead git to them. Returns remarks for the person."""
         remarks = self._rehome_strangers()
         files = self._files()
         for name, content in (hook_files.for_this_installation() | files).items():
@@ -83,6 +87,20 @@ class Hooks:
         if not self.by_config:
             self._take_hooks_path()
         return remarks
+
+    def upgrade(self) -> None:
+        """Replace the hooks that an earlier release installed. Any other problem is left for `init`."""
+        common = self.folder / "common.sh"
+        if not common.is_file() or hashlib.sha256(common.read_bytes()).hexdigest() not in _EARLIER_RELEASES:
+            return
+        if self._wrong_in_config() or self._strangers() or not (lock := try_hold(self._project.lock("hooks"))):
+            return
+        with lock:
+            # python.sh stays, since it holds the PATH that `init` saw, and the caller may be an editor.
+            files = {"installed.config": hook_files.for_this_installation()["installed.config"]} | self._files()
+            # common.sh goes last, so that an upgrade that is killed half-way begins again.
+            for name in sorted(files, key=lambda name: name == common.name):
+                _write(self.folder / name, files[name])
 
     def uninstall(self) -> list[str]:
         remarks = self._rehome_strangers()

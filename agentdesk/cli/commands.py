@@ -13,19 +13,29 @@ from agentdesk.errors import WrongUsage
 
 # Grouped as `--help` shows them: each command, and its module in this package.
 GROUPS = {
-    "Set up": {"init": "setup", "doctor": "setup", "uninstall": "setup", "demo": "desk"},
-    "Look": {"status": "status", "show": "show", "history": "status"},
-    "Work": {"new": "work.cards", "gate": "work.gates", "drop": "work.cards"},
-    "Agents": dict.fromkeys(["start", "tell", "attach", "stop", "connect", "mcp"], "work.agents"),
-    "Queue": {"run": "work.queue", "queue": "work.queue", "report": "work.queue", "recover": "work.queue"},
-    "Vet briefs": dict.fromkeys(["vet", "cut", "backtest"], "work.vetting"),
-    "Review": dict.fromkeys(["review", "drill"], "work.review"),
-    "Land": {
-        **dict.fromkeys(["claim", "land", "push", "waive"], "work.landing"),
-        **dict.fromkeys(["update", "adopt", "tidy"], "work.worktrees"),
+    "Every day": {
+        "new": "work.cards",
+        "start": "work.agents",
+        "status": "status",
+        "show": "show",
+        "gate": "work.gates",
+        "answer": "work.prompts",
+        "land": "work.landing",
+        "drop": "work.cards",
     },
-    "Ask and answer": {"ask": "work.prompts", "answer": "work.prompts"},
-    "Deal with an alarm": {"restore": "guard", "accept": "guard"},
+    "Set up": {"init": "setup", "doctor": "setup", "uninstall": "setup", "demo": "desk"},
+    "Cards and the trunk": {
+        **dict.fromkeys(["update", "adopt", "tidy"], "work.worktrees"),
+        **dict.fromkeys(["push", "waive"], "work.landing"),
+    },
+    "Steer an agent": dict.fromkeys(["tell", "attach", "stop", "connect"], "work.agents"),
+    "For agents to call": {"ask": "work.prompts", "claim": "work.landing", "mcp": "work.agents"},
+    "The queue and its briefs": {
+        **dict.fromkeys(["run", "queue", "report"], "work.queue"),
+        **dict.fromkeys(["vet", "cut", "backtest"], "work.vetting"),
+    },
+    "Review": dict.fromkeys(["review", "drill"], "work.review"),
+    "When something went wrong": {"restore": "guard", "accept": "guard", "recover": "work.queue", "history": "status"},
     "For your shell and editor": {"completion": "shell", "schema": "shell"},
 }
 _MODULES = {"hook": "guard"} | {name: module for group in GROUPS.values() for name, module in group.items()}
@@ -67,13 +77,8 @@ class _Commands(click.Group):
 def agentdesk(ctx: click.Context) -> Reply | None:
     """A desk for your coding agents, and hooks that refuse a red push.
 
-    With no command, it opens the desk.
-
-    \b
-      agentdesk demo                    a tour, in a scratch repository
-      agentdesk init                    set up your own
-      agentdesk new "Add recipes"       a branch and a worktree to work in
-      agentdesk land add-recipes        merge it, prove it, push it
+    With no command, it opens the desk. To begin, take the tour with `agentdesk demo`, or run `agentdesk init` in
+    your repository.
     """
     if ctx.invoked_subcommand:
         return None

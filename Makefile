@@ -7,7 +7,7 @@ PYTEST = "$(BIN)/pytest" -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist works
 # Or each worker, and each run, would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-all check bench test-agents screenshots lock
+.PHONY: run test test-slow test-all check bench test-agents screenshots walkthrough lock
 
 # The desk: on the demo, or with REPO=path on your own repository.
 run: $(READY)
@@ -39,6 +39,10 @@ test-agents: $(READY)
 
 screenshots: $(READY)
 	"$(BIN)/python" -m tests.desk.screenshots
+
+# Rewrites the output in docs/walkthrough.md from a real run.
+walkthrough: $(READY)
+	PYTEST_NEW_SNAPSHOTS=1 "$(BIN)/pytest" -q tests/test_walkthrough.py
 
 lock: $(READY)
 	"$(BIN)/uv" pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

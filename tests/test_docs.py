@@ -55,6 +55,43 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], anchor
 
 
+@every_page
+def test_the_paths_of_this_repository_exist(page):
+    """A path is ours if it begins with one of our folders. The guide to the code leaves `agentdesk/` off."""
+    ours = r"(?:agentdesk|benchmarks|docs|\.ci)/[\w./-]*"
+    if page.name in ("architecture.md", "contributing.md"):
+        ours = r"(?!\.git/)[\w./-]*(?:/[\w.-]*|\.py)"
+    named = re.findall(rf"`({ours})`", page.read_text())
+    assert [path for path in named if not (ROOT / path).exists() and not (ROOT / "agentdesk" / path).exists()] == []
+
+
+def test_the_names_in_the_guide_to_the_code_exist():
+    for name, path in re.findall(r"`(\w+)`\s+in\s+`([\w/]+\.py)`", PAGES["architecture.md"].read_text()):
+        file = ROOT / path if path.startswith("tests/") else ROOT / "agentdesk" / path
+        assert re.search(rf"^\s*(?:def |class )?{name}\b", file.read_text(), re.MULTILINE), (name, path)
+
+
+def test_the_map_has_the_layers_that_are_enforced():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    guide = PAGES["architecture.md"].read_text()
+    for heading, package in [("Map", "agentdesk"), ("Inside the desk", "agentdesk.desk")]:
+        (layers,) = [each["layers"] for each in contracts if each.get("containers") == [package]]
+        table = re.search(rf"^## {heading}\n.*?\n\n(\|.*?)\n\n", guide, re.DOTALL | re.MULTILINE)[1]
+        cells = " ".join(row.split("|")[1] for row in table.splitlines())
+        assert re.findall(r"(\w+)(?:/|\.py)`", cells) == re.findall(r"\w+", " ".join(layers))
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES["README.md"].read_text()))
+    assert linked == PAGES.keys() - {"README.md"}
+
+
+def test_the_help_leads_with_the_commands_of_an_ordinary_day(plain):
+    listed = re.findall(r"^  ([a-z]+)  ", plain.cli("--help").stdout, re.MULTILINE)
+    assert {"new", "start", "status", "land"} <= set(listed[:8])
+    assert sorted(listed) == sorted({name for group in GROUPS.values() for name in group})
+
+
 def test_every_command_and_config_key_is_in_the_manual():
     def keys(kind):
         for field in getattr(kind, "fields", ()):

@@ -9,8 +9,8 @@ from agentdesk.gates.reports.cases import CaseOutcome, failing
 from agentdesk.git.changes import ChangedFile
 from agentdesk.git.run import NO_HOOKS, git
 from agentdesk.git.snapshot import commit_tree
+from agentdesk.syntax.paths import is_test_side
 from agentdesk.tampering.read.blobs import Blobs, TooLarge
-from agentdesk.tampering.read.sources import is_test_side
 from agentdesk.tampering.read.tokens import CLOSERS, OPENERS, Tokens
 from agentdesk.tampering.suite import ChangedTests, Edited, MergeUnderTest
 from agentdesk.text import count, listed, one_line

@@ -9,9 +9,10 @@ from msgspec import Struct
 from agentdesk.config.schema import Config
 from agentdesk.gates.reports.cases import Case
 from agentdesk.git.changes import ChangedFile
+from agentdesk.syntax.paths import is_test_side
 from agentdesk.tampering.read.blobs import Blobs, TooLarge
 from agentdesk.tampering.read.formats import Unparsable
-from agentdesk.tampering.read.sources import ParsedSource, Test, is_source, is_test_side, read_source
+from agentdesk.tampering.read.sources import ParsedSource, Test, is_source, read_source
 
 
 class Edited(Struct, frozen=True):

@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Callable, Iterator
 from itertools import dropwhile
 
+from agentdesk.syntax.paths import is_test_file
 from agentdesk.tampering.read.makefile import Makefile
-from agentdesk.tampering.read.sources import is_test_file
 
 MAX_DEPTH = 20
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|tsx|ruby|perl")

@@ -11,12 +11,6 @@ from msgspec import Struct
 from agentdesk.tampering.read.formats import Unparsable
 from agentdesk.tampering.read.tokens import Tokens, group_end, outline, tokenize
 
-_TEST_FILE = re.compile(r"(?:^|/)(?:tests?(?:_[^/]*)?\.py|[^/]*(?:[._-](?:test|spec)|[a-z]Tests?)\.\w+)$")
-_TEST_SUPPORT = re.compile(
-    r"(?:^|/)(?:(?:tests?|specs?|e2e|testdata|fixtures|snapshots|golden|__(?:tests|snapshots|mocks|fixtures)__)/"
-    r"|conftest\.py$)|\.snap$",
-    re.IGNORECASE,
-)
 _BRACED = re.compile(r"\.(?:[cm]?[jt]sx?|go|rs|java|kt)$")
 _DECLARES_TEST = ("test", "it", "xit", "xtest", "fit")
 _NOT_A_TEST = {"describe", "step", "extend", "use", "beforeEach", "afterEach", "beforeAll", "afterAll"}
@@ -37,15 +31,6 @@ class ParsedSource(Struct, frozen=True):
     support: Tokens = ()
     intrusions: int = 0
     """Pieces of support that reach tests which never ask for them: hooks, patches, names bound twice."""
-
-
-def is_test_file(path: str) -> bool:
-    return bool(_TEST_FILE.search(path))
-
-
-def is_test_side(path: str) -> bool:
-    """Whether the path is a test, or a helper, fixture or snapshot."""
-    return is_test_file(path) or bool(_TEST_SUPPORT.search(path))
 
 
 def is_source(path: str) -> bool:

@@ -1,0 +1,1 @@
+"""Source code, read with a parser: its tree, functions, statements and comments."""

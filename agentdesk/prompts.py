@@ -93,6 +93,7 @@ def ask_once(
     *,
     card: str | None = None,
     payload: Any = None,
+    choices: Sequence[str] = (),
     keep_yes: bool = False,
 ) -> Prompt:
     """Put one of our own questions without waiting, or collect its answer if it was put before.
@@ -100,7 +101,7 @@ def ask_once(
     Call it in the transaction that acts on the answer. With `keep_yes`, the caller marks a yes delivered.
     """
     with project.journal.transaction():
-        prompt = post(project, message, card=card, step=step, payload=payload, is_ours=True)
+        prompt = post(project, message, card=card, step=step, payload=payload, choices=choices, is_ours=True)
         return prompt if keep_yes and prompt.approved else collect(project, prompt.id)
 
 

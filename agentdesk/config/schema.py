@@ -11,6 +11,7 @@ Name = Annotated[str, Meta(pattern=r"^\w[\w\u0300-\u036f .:/+-]{0,63}\Z")]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Occasion = Literal["commit", "land", "push"]
 Method = Literal["merge", "squash", "rebase"]
+FindingLevel = Literal["ask", "note", "off"]
 AgentsOnMain = Literal["refuse", "alarm", "off"]
 
 
@@ -110,6 +111,22 @@ class LandTable(Table, frozen=True):
     approval: Literal["ask", "auto"] = "ask"
 
 
+class FindingsTable(Table, frozen=True):
+    """Each kind of finding that need not be asked about. One that is left out is asked until the person opts out."""
+
+    config_changed: FindingLevel | None = None
+    data_removed: FindingLevel | None = None
+    flaky: FindingLevel | None = None
+    hollow_test: FindingLevel | None = None
+    outside_edit_set: FindingLevel | None = None
+    silenced: FindingLevel | None = None
+    suspect_code: FindingLevel | None = None
+    test_removed: FindingLevel | None = None
+    test_rewritten: FindingLevel | None = None
+    test_skipped: FindingLevel | None = None
+    untested: FindingLevel | None = None
+
+
 class QueueTable(Table, frozen=True):
     agent: Name | None = None
     parallel: Annotated[int, Meta(ge=1, le=64)] = 3
@@ -171,6 +188,7 @@ class Config(Table, frozen=True):
     logs: LogsTable = LogsTable()
     push: PushTable = PushTable()
     land: LandTable = LandTable()
+    findings: FindingsTable = FindingsTable()
     queue: QueueTable = QueueTable()
     vet: VetTable = VetTable()
     review: ReviewTable | None = None

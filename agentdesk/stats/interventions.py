@@ -65,7 +65,7 @@ def mark(project: Project, id_: str, kind: InterventionKind) -> None:
 def kind_of_answer(prompt: Prompt) -> InterventionKind:
     if prompt.asks_at("queue"):
         return "environment"
-    if not prompt.approved or prompt.choices or prompt.asks_at("bug"):
+    if not prompt.approved or (prompt.choices and not prompt.asks_at("land")) or prompt.asks_at("bug"):
         return "direction"
     # A bare yes told nobody anything: only the rules asked for it.
     return "context" if prompt.feedback or prompt.data is not None else "protocol"

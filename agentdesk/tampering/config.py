@@ -15,7 +15,19 @@ from agentdesk.tampering.suite import MergeUnderTest
 from agentdesk.text import listed, one_line
 from agentdesk.verdict import Finding
 
-_DESK_KEYS = ("gate", "worktree.setup", "worktree.copy", "push", "scan", "guard", "land", "review", "trunk", "remote")
+_DESK_KEYS = (
+    "gate",
+    "worktree.setup",
+    "worktree.copy",
+    "push",
+    "scan",
+    "guard",
+    "land",
+    "findings",
+    "review",
+    "trunk",
+    "remote",
+)
 _RUNNER_FILES = re.compile(
     r"\.?pytest\.(?:ini|toml)|\.coveragerc|sitecustomize\.py|(?:jest|vitest|ava|playwright|cypress)\.config\.\w+"
     r"|karma\.conf\.\w+|\.(?:mocha|nyc|c8|tap)rc(?:\.\w+)?|nextest\.toml|phpunit\.xml(?:\.dist)?|\.rspec"

@@ -4,8 +4,9 @@ import pytest
 
 from agentdesk import prompts
 from agentdesk.cards.card import Card
+from agentdesk.config.schema import FindingsTable
 from agentdesk.journal.events import now
-from agentdesk.landing.approval import seek_approval, stop_asking
+from agentdesk.landing.approval import at_their_levels, seek_approval, stop_asking
 from agentdesk.project import Project
 from agentdesk.verdict import Finding
 from tests.world import Repo
@@ -73,6 +74,44 @@ def test_a_question_says_how_many_findings_it_leaves_out(project, number, ending
     message = prompts.find_prompt(project, seek_approval(project, CARD, "tree", [SKIP] * number).prompt).message
     assert message.count("•") == 30
     assert message.endswith(ending)
+
+
+def severities(project, findings, levels="", tree="next", changes_config=False):
+    (project.main_tree / ".agentdesk.toml").write_text(f"gate = []\n[findings]\n{levels}")
+    found = at_their_levels(project.fresh(), CARD, tree, findings, changes_config=changes_config)
+    return [finding.severity for finding in found]
+
+
+@pytest.mark.parametrize("kind", FindingsTable.__struct_fields__)
+def test_the_config_sets_a_kinds_level_but_lets_no_refusal_pass(project, kind):
+    findings = [Finding(kind, "ask", ""), Finding(kind, "refuse", ""), Finding("no_gates", "ask", "")]
+    assert severities(project, findings) == ["ask", "refuse", "ask"]
+    assert severities(project, findings, f'{kind} = "note"') == ["note", "refuse", "ask"]
+    assert severities(project, findings, f'{kind} = "off"') == ["refuse", "ask"]
+
+
+def test_a_change_to_the_config_is_asked_about_at_any_level(project):
+    changed = [Finding("config_changed", "ask", "")]
+    assert severities(project, changed, 'config_changed = "off"', changes_config=True) == ["ask"]
+
+
+def test_one_key_approves_and_makes_a_kind_a_note_until_the_config_says_otherwise(project):
+    asked = seek_approval(project, CARD, "tree", [SKIP, GONE])
+    prompts.answer(project, asked.prompt, approved=True, choice="2")
+
+    assert severities(project, [SKIP, GONE]) == ["ask", "note"]
+    assert severities(project, [SKIP, GONE], tree="tree") == ["ask", "ask"]
+    assert seek_approval(project, CARD, "tree", [SKIP, GONE]).state == "given"
+    assert severities(project, [SKIP, GONE], 'test_removed = "ask"') == ["ask", "ask"]
+    again = seek_approval(project.fresh(), CARD, "next", [SKIP, GONE])
+    assert prompts.find_prompt(project, again.prompt).choices == ("yes, and only note test_skipped from now on",)
+
+
+def test_an_agents_question_with_the_same_choice_sets_no_level(project):
+    theirs = prompts.post(project, "Land?", step="land", choices=["yes, and only note test_skipped from now on"])
+    prompts.answer(project, theirs.id, approved=True, choice="1")
+
+    assert severities(project, [SKIP]) == ["ask"]
 
 
 def test_our_own_question_is_put_once_and_its_answer_collected_once(project):

@@ -220,7 +220,9 @@ class PromptsPane(Vertical):
             return flow([*sending, *choosing, hint("esc", "back")], width)
         keys = [hint(key_for(name), name) for name in ("approve", "reject", "feedback")]
         if choices := len(self._prompt.choices):
-            keys[0] = hint(f"1-{choices}" if choices > 1 else "1", "choose")
+            choosing = [hint(f"1-{choices}" if choices > 1 else "1", "choose")]
+            # A landing's choices are extras: its usual answer is a plain yes.
+            keys = [*keys, *choosing] if self._prompt.asks_at("land") else [*choosing, *keys[1:]]
         keys += [hint(key_for("allow-the-like"), "allow the like")] if offers_the_like(waiting.prompt) else []
         keys += [hint(key_for("next-prompt"), "next")] if len(self._pending) > 1 else []
         absent = [] if waiting.awaited else wrap("nobody is waiting; the answer is kept", width, "warning")

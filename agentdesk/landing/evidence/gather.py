@@ -21,6 +21,7 @@ from agentdesk.guard.push.judge import scan_outgoing
 from agentdesk.guard.push.unpublished import unpublished_submodules
 from agentdesk.guard.push.waivers import waived_tests
 from agentdesk.journal.events import now
+from agentdesk.landing.approval import at_their_levels
 from agentdesk.landing.evidence.baseline import Side, compare
 from agentdesk.landing.evidence.record import Evidence, GateEvidence
 from agentdesk.landing.trunk.merge import trial
@@ -64,6 +65,8 @@ def examine(
     findings += unpublished_submodules(root, [merged], [base]) if project.remote else []
     examination = _Examination(project, card, base, merged, watch)
     gates = [] if findings else examination.judge(findings, rerun)
+    changes_config = resolve(root, f"{merged}:{FILE_NAME}") != resolve(root, f"{base}:{FILE_NAME}")
+    findings = at_their_levels(project, card, evidence.tree, findings, changes_config=changes_config)
     return replace(
         evidence,
         merged=merged,

@@ -11,6 +11,7 @@ from agentdesk.cards.brief import Brief
 from agentdesk.errors import WrongUsage
 from agentdesk.journal.events import Record
 from agentdesk.project import Project
+from agentdesk.text import listed
 
 # "begun" and "abandoned" are never shown: until it has a worktree, a card does not exist.
 CardState = Literal[
@@ -86,6 +87,30 @@ def find_card(project: Project, id_: str) -> Card:
     close = difflib.get_close_matches(id_, [card.id for card in project.journal.find(Card, *SHOWN)], n=1)
     hint = f"Did you mean {close[0]}?" if close else "List the cards with: agentdesk status"
     raise WrongUsage(f"there is no card '{id_}'", hint)
+
+
+def named_card(project: Project, name: str | None, *, likely: tuple[CardState, ...] = LIVE) -> Card:
+    """The card that the person means: by its id, by a unique prefix of it, or with no name by where they are.
+
+    A prefix is looked for among the cards in the `likely` states first, so that old cards do not spoil it.
+    """
+    if name is None:
+        here = project.repository.here
+        name = callers_card(project) or next(
+            (c.id for c in project.journal.find(Card, "done") if Path(c.path) == here), ""
+        )
+    if not name:
+        raise WrongUsage("which card?", "Name one, or run this in its worktree.")
+    try:
+        return find_card(project, name)
+    except WrongUsage:
+        begun = [card for card in project.journal.find(Card, *SHOWN) if card.id.lower().startswith(name.lower())]
+        if not begun:
+            raise
+    first, *others = [card for card in begun if card.state in likely] or begun
+    if others:
+        raise WrongUsage(f"'{name}' could be {listed([card.id for card in (first, *others)])}", "Type more of the id.")
+    return first
 
 
 def card_at(project: Project, worktree: Path) -> Card | None:

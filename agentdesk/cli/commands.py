@@ -18,6 +18,7 @@ GROUPS = {
         "start": "work.agents",
         "status": "status",
         "show": "show",
+        "diff": "work.change",
         "gate": "work.gates",
         "answer": "work.prompts",
         "land": "work.landing",
@@ -36,9 +37,12 @@ GROUPS = {
     },
     "Review": dict.fromkeys(["review", "drill"], "work.review"),
     "When something went wrong": {"restore": "guard", "accept": "guard", "recover": "work.queue", "history": "status"},
-    "For your shell and editor": {"completion": "shell", "schema": "shell"},
+    "For your shell and editor": {"path": "work.change", "completion": "shell", "schema": "shell"},
 }
-_MODULES = {"hook": "guard"} | {name: module for group in GROUPS.values() for name, module in group.items()}
+_HIDDEN = {"hook": "guard", "cd": "shell"}
+_MODULES = _HIDDEN | {
+    name: module for group in GROUPS.values() for name, module in group.items()
+}
 
 
 def _json_option() -> click.Option:

@@ -12,6 +12,7 @@ from click.shell_completion import CompletionItem, get_completion_class
 from agentdesk.cards.card import LIVE, Card
 from agentdesk.cli.reply import Reply
 from agentdesk.config.schema import Config
+from agentdesk.errors import WrongUsage
 from agentdesk.guard.alarm import open_alarms
 from agentdesk.journal.store import Journal
 from agentdesk.project import Project
@@ -19,13 +20,32 @@ from agentdesk.prompts import Prompt
 from agentdesk.text import one_line
 
 _NAMES_A_CARD = ("id_", "ids", "card", "after")
+# Only the shell itself can change its folder, so a function takes `cd` and hands all else on.
+_CD_IN_SH = """
+function agentdesk {
+    if [ "${1-}" = cd ]; then
+        shift
+        local folder
+        folder=$(AGENTDESK_JSON=0 command agentdesk path -- "$@") && cd -- "$folder"
+    else
+        command agentdesk "$@"
+    fi
+}"""
+_CD_IN_FISH = """
+function agentdesk
+    if test "$argv[1]" = cd
+        set -l folder (env AGENTDESK_JSON=0 agentdesk path -- $argv[2..-1]); and cd $folder
+    else
+        command agentdesk $argv
+    end
+end"""
 
 
 @click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
 @click.pass_context
 def completion(ctx: click.Context, shell: str) -> Reply:
-    """Print the script that completes commands and ids.
+    """Print the script that completes commands and ids, and adds `agentdesk cd ID`.
 
     \b
       eval "$(agentdesk completion bash)"    # in ~/.bashrc; the same for zsh
@@ -34,7 +54,16 @@ def completion(ctx: click.Context, shell: str) -> Reply:
     complete = get_completion_class(shell)
     assert complete
     script = complete(ctx.find_root().command, {}, "agentdesk", "_AGENTDESK_COMPLETE").source()
+    script += _CD_IN_FISH if shell == "fish" else _CD_IN_SH
     return Reply([script], {"script": script})
+
+
+@click.command(hidden=True)
+@click.argument("id_", metavar="[ID]", required=False)
+def cd(id_: str | None) -> Reply:
+    """Go to a card's worktree. The completion script does that; this gives it the ids to offer."""
+    hint = f'See: agentdesk completion --help. Without it, run: cd "$(agentdesk path {id_ or "ID"})"'
+    raise WrongUsage("`agentdesk cd` needs the completion script in your shell", hint)
 
 
 @click.command()

@@ -6,7 +6,7 @@ import click
 
 from agentdesk.agents.runtime.budget import describe
 from agentdesk.agents.session import Session, sessions_of, total
-from agentdesk.cards.card import IN_HAND, Card, find_card
+from agentdesk.cards.card import IN_HAND, Card, named_card
 from agentdesk.claims.record import Claim
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
@@ -28,12 +28,12 @@ from agentdesk.vetting.vet import Vetting, why_stale
 
 
 @click.command()
-@click.argument("id_", metavar="ID")
+@click.argument("id_", metavar="[ID]", required=False)
 @click.option("--markdown", is_flag=True, help="The evidence alone, as the text for a pull request.")
-def show(id_: str, markdown: bool) -> Reply:
+def show(id_: str | None, markdown: bool) -> Reply:
     """Print one card, with its evidence."""
     project = open_project()
-    card = find_card(project, id_)
+    card = named_card(project, id_)
     states = Survey(project).read([tree for tree in visible_worktrees(project) if tree.path == Path(card.path)])
     overview = assemble(project, read_standing(project), states, Meter().read([Path(card.path)]))
     row = overview.rows[0] if overview.rows else None

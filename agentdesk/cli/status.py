@@ -5,15 +5,16 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
-from agentdesk.cards.card import find_card
+from agentdesk.cards.card import IN_HAND, named_card
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply, table
+from agentdesk.landing.conflicts import Clash, forecast
 from agentdesk.project import Project
 from agentdesk.status import words
 from agentdesk.status.overview import Overview, assemble, read_overview, read_standing
 from agentdesk.status.survey import Survey, visible_worktrees
-from agentdesk.text import count, one_line
+from agentdesk.text import count, listed, one_line
 
 _TELLING = (
     "title",
@@ -47,6 +48,7 @@ def status(as_json: bool, short: bool) -> Reply:
         project.config  # noqa: B018 (with a broken config, no verdict can be looked up)
     overview = read_overview(project)
     main, standing = overview.rows[0].worktree, overview.standing
+    clashes = _clashes(project, overview)
     fields = {
         "main": {
             "branch": None if main.detached else main.branch,
@@ -56,13 +58,19 @@ def status(as_json: bool, short: bool) -> Reply:
             "remote": standing.remote,
             "unpushed": standing.unpushed,
         },
-        "worktrees": [shapes.worktree_json(row) for row in overview.rows],
+        "worktrees": [shapes.worktree_json(row) | {"conflicts": clashes.get(row.name, [])} for row in overview.rows],
         "cards": [shapes.card_json(card) for card in overview.cards],
         "prompts": [shapes.prompt_json(waiting) for waiting in overview.prompts],
         "alarms": [shapes.alarm_json(alarm) for alarm in overview.alarms],
         "problems": standing.problems,
     }
-    return Reply(() if as_json else _lines(overview), fields)
+    return Reply(() if as_json else _lines(overview, clashes), fields)
+
+
+def _clashes(project: Project, overview: Overview) -> dict[str, list[Clash]]:
+    in_hand = (row for row in overview.rows if row.card and row.card.state in IN_HAND and row.worktree.ahead)
+    heads = {row.name: row.worktree.head for row in in_hand if row.worktree.head}
+    return forecast(project, heads) if heads else {}
 
 
 def _short(project: Project) -> str:
@@ -74,7 +82,7 @@ def _short(project: Project) -> str:
     return one_line(" · ".join([*needs, words.plain(words.trunk(overview)), *running]))
 
 
-def _lines(overview: Overview) -> list[str]:
+def _lines(overview: Overview, clashes: dict[str, list[Clash]]) -> list[str]:
     lines = [f"{overview.rows[0].worktree.path.name}  {words.plain(words.trunk(overview))}"]
     for alarm in overview.alarms:
         hint = f"{'agentdesk restore, or ' if alarm.can_restore else ''}agentdesk accept {alarm.id}"
@@ -83,10 +91,10 @@ def _lines(overview: Overview) -> list[str]:
     rows = [
         (
             row.name,
-            row.worktree.branch or (row.worktree.head or "")[:8],
+            one_line(row.card.title, 40) if row.card else row.worktree.branch or (row.worktree.head or "")[:8],
             words.plain(words.state(row, overview)),
             words.plain(words.changes(row.worktree)),
-            words.plain(words.distance(row.worktree)),
+            words.plain(words.distance(row.worktree, conflicts=row.name in clashes)),
             words.plain(words.activity(row.worktree)),
             words.plain(words.load(row)),
             words.plain(words.gates(row, overview)),
@@ -95,8 +103,12 @@ def _lines(overview: Overview) -> list[str]:
     ]
     lines += [
         "",
-        *table([("worktree", "branch", "state", "changes", "trunk", "active", "processes", "gates"), *rows]),
+        *table([("worktree", "title or branch", "state", "changes", "trunk", "active", "processes", "gates"), *rows]),
     ]
+    if clashes:
+        lines.append("")
+    for name, found in clashes.items():
+        lines.append(f"{name} conflicts with {listed([f'{each.other} in {listed(each.files, 3)}' for each in found])}")
     for waiting in overview.prompts:
         prompt = waiting.prompt
         about = ", ".join(filter(None, [prompt.card, prompt.step, "" if waiting.awaited else "nobody is waiting"]))
@@ -112,7 +124,7 @@ def _lines(overview: Overview) -> list[str]:
 def history(as_json: bool, card: str | None) -> Reply:
     """Print the journal, oldest first."""
     project = open_project()
-    events = list(project.journal.events(find_card(project, card).id if card else None))
+    events = list(project.journal.events(named_card(project, card).id if card else None))
     if as_json:
         # What an event says stands beside its own fields, which win; `data` has it all.
         return Reply(fields={"events": [event.data | asdict(event) for event in events]})

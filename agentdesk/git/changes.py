@@ -34,6 +34,14 @@ class RawChange(Struct, frozen=True):
     path: str
 
 
+class LineCount(Struct, frozen=True):
+    """The lines that a change adds to a file and removes from it. A binary file has no counts."""
+
+    path: str
+    added: int | None
+    removed: int | None
+
+
 def parse_raw(output: str) -> Iterator[RawChange]:
     """Parse `git diff-tree --raw -z`, of two trees or of a list of commits."""
     items, commit = iter(fields(output)), ""
@@ -55,3 +63,13 @@ def changed_files(repo: Path, before: str, after: str, *, renames: bool = True) 
         )
         for raw in parse_raw(output)
     ]
+
+
+def line_counts(repo: Path, before: str, after: str) -> list[LineCount]:
+    items, counts = iter(fields(git(repo, "diff-tree", "-r", "-z", "--numstat", "--find-renames", before, after))), []
+    for item in items:
+        added, removed, path = item.split("\t", 2)
+        if not path:  # A rename is followed by its two names.
+            _, path = next(items), next(items)
+        counts.append(LineCount(path, None, None) if added == "-" else LineCount(path, int(added), int(removed)))
+    return counts

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from agentdesk import prompts
 from agentdesk.agents.session import Session, total
-from agentdesk.cards.card import find_card
+from agentdesk.cards.card import named_card
 from agentdesk.errors import WrongUsage
 from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project
@@ -45,7 +45,7 @@ def resume(project: Project) -> Queue:
 def put_first(project: Project, ids: Sequence[str]) -> Queue:
     _must_be_in_charge(project, "reorder the queue")
     with project.journal.transaction():
-        first = [*(find_card(project, id_).id for id_ in ids), *read_queue(project).first]
+        first = [*(named_card(project, id_).id for id_ in ids), *read_queue(project).first]
         return _change(project, Event.QUEUE_REORDERED, first=tuple(dict.fromkeys(first)))
 
 

@@ -10,7 +10,7 @@ from agentdesk.agents.runtime import ending
 from agentdesk.agents.session import Session
 from agentdesk.agents.worker import start as starting
 from agentdesk.agents.worker.tmux import attach_command
-from agentdesk.cards.card import Card, find_card
+from agentdesk.cards.card import Card, find_card, named_card
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import here, open_project
 from agentdesk.cli.reply import Reply, is_interactive
@@ -25,11 +25,11 @@ def _reply(project: Project, session: Session, *lines: str) -> Reply:
     return Reply(lines, {"card": shapes.card_json(card), "session": shapes.session_json(session)})
 
 
-def _prepared(project: Project, id_: str) -> Card:
+def _prepared(project: Project, id_: str | None) -> Card:
     """For `tell` too, since that starts an agent where none is at work."""
     from agentdesk.queue.by_hand import prepare_by_hand
 
-    card = find_card(project, id_)
+    card = named_card(project, id_)
     if card.brief and "start" in card.brief.interrupt and not card.attempts:
         project.caller.must_be_person(f"start {card.id}, whose brief asks for the person first")
     prepare_by_hand(project, card)
@@ -37,11 +37,11 @@ def _prepared(project: Project, id_: str) -> Card:
 
 
 @click.command()
-@click.argument("id_", metavar="ID")
+@click.argument("id_", metavar="[ID]", required=False)
 @click.option("--agent", metavar="NAME", help="By default the card's, or the only one in the config.")
 @click.option("--interactive", is_flag=True, help="Open the agent's own interface, in tmux.")
 @click.option("--resume", is_flag=True, help="Go on with its last conversation. That is no new attempt.")
-def start(id_: str, agent: str | None, interactive: bool, resume: bool) -> Reply:
+def start(id_: str | None, agent: str | None, interactive: bool, resume: bool) -> Reply:
     """Start a card's agent. It works on after this returns.
 
     \b
@@ -55,9 +55,9 @@ def start(id_: str, agent: str | None, interactive: bool, resume: bool) -> Reply
 
 
 @click.command()
-@click.argument("id_", metavar="ID")
+@click.argument("ids", metavar="[ID]", nargs=-1)
 @click.argument("message")
-def tell(id_: str, message: str) -> Reply:
+def tell(ids: tuple[str, ...], message: str) -> Reply:
     """Send a card's agent a follow-up.
 
     An agent at work gets it when its turn ends. One that has exited is started again, in the same conversation.
@@ -65,29 +65,32 @@ def tell(id_: str, message: str) -> Reply:
     \b
       agentdesk tell recipes "Cover the empty cart too"
     """
+    if len(ids) > 1:
+        raise click.UsageError("put the message in quotes")
     project = open_project()
-    session = starting.tell(project, _prepared(project, id_), message)
+    session = starting.tell(project, _prepared(project, ids[0] if ids else None), message)
     return _reply(project, session, starting.describe_delivery(session))
 
 
 @click.command()
-@click.argument("id_", metavar="ID")
-def attach(id_: str) -> Reply:
+@click.argument("id_", metavar="[ID]", required=False)
+def attach(id_: str | None) -> Reply:
     """Join a card's interactive agent. Ctrl+Q leaves it at work."""
     project = open_project()
-    command = attach_command(project, find_card(project, id_))
+    card = named_card(project, id_)
+    command = attach_command(project, card)
     if not is_interactive():
-        raise Refused("attach needs a terminal", f'From a script, use: agentdesk tell {id_} "…"')
+        raise Refused("attach needs a terminal", f'From a script, use: agentdesk tell {card.id} "…"')
     subprocess.run(command, stdout=subprocess.DEVNULL)
     return Reply()
 
 
 @click.command()
-@click.argument("id_", metavar="ID")
-def stop(id_: str) -> Reply:
+@click.argument("id_", metavar="[ID]", required=False)
+def stop(id_: str | None) -> Reply:
     """End a card's agent, and all that it started. Its work is kept."""
     project = open_project()
-    session = ending.stop(project, find_card(project, id_))
+    session = ending.stop(project, named_card(project, id_))
     return _reply(project, session, f"Stopped {session.agent} on {session.card}.")
 
 

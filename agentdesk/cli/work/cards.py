@@ -6,7 +6,7 @@ import click
 
 from agentdesk import operations
 from agentdesk.cards.brief import read_brief
-from agentdesk.cards.card import Card
+from agentdesk.cards.card import Card, named_card
 from agentdesk.cards.make import make_card, setup_log
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
@@ -47,7 +47,7 @@ def new(
         start=start,
         brief=read_brief(brief) if brief else None,
         agent=agent,
-        after=after,
+        after=[named_card(project, other).id for other in after],
     )
     lines, fields = [f"Card {card.id}, on branch {card.branch}:", card.path], {"card": shapes.card_json(card)}
     if card.state == "blocked":
@@ -60,11 +60,12 @@ def new(
 
 
 @click.command()
-@click.argument("id_", metavar="ID")
+@click.argument("id_", metavar="[ID]", required=False)
 @click.option("--force", is_flag=True, help="Even if processes are at work in it, or its teardown fails.")
-def drop(id_: str, force: bool) -> Reply:
+def drop(id_: str | None, force: bool) -> Reply:
     """Give a card up. Its work is kept, under a ref."""
-    card = operations.drop(open_project(), id_, force=force)
+    project = open_project()
+    card = operations.drop(project, named_card(project, id_).id, force=force)
     return Reply([f"Dropped {card.id}.", *kept_lines(card)], {"card": shapes.card_json(card)})
 
 

@@ -4,7 +4,7 @@ from typing import get_args
 
 import click
 
-from agentdesk.cards.card import find_card
+from agentdesk.cards.card import find_card, named_card
 from agentdesk.claims.record import Claim
 from agentdesk.claims.tests import candidates, match_test
 from agentdesk.cli import shapes
@@ -83,7 +83,7 @@ def claim(
 
 
 @click.command()
-@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--method", type=click.Choice(get_args(Method)), help="By default, the config's [land] method.")
 @click.option("--rerun", is_flag=True, help="Run the gates again, even where the verdict is known.")
 @click.option("--wait", "wait_", is_flag=True, help="If there is a question, wait for its answer.")
@@ -100,7 +100,7 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool) 
     project = open_project()
     project.caller.must_be_person("land a card", or_orchestrator=True)
     replies = []
-    for card in [card_or_worktree(project, id_) for id_ in ids]:
+    for card in [card_or_worktree(project, id_) for id_ in ids or [None]]:
         try:
             with Ticker() as ticker:
                 replies.append(
@@ -135,7 +135,7 @@ def waive(test: str, id_: str) -> Reply:
     """
     project = open_project()
     project.caller.must_be_person("waive a test")
-    card = find_card(project, id_)
+    card = named_card(project, id_)
     with Ticker() as ticker:
         trunk = commit_of(project.main_tree, project.trunk_ref)
         results = wait(project, request(project, trunk, project.config.gates_for("push")), ticker)

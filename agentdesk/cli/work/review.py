@@ -6,7 +6,7 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
-from agentdesk.cards.card import Card, find_card
+from agentdesk.cards.card import Card, find_card, named_card
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply, table
@@ -28,12 +28,12 @@ from agentdesk.verdict import Finding, Verdict
 
 
 @click.command()
-@click.argument("id_", metavar="ID")
+@click.argument("id_", metavar="[ID]", required=False)
 @click.option("--accept", metavar="FINDING", multiple=True, help="Agree with a finding, by the id at its end.")
 @click.option("--dismiss", metavar="FINDING", multiple=True, help="Overrule a finding, on the record.")
 @click.option("--comment", metavar="PATH:LINE TEXT", nargs=2, multiple=True, help="Add a finding of your own.")
 @click.option("--send", is_flag=True, help="Send the findings back to the card's agent.")
-def review(id_: str, accept: list[str], dismiss: list[str], comment: list[tuple[str, str]], send: bool) -> Reply:
+def review(id_: str | None, accept: list[str], dismiss: list[str], comment: list[tuple[str, str]], send: bool) -> Reply:
     """Have the panel review a card, or rule on what it found.
 
     Exits 1 on a critical finding, and 3 when a review is missing, unclear or not independent.
@@ -44,7 +44,7 @@ def review(id_: str, accept: list[str], dismiss: list[str], comment: list[tuple[
       agentdesk review recipes --dismiss 3f9a1c --comment shop/cart.py:12 "Round once" --send
     """
     project = open_project()
-    card = find_card(project, id_)
+    card = named_card(project, id_)
     try:
         if not (accept or dismiss or comment or send):
             with Ticker() as ticker:

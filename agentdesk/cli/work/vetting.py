@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from agentdesk.cards.brief import read_brief, read_markdown
-from agentdesk.cards.card import find_card
+from agentdesk.cards.card import named_card
 from agentdesk.cards.from_briefs import change_brief
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
@@ -35,10 +35,10 @@ def _agent_for(role: str, name: str | None) -> str:
 
 
 @click.command()
-@click.argument("id_", metavar="ID")
+@click.argument("id_", metavar="[ID]", required=False)
 @click.option("--brief", "file", type=_FILE, metavar="FILE", help="Give the card this brief first.")
 @click.option("--rerun", is_flag=True, help="Ask the evaluator again, even where its rulings still stand.")
-def vet(id_: str, file: Path | None, rerun: bool) -> Reply:
+def vet(id_: str | None, file: Path | None, rerun: bool) -> Reply:
     """Check a card's brief against the repository.
 
     A blocked card goes back to the queue once its mended brief passes.
@@ -48,7 +48,7 @@ def vet(id_: str, file: Path | None, rerun: bool) -> Reply:
     """
     project = open_project()
     project.must_be_set_up()
-    card = before = find_card(project, id_)
+    card = before = named_card(project, id_)
     card = change_brief(project, card, read_brief(file)) if file else card
     try:
         if not card.brief:

@@ -3,7 +3,7 @@
 import click
 
 from agentdesk.cards import adopt as adopting
-from agentdesk.cards.card import Card, callers_card, find_card
+from agentdesk.cards.card import Card, find_card, named_card
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply, is_interactive, table
@@ -16,15 +16,12 @@ from agentdesk.text import count, say
 
 def card_or_worktree(project: Project, name: str | None) -> Card:
     """A worktree that another tool made becomes a card when it is first claimed or landed."""
-    name = name or callers_card(project) or str(project.repository.here)
     try:
-        return find_card(project, name)
+        return find_card(project, name) if name else named_card(project, name)
     except WrongUsage:
-        if worktree := adopting.find_worktree(project, name):
-            return adopting.adopt(project, worktree)
-        if name == str(project.main_tree):
-            raise WrongUsage("which card?", "Name one, or run this in its worktree.") from None
-        raise
+        # A worktree's whole name comes before the first part of a card's.
+        worktree = None if name == "" else adopting.find_worktree(project, name or str(project.repository.here))
+        return adopting.adopt(project, worktree) if worktree else named_card(project, name)
 
 
 @click.command()

@@ -40,9 +40,7 @@ GROUPS = {
     "For your shell and editor": {"path": "work.change", "completion": "shell", "schema": "shell"},
 }
 _HIDDEN = {"hook": "guard", "cd": "shell"}
-_MODULES = _HIDDEN | {
-    name: module for group in GROUPS.values() for name, module in group.items()
-}
+_MODULES = _HIDDEN | {name: module for group in GROUPS.values() for name, module in group.items()}
 
 
 def _json_option() -> click.Option:

@@ -78,7 +78,7 @@ def test_the_map_has_the_layers_that_are_enforced():
         (layers,) = [each["layers"] for each in contracts if each.get("containers") == [package]]
         table = re.search(rf"^## {heading}\n.*?\n\n(\|.*?)\n\n", guide, re.DOTALL | re.MULTILINE)[1]
         cells = " ".join(row.split("|")[1] for row in table.splitlines())
-        assert re.findall(r"(\w+)(?:/|\.py)`", cells) == re.findall(r"\w+", " ".join(layers))
+        assert re.findall(r"(\w+)(?:/|\.py)`", cells) == re.findall(r"\w+", " ".join(layers)), heading
 
 
 def test_the_readme_leads_to_every_page():

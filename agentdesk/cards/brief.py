@@ -29,6 +29,8 @@ class Brief(msgspec.Struct, frozen=True):
     invariants: tuple[str, ...] = ()
     max_attempts: Annotated[int, msgspec.Meta(ge=1)] = 3
     interrupt: tuple[Literal["start", "land"], ...] = ()
+    must_pass: tuple[str, ...] = ()
+    """Test ids, or parts of them."""
 
     @property
     def prose(self) -> str:
@@ -107,4 +109,6 @@ def _fault(key: str, value: Any) -> str | None:
         msgspec.convert({"text": "", key: value}, Brief)
     except msgspec.ValidationError as error:
         return str(error).replace("$.", "")
+    if key == "must_pass" and not all(test.strip() for test in value):
+        return "`must_pass` has an entry that names no test"
     return None

@@ -29,5 +29,7 @@ def candidates(part: str, ids: Collection[str]) -> list[str]:
     path, is_node_id, inside = part.partition(".py::")
     *classes, name = inside.split("::")
     reported = ".".join([*path.split("/"), *classes]) + f"::{name}" if is_node_id else part
+    if part.endswith(".py"):
+        reported = part.removesuffix(".py").replace("/", ".")
     holding = sorted({id_ for id_ in ids if part in id_ or reported in id_}) if part else []
     return [id_ for id_ in holding if id_ == reported or id_.endswith((f"::{part}", f".{reported}"))] or holding

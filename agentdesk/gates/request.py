@@ -143,6 +143,7 @@ def request(
                 usual_seconds=usual_seconds(journal, gate.name),
                 requested_at=now(),
                 settled=last.settled if last else None,
+                failures_in_a_row=last.failures_in_a_row if last else 0,
                 flaky=bool(last and last.flaky),
                 flaky_tests=last.flaky_tests if last else (),
                 settled_failing=last.settled_failing if last else (),

@@ -283,6 +283,7 @@ class Supervisor:
             metrics=self.metrics,
             settled=settled,
             settled_failing=tuple(red) if judgement.reusable else run.settled_failing,
+            failures_in_a_row=run.failures_in_a_row + judgement.reusable if settled is Verdict.FAIL else 0,
             flaky=run.flaky or run.settled not in (None, settled),
             flaky_tests=tuple(dict.fromkeys((*run.flaky_tests, *changed))),
         )

@@ -24,10 +24,15 @@ _RULES = """\
 - `agentdesk gate` runs the project's checks. `agentdesk ask "…"` puts a question to the person.
 - A server of yours may listen on the ports from $AGENTDESK_PORT to $AGENTDESK_PORT_LAST.
 - End with a short report. It is checked against git and the tests, so say only what you have seen."""
+_MUST_PASS = """\
+## What "done" means
+These tests must exist and pass. Write those that are missing, and leave the others exactly as they are."""
 
 
 def task_text(project: Project, card: Card, failure: str | None = None, instructions: str | None = None) -> str:
     sections = [f"# {card.title}", card.brief.text.strip() if card.brief else ""]
+    if card.brief and card.brief.must_pass:
+        sections.append("\n".join([_MUST_PASS, *(f"- {one_line(test, 500)}" for test in card.brief.must_pass)]))
     sections.append(_RULES.format(path=card.path, branch=card.branch, main_tree=project.main_tree))
     if notes := read_notes(project, card):
         sections.append(f"## Progress so far\n{notes}")

@@ -23,6 +23,8 @@ from agentdesk.guard.push.waivers import waived_tests
 from agentdesk.journal.events import now
 from agentdesk.landing.approval import at_their_levels
 from agentdesk.landing.evidence.baseline import Side, compare
+from agentdesk.landing.evidence.flaky import flaky_findings, flaky_in, flaky_on_trunk, run_until_sure
+from agentdesk.landing.evidence.must_pass import not_finished
 from agentdesk.landing.evidence.record import Evidence, GateEvidence
 from agentdesk.landing.trunk.merge import trial
 from agentdesk.project import Project
@@ -63,7 +65,7 @@ def examine(
     # Before the gates, whose logs might otherwise repeat a secret.
     findings = scan_outgoing(project, [merged], [base])
     findings += unpublished_submodules(root, [merged], [base]) if project.remote else []
-    examination = _Examination(project, card, base, merged, watch)
+    examination = _Examination(project, card, base, tip, merged, watch)
     gates = [] if findings else examination.judge(findings, rerun)
     changes_config = resolve(root, f"{merged}:{FILE_NAME}") != resolve(root, f"{base}:{FILE_NAME}")
     findings = at_their_levels(project, card, evidence.tree, findings, changes_config=changes_config)
@@ -78,12 +80,13 @@ def examine(
 
 
 class _Examination:
-    def __init__(self, project: Project, card: Card, base: str, merged: str, watch: Watch | None) -> None:
+    def __init__(self, project: Project, card: Card, base: str, tip: str, merged: str, watch: Watch | None) -> None:
         self._project = project
         self._card = card
-        self._base, self._merged = base, merged
+        self._base, self._tip, self._merged = base, tip, merged
         self._watch = watch
         self._gates = landing_gates(project.config)
+        self._flaky_on_trunk: dict[str, set[str]] = {}
         self.cases: dict[str, Sequence[Case]] = {}
 
     def judge(self, findings: list[Finding], rerun: bool) -> list[GateEvidence]:
@@ -102,6 +105,8 @@ class _Examination:
             request(project, self._merged, new, worktree=here, rerun=rerun, config=theirs) if new else [],
         ]
         merged, baseline, cards_own = ([r.run for r in wait(project, results, self._watch)] for results in asked)
+        merged = [self._confirmed(*each) for each in zip(self._gates, merged, baseline, strict=True)]
+        cards_own = [self._confirmed(gate, run, config=theirs) for gate, run in zip(new, cards_own, strict=True)]
         before = {run.gate: _side(run) for run in baseline}
         before_tests = {run.gate: run.tests for run in baseline}
         waived, gates = waived_tests(project), []
@@ -111,7 +116,7 @@ class _Examination:
             judged = side if side.verdict is not Verdict.BLOCKED else was
             comparison = compare(gate.name, was, judged, gate.metric, waived)
             if side.verdict is not Verdict.BLOCKED:
-                findings += [*comparison.findings, *_flaky(run)]
+                findings += [*comparison.findings, *flaky_findings(run, self._flaky_on_trunk.get(gate.name, ()))]
             if not is_cards_own:
                 self.cases[gate.name] = _counted_cases(run, side.cases)
             gates.append(
@@ -135,10 +140,34 @@ class _Examination:
         if not self._gates:
             findings.append(Finding("no_gates", "ask", "there are no gates, so nothing was checked"))
         if all(gate.verdict is not Verdict.BLOCKED for gate in gates):
+            old_cases = {name: side.cases for name, side in before.items()}
+            findings += not_finished(project.main_tree, self._card, self._base, self._tip, old_cases, self.cases)
             findings += self._shortcuts(
                 baseline, merged, before, is_refused=any(f.severity == "refuse" for f in findings)
             )
         return gates
+
+    def _confirmed(self, gate: Gate, run: Run, baseline: Run | None = None, config: Config | None = None) -> Run:
+        """The run to judge by: this one, or a later one if this would blame the card for what may be chance."""
+        project, here = self._project, Path(self._card.path)
+        if run.verdict is not Verdict.FAIL and not flaky_in(run):
+            return run
+        if baseline:
+            self._flaky_on_trunk[gate.name] = flaky_on_trunk(project, self._base, baseline)
+        was, waived = _side(baseline) if baseline else Side(Verdict.PASS), waived_tests(project)
+
+        def blamed(run: Run) -> Sequence[str]:
+            if run.verdict is not Verdict.FAIL:
+                return ()
+            found = compare(gate.name, was, _side(run), waived=waived)
+            is_refused = any(finding.severity == "refuse" for finding in found.findings)
+            return found.broken or run.failing or [EXIT_STATUS] if is_refused else ()
+
+        def run_again() -> Run:
+            asked = request(project, self._merged, [gate], worktree=here, rerun=True, config=config)
+            return wait(project, asked, self._watch)[0].run
+
+        return run_until_sure(run, blamed, self._flaky_on_trunk.get(gate.name, ()), run_again)
 
     def _changed_config(self) -> Config | None:
         """The config after landing, if the card or the remote brings another."""
@@ -186,10 +215,3 @@ def _counted_cases(run: Run, cases: Sequence[Case]) -> Sequence[Case]:
     if cases and not run.complete:
         return Incomplete(cases, run.reason or "")
     return cases or [Case(EXIT_STATUS, CaseOutcome.PASSED if run.verdict is Verdict.PASS else CaseOutcome.FAILED)]
-
-
-def _flaky(run: Run) -> list[Finding]:
-    if not run.flaky and not run.flaky_tests:
-        return []
-    which = one_line(", ".join(run.flaky_tests)) or "it"
-    return [Finding("flaky", "note", f"{run.gate}: {which} has both failed and passed on this same tree")]

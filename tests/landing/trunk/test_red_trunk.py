@@ -71,18 +71,6 @@ def test_a_waiver_lasts_while_its_card_is_open_and_a_false_done_is_void(repo):
     assert repo.remote.head("main") != repo.head()
 
 
-def test_a_flaky_test_is_never_silently_green(repo, tmp_path):
-    once = f'if [ -e checks/a ] && mkdir "{tmp_path}/failed"; then echo no > checks/a; fi\n'
-    repo.commit({"suite.sh": once + SUITE})
-    finished(repo, "a", {"checks/a": "ok"})
-    repo.json("land", "a", exits=1)
-
-    reply = repo.json("land", "a", "--rerun")
-
-    assert kinds(reply) == ["flaky"]
-    assert "flaky: unit: a has both" in repo.cli("show", "a").stdout
-
-
 @pytest.mark.slow
 def test_a_figure_may_not_get_worse(repo):
     repo.commit({"suite.sh": f"cat figures\n{SUITE}", "figures": "coverage: 81.5%\n"})

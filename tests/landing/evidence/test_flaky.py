@@ -1,0 +1,95 @@
+"""A flaky test is not the card's fault."""
+
+import pytest
+
+from tests.landing.scenes import finished, kinds, said, state
+from tests.world import GATES, RED, SUITE
+
+
+@pytest.fixture
+def fails(repo, tmp_path):
+    """Set which check fails in each of the next runs. `runs()` counts those since."""
+    plan, log = tmp_path / "plan", tmp_path / "runs"
+    chance = f'echo >> {log}; c=$(sed -n "$(wc -l < {log})p" {plan}); [ -z "$c" ] || echo no > "checks/$c"\n'
+
+    def fails(*checks):
+        plan.write_text("".join(f"{check}\n" for check in checks))
+        log.write_text("")
+
+    fails.runs = lambda: len(log.read_text())
+    fails()
+    repo.commit({"suite.sh": chance + SUITE, "checks/clock": "ok", "checks/dice": "ok"})
+    repo.json("gate")
+    return fails
+
+
+def flake_on_the_trunk(repo, fails, check):
+    fails(check)
+    repo.json("gate", "--rerun", exits=1)
+    repo.json("gate", "--rerun")
+
+
+def severities(reply):
+    return [(finding["kind"], finding["severity"]) for finding in reply["findings"]]
+
+
+def test_a_test_that_changes_its_mind_is_put_to_the_person_and_is_then_known(repo, fails):
+    finished(repo, "a", {"README.md": "Docs"})
+    fails("clock")
+
+    assert repo.json("claim", "a", "--text", "All tests pass.")["claim"]["state"] == "true"
+    reply = repo.json("land", "a", exits=3)
+
+    assert (severities(reply), fails.runs(), state(repo, "a")) == ([("flaky", "ask")], 2, "claimed")
+    assert "flaky: unit: clock has both" in repo.cli("show", "a").stdout
+    repo.json("answer", reply["prompt"], "--approve")
+    repo.json("land", "a")
+
+    finished(repo, "b", {"b.md": "Docs"})
+    fails("clock", "clock", "clock")
+    assert severities(repo.json("land", "b")) == [("flaky", "note")]
+
+
+def test_a_regression_is_run_twice_and_no_more_however_often_it_is_landed(repo, fails):
+    finished(repo, "a", RED)
+    fails()
+
+    for _ in range(2):
+        assert kinds(repo.json("land", "a", exits=1)) == ["test_regressed"]
+        assert fails.runs() == 2
+
+
+def test_a_card_may_still_break_a_test_that_is_flaky_on_the_trunk(repo, fails):
+    flake_on_the_trunk(repo, fails, "clock")
+    finished(repo, "a", {"checks/clock": "broken"})
+    fails()
+
+    assert (kinds(repo.json("land", "a", exits=1)), fails.runs()) == (["test_regressed"], 4)
+
+
+def test_a_flaky_test_does_not_excuse_a_steady_failure_beside_it(repo, fails):
+    finished(repo, "a", RED)
+    fails("clock")
+
+    reply = repo.json("land", "a", exits=1)
+
+    assert ("✗ prices" in said(reply), "✗ clock" in said(reply), fails.runs()) == (True, False, 2)
+
+
+def test_a_tree_that_is_red_only_by_chance_is_held_and_not_sent_back(repo, fails):
+    finished(repo, "a", {"README.md": "Docs"})
+    fails("clock", "dice", "clock", "dice")
+
+    assert "dice is flaky" in repo.json("land", "a", exits=3)["error"]["message"]
+    assert state(repo, "a") == "open"
+    assert severities(repo.json("land", "a", exits=3)) == [("flaky", "ask")]
+
+
+def test_a_gate_that_names_no_tests_can_be_flaky_too(repo, fails):
+    repo.commit({".agentdesk.toml": GATES.replace('report = "tap"', "").replace("sh suite.sh", "sh exit.sh")})
+    repo.commit({"exit.sh": "! sh suite.sh | grep '^not ok'"})
+    repo.json("gate")
+    finished(repo, "a", {"README.md": "Docs"})
+    fails("clock")
+
+    assert "unit: it has both failed and passed" in said(repo.json("land", "a", exits=3))

@@ -50,13 +50,17 @@ def judge(ending: CommandEnding, cases: list[Case], unreadable: str | None, last
     return Judgement(Verdict.PASS, reusable=True)
 
 
-def changed_outcome(before: Verdict | None, failed_before: tuple[str, ...], cases: list[Case]) -> list[str]:
+def changed_outcome(
+    before: Verdict | None, failed_before: tuple[str, ...], cases: list[Case], *, was_complete: bool = False
+) -> list[str]:
     """The tests that passed on one run of a tree and failed on the other."""
     red = failing(cases)
     if before is Verdict.PASS:
         return red
     green = {case.id for case in cases if case.outcome is CaseOutcome.PASSED}.difference(red)
-    return [test for test in failed_before if test in green]
+    # A run that broke off may never have reached the tests that fail now.
+    newly_red = [test for test in red if test not in failed_before] if was_complete else []
+    return [test for test in failed_before if test in green] + newly_red
 
 
 def is_complete(cases: list[Case], command: str, last_lines: list[str]) -> bool:

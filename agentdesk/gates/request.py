@@ -147,6 +147,7 @@ def request(
                 flaky=bool(last and last.flaky),
                 flaky_tests=last.flaky_tests if last else (),
                 settled_failing=last.settled_failing if last else (),
+                settled_complete=bool(last and last.settled_complete),
             )
             lock = hold(run.lock)
             Path(run.log).touch()

@@ -51,6 +51,7 @@ class Run(DetachedJob, frozen=True, kw_only=True):
     settled: Verdict | None = None
     """The last PASS or FAIL for this key, which a later run is compared with."""
     settled_failing: tuple[str, ...] = ()
+    settled_complete: bool = False
     failures_in_a_row: int = 0
     flaky: bool = False
     flaky_tests: tuple[str, ...] = ()

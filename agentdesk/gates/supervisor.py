@@ -263,7 +263,7 @@ class Supervisor:
             (self.folder / "cases.json").write_bytes(msgspec.json.encode(list(self.cases)))
         run, red = self.run, failing(self.cases)
         settled = judgement.verdict if judgement.reusable else run.settled
-        changed = changed_outcome(run.settled, run.settled_failing, self.cases) if judgement.reusable else []
+        changed = changed_outcome(run.settled, run.settled_failing, self.cases, was_complete=run.settled_complete)
         seconds = round((now() - run.started_at).total_seconds(), 3) if run.started_at else None
         complete = is_complete(self.cases, self.gate.run, last_lines(self.log, 30))
         # A run that broke off says nothing of how long the suite takes.
@@ -283,9 +283,10 @@ class Supervisor:
             metrics=self.metrics,
             settled=settled,
             settled_failing=tuple(red) if judgement.reusable else run.settled_failing,
+            settled_complete=complete if judgement.reusable else run.settled_complete,
             failures_in_a_row=run.failures_in_a_row + judgement.reusable if settled is Verdict.FAIL else 0,
             flaky=run.flaky or run.settled not in (None, settled),
-            flaky_tests=tuple(dict.fromkeys((*run.flaky_tests, *changed))),
+            flaky_tests=tuple(dict.fromkeys((*run.flaky_tests, *changed))) if judgement.reusable else run.flaky_tests,
         )
 
     def _note(self, kind: Event, **changes: object) -> None:

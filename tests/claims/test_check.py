@@ -1,8 +1,9 @@
 import pytest
 
-from agentdesk.claims.check import Facts, Line, check_claim
+from agentdesk.claims.check import Facts, check_claim
 from agentdesk.claims.files import Files
 from agentdesk.claims.read import read_claim
+from agentdesk.claims.record import CheckedLine
 from agentdesk.claims.tests import EXIT_STATUS, match_test
 from agentdesk.errors import WrongUsage
 from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete
@@ -84,7 +85,7 @@ def test_rulings(text, known, ruling):
 
 def test_said_stands_beside_found_and_the_rest_is_told():
     checked = check_claim(read_claim("7/7 restored, added 2 files"), RED)
-    assert checked.lines[0] == Line("7/7 restored", "2/7: 2 passed, 5 failed in screens", "false")
+    assert checked.lines[0] == CheckedLine("7/7 restored", "2/7: 2 passed, 5 failed in screens", "false")
     assert checked.findings[0].message == 'said "7/7 restored"; found 2/7: 2 passed, 5 failed in screens'
     assert [text.partition(":")[0] for text in checked.unmentioned] == ["5 failing tests", "1 file deleted"]
 

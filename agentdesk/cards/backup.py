@@ -20,7 +20,7 @@ def keep_spare(project: Project, card: Card) -> None:
 
 
 def read_spares(folder: Path) -> list[Card]:
-    """Oldest first. `folder` is the journal's."""
+    """Read the cards' backup copies from the journal's `folder`, oldest first."""
     cards = []
     for file in folder.glob(f"cards/*/{SPARE}"):
         try:

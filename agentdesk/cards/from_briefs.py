@@ -13,7 +13,7 @@ from agentdesk.project import Project
 
 
 def order_of(project: Project, briefs: Mapping[str, Brief]) -> list[str]:
-    """The order in which these briefs, by id, can become cards. Refuses whatever would stop one of them."""
+    """Return the order in which these briefs, by id, can become cards. Refuses whatever would stop one of them."""
     for id_ in briefs:
         choose_id(project, id_, id_)
     after = _after(project) | {id_: brief.after for id_, brief in briefs.items()}

@@ -66,7 +66,10 @@ def kept_folder(project: Project, card: Card) -> Path:
 
 
 def loose_files(project: Project, worktree: Path) -> list[str]:
-    """Ignored files, and edits that git was told to overlook, less what a tool or the main tree can give again."""
+    """List the ignored files, and those whose edits git was told to overlook.
+
+    What a tool or the main tree can give again is left out.
+    """
     ignored = fields(git(worktree, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
     tracked = [entry.split("\t", 1) for entry in fields(git(worktree, "ls-files", "-z", "--stage", "-v"))]
     overlooked = [name for about, name in tracked if about[0] in "hSs"]
@@ -98,7 +101,10 @@ def keep_loose_files(project: Project, card: Card, nested: frozenset[str]) -> No
 
 
 def _keep_submodules(worktree: Path, folder: Path) -> None:
-    """Their commits lie in the worktree's git folder, and may exist nowhere else. What is kept stays usable."""
+    """Move the submodules to `folder`, still usable, if they hold work of their own.
+
+    Their commits lie in the worktree's git folder, and may exist nowhere else.
+    """
     modules = (git_dir_of(worktree) or worktree / ".git") / "modules"
     git_dirs = {inner: git_dir_of(inner) or inner for inner in checked_out_submodules(worktree)}
     is_plain = all(git_dir.is_relative_to(modules) and not _has_own_files(at) for at, git_dir in git_dirs.items())
@@ -141,12 +147,15 @@ def remove_worktree(project: Project, card: Card) -> None:
 
 
 def _clear_lock(project: Project, ref: str) -> None:
-    """Nobody else writes this ref while we hold the worktrees lock, so a lock on it was left by a killed git."""
+    """Remove a stale lock on `ref`. Nobody else writes it while we hold the worktrees lock, so a killed git left it."""
     (project.repository.common_dir / f"{ref}.lock").unlink(missing_ok=True)
 
 
 def _autostashes(worktree: Path) -> list[str | None]:
-    """Uncommitted work that an unfinished rebase or merge has put aside. No ref outside the worktree names it."""
+    """List the uncommitted work that an unfinished rebase or merge has put aside.
+
+    No ref outside the worktree names it.
+    """
     if not (git_dir := git_dir_of(worktree)):
         return []
     return [

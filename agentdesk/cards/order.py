@@ -11,7 +11,10 @@ After = Mapping[str, Sequence[str]]
 
 
 def in_order(after: After) -> list[str]:
-    """Each id after those that it waits for, and otherwise as given. Cycles and unknown ids are refused."""
+    """Sort the ids so that each follows those that it waits for, and otherwise stays as given.
+
+    Cycles and unknown ids are refused.
+    """
     for id_, others in after.items():
         if unknown := next((other for other in others if other not in after), None):
             close = difflib.get_close_matches(unknown, list(after), n=1)
@@ -28,7 +31,7 @@ def in_order(after: After) -> list[str]:
 
 
 def earlier_than(id_: str, after: After) -> list[str]:
-    """All that this card waits for, directly or not."""
+    """List every card that this one waits for, directly or not."""
     found = list(after.get(id_, ()))
     for other in found:
         found += [each for each in after.get(other, ()) if each not in found]

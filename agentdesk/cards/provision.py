@@ -21,7 +21,7 @@ CACHE_FOLDERS = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff
 
 
 def is_dependency_folder(path: Path) -> bool:
-    """Filled by a tool that can fill it again, and that knows by itself when it is stale."""
+    """Whether a tool can fill this folder again, and knows by itself when it is stale."""
     is_cargo_target = path.name == "target" and (path.parent / "Cargo.toml").exists()
     return path.is_dir() and (path.name in DEPENDENCY_FOLDERS or is_cargo_target or (path / "pyvenv.cfg").exists())
 
@@ -49,7 +49,7 @@ def copy_in(main_tree: Path, checkout: Path, patterns: tuple[str, ...]) -> None:
 def bring_submodules(
     main_tree: Path, folder: Path, worktrees_dir: Path, checkout: Path, setup: str | None, was: str | None = None
 ) -> None:
-    """`folder` is the journal's."""
+    """Give a checkout its submodules' content, unless `setup` fetches them itself. `folder` is the journal's."""
     # A setup that fetches them itself may have its own way in, or want only some.
     if not (checkout / ".gitmodules").exists() or "git submodule" in (setup or ""):
         return

@@ -18,7 +18,10 @@ _PORTS_IN_A_SLOT = 10
 
 
 def slot_of(project: Project, card: Card) -> int:
-    """A card takes the lowest free slot when it first needs one, and keeps it until its worktree is torn down."""
+    """Return the card's slot, taking the lowest free one if it has none.
+
+    It keeps that until its worktree is torn down.
+    """
     journal = project.journal
     with journal.transaction():
         holders = (other for other in journal.find(Card) if other.state in LIVE or os.path.exists(other.path))
@@ -32,7 +35,7 @@ def slot_of(project: Project, card: Card) -> int:
 
 
 def card_environment(project: Project, card: Card) -> Environment:
-    """For its `setup` and `teardown`."""
+    """The environment in which a card's `setup` and `teardown` run."""
     return Environment(project.journal, project.main_tree, Path(card.path), slot_environment(slot_of(project, card)))
 
 

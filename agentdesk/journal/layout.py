@@ -1,4 +1,4 @@
-"""What lies in `agentdesk/` under git's common directory. The hooks' fast path imports this."""
+"""The names and the schema of what lies in `.git/agentdesk/`. The hooks' fast path imports this."""
 
 FOLDER = "agentdesk"
 DATABASE = "journal.sqlite"

@@ -60,7 +60,7 @@ class _Table:
 
 
 def salvage(damaged: Path, new: Path) -> Salvaged:
-    """Fills the events of the empty journal `new`, from which a replay then makes the records."""
+    """Copy the readable events of a damaged journal into the empty one, `new`. A replay then makes the records."""
     with contextlib.closing(sqlite3.connect(new)) as db, db:
         events = _Table(damaged, "events", "at, kind, actor, card, type, id")
         db.executemany(_ADD_EVENT.replace("INSERT", "INSERT OR IGNORE"), events)

@@ -64,7 +64,7 @@ class _Touched:
 
 
 class _Answers:
-    """What git says of commits. That never changes, so it is kept in a memo."""
+    """A cache of git's answers about commits. They never change, so they are kept in a memo."""
 
     def __init__(self, project: Project) -> None:
         self._root, self._journal = project.main_tree, project.journal

@@ -47,7 +47,7 @@ def review_card(project: Project, card: Card, watch: Watch | None = None) -> Out
 
 
 def reviewed(project: Project, card: Card, evidence: Evidence, watch: Watch | None) -> Outcome:
-    """The panel's outcome for the evidence's tree. It has a prompt where the loop has stopped for the person."""
+    """Have the panel review the evidence's tree. The outcome has a prompt where the loop has stopped for the person."""
     question = open_question(project, card)
     verdict, findings, summary = Verdict.BLOCKED, [], ""
     if not question or round_on(project, card.id, evidence.tree):
@@ -78,7 +78,7 @@ def _fork(project: Project, base: str, tip: str) -> str:
 
 
 def _matter(project: Project, card: Card, evidence: Evidence, watch: Watch | None) -> tuple[ReviewInput, list[str]]:
-    """What the reviewers are given, and the gates that made none of their products."""
+    """Gather what the reviewers are given, and the names of the gates that made none of their products."""
     products: dict[str, Path] = {}
     missing = []
     for gate in (gate for gate in landing_gates(project.config) if gate.products):

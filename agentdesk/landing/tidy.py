@@ -31,7 +31,10 @@ class FinishedWorktree(Struct, frozen=True):
 
 
 def arrived_worktrees(project: Project) -> dict[Worktree, Card | None]:
-    """Judged against the remote's trunk where there is one, since only that makes a card done."""
+    """Find the worktrees whose work is in the trunk, each with its card.
+
+    The remote's trunk counts where there is one, since only that makes a card done.
+    """
     root, tips = project.main_tree, known_tips(project)
     trunk = tips.remote if project.remote else tips.local
     cards = {(Path(card.path), card.branch): card for card in project.journal.find(Card, *SHOWN)}
@@ -68,7 +71,10 @@ def find_spent(project: Project) -> list[FinishedWorktree]:
 
 
 def clear(project: Project, chosen: Sequence[FinishedWorktree]) -> list[FinishedWorktree]:
-    """Each again, with the obstacle that it met, if any."""
+    """Mark the chosen worktrees' cards done, and remove the worktrees.
+
+    Returns each with the obstacle that it met, if any.
+    """
     project.caller.must_be_person("tidy worktrees", or_orchestrator=True)
     cleared = []
     with hold(project.lock("landing")):
@@ -85,7 +91,10 @@ def clear(project: Project, chosen: Sequence[FinishedWorktree]) -> list[Finished
 
 
 def _has_own_commits(root: Path, worktree: Worktree, card: Card | None) -> bool:
-    """A worktree that has only just been made is in the trunk too, and is about to be used."""
+    """Whether commits were made in this worktree.
+
+    One that has only just been made is in the trunk too, and is about to be used.
+    """
     if card and card.start == worktree.head:
         return False
     return bool(card) or resolve(root, f"refs/heads/{worktree.branch}@{{1}}") is not None

@@ -1,4 +1,4 @@
-"""Which commit is a card's work."""
+"""Finding the commit that holds a card's work."""
 
 import contextlib
 from pathlib import Path
@@ -29,14 +29,17 @@ def tip_of(project: Project, card: Card) -> str:
 
 
 def has_moved_on(project: Project, card: Card) -> bool:
-    """Whether it has commits from after it was proven."""
+    """Whether the card has commits that were made after it was proven."""
     tip = resolve(project.main_tree, f"refs/heads/{card.branch}")
     known = (card.landed_tip, project.trunk_ref)
     return tip is not None and not any(is_ancestor(project.main_tree, tip, other) for other in known if other)
 
 
 def must_have_work(project: Project, card: Card, base: str, tip: str) -> None:
-    """A branch that the trunk already holds is done only if somebody merged its work, and that still stands."""
+    """Refuse a card that has nothing to land.
+
+    A branch that the trunk already holds passes only if somebody merged its work, and that still stands.
+    """
     root = project.main_tree
     if not is_ancestor(root, tip, base):
         return

@@ -27,7 +27,7 @@ class DetachedJob(Record, frozen=True, kw_only=True):
 
     @property
     def mark(self) -> str:
-        """What its processes carry in their environment."""
+        """The value in the environment of its processes, by which they are found."""
         return Path(self.folder).name
 
     @property

@@ -55,7 +55,10 @@ def try_hold(path: Path, *, shared: bool = False) -> BinaryIO | None:
 
 
 def is_held(path: Path) -> bool:
-    """Whether someone holds it alone. The probe is shared, so probes never mistake each other for that."""
+    """Whether someone holds the lock exclusively.
+
+    The probe is shared, so probes never mistake each other for a holder.
+    """
     try:
         with path.open("rb") as probe:
             fcntl.flock(probe, fcntl.LOCK_SH | fcntl.LOCK_NB)

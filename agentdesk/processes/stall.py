@@ -9,7 +9,7 @@ _BUSY_PATIENCE = 5
 
 
 class StallTimer:
-    """Work has stalled after `stall_seconds` with no sign of life, or five times that while it uses CPU.
+    """Tells when work has stalled: after `stall_seconds` with no sign of life, or five times that while it uses CPU.
 
     It is given the time and the CPU used so far, and reads neither. `busy_share` of a core counts as using CPU.
     """
@@ -31,7 +31,10 @@ class StallTimer:
     def look(
         self, now: float, sign: object, *, is_paused: bool = False
     ) -> Literal["working", "quiet", "stalled", "timed out"]:
-        """Judge the work, which is quiet when halfway to a stall. `sign` changes with each sign of life."""
+        """Say whether the work is going on, quiet (halfway to a stall), stalled or timed out.
+
+        `sign` changes with each sign of life.
+        """
         passed, self._looked_at = now - self._looked_at, now
         self._worked += 0 if is_paused else passed
         if is_paused or sign != self._sign:

@@ -30,7 +30,7 @@ class ProcessTree:
         self._session = pid
 
     def adopt_orphans(self) -> None:
-        """Have Linux hand us even a daemon that cleared its environment.
+        """Have Linux make us the parent of orphans, so that even a daemon that cleared its environment is found.
 
         From here on every child of this process belongs to the tree, so only a supervisor may call it.
         """
@@ -68,7 +68,7 @@ class ProcessTree:
         return total
 
     def keep_up(self, *, but: int) -> None:
-        """Keep track of the members, if called often.
+        """Note the present members, so that they are still known once their parents exit. Call it often.
 
         Listing every process is dear, and needless where orphans are handed to us.
         """

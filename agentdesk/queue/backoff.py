@@ -45,7 +45,7 @@ class Backoff:
         return setbacks
 
     def succeed(self, card: str) -> None:
-        """The card's work was judged, well or ill, so the environment works."""
+        """Forget the setbacks. The card's work was judged, well or ill, so the environment works."""
         self.forget(card)
         self._streak = []
 

@@ -13,7 +13,7 @@ from agentdesk.queue.schedule import Board, QueuePlace, schedule
 
 
 class Outlook(Struct, frozen=True):
-    """The queue as somebody other than its leader sees it."""
+    """The queue's state, as a process other than its leader sees it."""
 
     queue: Queue
     leader: str | None

@@ -1,4 +1,4 @@
-"""What a card gets before a start that is not the queue's."""
+"""Preparing a card that the person starts by hand, as the queue would have."""
 
 from agentdesk.cards.card import Card
 from agentdesk.landing.update import update

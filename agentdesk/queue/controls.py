@@ -74,7 +74,7 @@ def halt(project: Project, why: str) -> None:
 
 
 def collect_answer(project: Project) -> None:
-    """A yes to the halt's question resumes the queue, and a no leaves it paused."""
+    """Act on the answer to the halt's question. A yes resumes the queue, and a no leaves it paused."""
     with project.journal.transaction():
         asked = read_queue(project).prompt
         prompt = prompts.collect(project, asked) if asked and project.journal.get(prompts.Prompt, asked) else None

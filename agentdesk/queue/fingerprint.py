@@ -1,4 +1,4 @@
-"""What stays the same when a failure happens again. Pure rules."""
+"""A failure's fingerprint: the part of it that stays the same when it happens again. Pure rules."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""`run`: the one process that moves the cards on. All that matters is in the journal, so it may die at any instant."""
+"""`run`: the one process that works the queue. All that matters is in the journal, so it may die at any instant."""
 
 import contextlib
 import os
@@ -85,7 +85,10 @@ class _Leader:
                 self._get_over(error, until_idle)
 
     def _get_over(self, error: Exception, until_idle: bool) -> None:
-        """A config that is being edited, or a disk that is full for a while, should not end the night's work."""
+        """Carry on after an error, where the run can.
+
+        A config that is being edited, or a disk that is full for a while, should not end the night's work.
+        """
         if is_damage(error) or not self._database.exists():
             self._recover()
         elif until_idle or not self.project.main_tree.exists():
@@ -167,7 +170,7 @@ class _Leader:
         self._finished.put(_Finished(card, step, setback))
 
     def _collect(self, seconds: float) -> bool:
-        """Whether any step has finished, within this time."""
+        """Wait up to `seconds` for a step to finish, and say whether one did."""
         try:
             finished = self._finished.get(timeout=seconds)
         except Empty:

@@ -1,4 +1,4 @@
-"""One leader at a time. Its lock says who it is, and the OS takes the lock away when it dies."""
+"""The lock that allows one leader at a time. It names its holder, and the OS releases it when that dies."""
 
 import json
 import os

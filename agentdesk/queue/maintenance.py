@@ -29,7 +29,7 @@ class Maintenance:
         self._audited_at = -math.inf
 
     def begin(self, project: Project, cards: Sequence[Card]) -> None:
-        """The first fetch is waited for, so that cards start from the trunk as the remote has it."""
+        """Make the first fetch and wait for it, so that cards start from the trunk as the remote has it."""
         if any(card.state in ("open", "proposed") for card in cards):
             self._do(_fetch, project)
 
@@ -61,7 +61,7 @@ class Maintenance:
 
 
 def _fetch(project: Project) -> None:
-    """A proposed card is done once the trunk has its change, and then what waited on it may start."""
+    """Fetch the trunk, and finish the proposed cards whose change it has. Those that waited on them may then start."""
     # A landing that is under way does the same.
     if lock := try_hold(project.lock("landing")):
         with lock:

@@ -7,7 +7,10 @@ from collections.abc import Callable, Sequence
 
 @functools.lru_cache(maxsize=1 << 14)
 def overlap(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
-    """A card with no globs has laid claim to nothing. Exclusions are ignored, which errs towards taking turns."""
+    """Whether two cards' globs could match the same file.
+
+    A card with no globs overlaps nothing. Exclusions are ignored, which errs towards taking turns.
+    """
     ours_read, theirs_read = ([_folders(glob) for glob in globs if glob[:1] != "!"] for globs in (ours, theirs))
     return any(_meet(one, other, "**", _names_meet) for one in ours_read for other in theirs_read)
 

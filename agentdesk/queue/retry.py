@@ -1,4 +1,4 @@
-"""After an attempt has failed: whether it counts, and whether another could help."""
+"""Deciding whether a failed attempt counts, and whether another could help."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -28,7 +28,7 @@ _HEARINGS = 2
 
 
 class Attempt(Record, frozen=True, kw_only=True):
-    """One that went wrong. Its id is its session's, so each is judged once, however often the leader dies."""
+    """An attempt that went wrong. Its id is its session's, so each is judged once, however often the leader dies."""
 
     TYPE: ClassVar[str] = "attempt"
 
@@ -80,7 +80,7 @@ def reminder(project: Project, card: Card) -> str | None:
 
 
 def is_heard_in_vain(project: Project, card: Card) -> bool:
-    """Whether a reviewer has twice had its say on the card's tree, and given no review that counts."""
+    """Whether a reviewer has twice been asked about the card's tree, and given no review that counts."""
     if not (rounds := current_rounds(project, card)) or verdict_of(round_ := rounds[-1]) is not Verdict.BLOCKED:
         return False
     hearings = Counter(

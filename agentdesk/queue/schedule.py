@@ -54,7 +54,7 @@ def is_the_queues(card: Card, default_agent: str | None) -> bool:
 
 
 def schedule(board: Board) -> list[QueuePlace]:
-    """A turn for each of the queue's cards."""
+    """Decide, for each of the queue's cards, its next step or what it waits for."""
     states = {card.id: card.state for card in board.cards}
     working = board.at_work | {id_ for id_, step in board.in_hand.items() if step == "start"}
     # A card keeps its files until it has landed, or the next would start from a trunk that is about to change.

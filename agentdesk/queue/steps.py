@@ -52,7 +52,7 @@ def start_card(project: Project, card: Card) -> None:
 
 
 def check_card(project: Project, card: Card) -> Setback | None:
-    """Gate it without the landing lock, so that a gate which hangs keeps no other card from landing."""
+    """Gate a claimed card. This takes no landing lock, so that a gate which hangs keeps no other card from landing."""
     if not (tip := _work_of(project, card)):
         return None
     evidence, _ = examine(project, card, newest_known(project, known_tips(project)), tip)
@@ -109,7 +109,7 @@ def _prepare(project: Project, card: Card) -> None:
 
 
 def _consent(project: Project, card: Card) -> prompts.Prompt | None:
-    """The person's yes to starting this brief, once there is one."""
+    """Ask whether this brief may start, and return the prompt once the person has said yes."""
     assert card.brief
     question = f"Start {card.id}: {one_line(card.title)}?"
     with project.journal.transaction():

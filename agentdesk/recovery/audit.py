@@ -70,7 +70,7 @@ def _outcomes(cases: Sequence[Case]) -> dict[str, CaseOutcome]:
 
 
 def _is_due(project: Project, last: Audit | None) -> bool:
-    """A day has passed since the last audit or, before the first, since a bench was made."""
+    """Whether a day has passed since the last audit or, before the first, since a bench was made."""
     paths = (path for path in project.worktrees_dir.glob("benches/*/") if not path.is_symlink())
     benches = (Bench(project.main_tree, project.folder, path) for path in paths)
     since = last.started_at.timestamp() if last else min((bench.made_at for bench in benches), default=time.time())

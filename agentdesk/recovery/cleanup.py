@@ -1,4 +1,4 @@
-"""What killed processes leave behind: dead runs, stale locks, half-made worktrees and orphaned benches."""
+"""Clearing up after killed processes: dead runs, stale locks, half-made worktrees and orphaned benches."""
 
 import contextlib
 import shutil
@@ -33,7 +33,7 @@ _SHARED_LOCK_SECONDS = 5
 
 
 def sweep(project: Project) -> list[str]:
-    """What was done. One step's trouble does not stop the others."""
+    """Run every step of the clean-up, and say what was done. A step that fails does not stop the others."""
     steps: list[Callable[[Project], list[str]]] = [
         _dead_runs,
         _dead_agents,
@@ -53,7 +53,10 @@ def sweep(project: Project) -> list[str]:
 
 
 def clear_card_locks(project: Project, card: Card) -> list[str]:
-    """Git's lock files outlive a killed agent, and would stop the next one at its first commit."""
+    """Remove git's stale lock files from a card.
+
+    They outlive a killed agent, and would stop the next one at its first commit.
+    """
     path = Path(card.path)
     if not (git_dir := git_dir_of(path)):
         return []
@@ -63,7 +66,10 @@ def clear_card_locks(project: Project, card: Card) -> list[str]:
 
 
 def clear_shared_locks(project: Project) -> list[str]:
-    """Not the main tree's index.lock, which may be the person's. A landing clears the one that it left."""
+    """Remove git's stale lock files from the common directory.
+
+    The main tree's index.lock stays, since it may be the person's. A landing clears the one that it left.
+    """
     common_dir = project.repository.common_dir
     patterns = (
         "packed-refs.lock",

@@ -54,7 +54,10 @@ def from_git(folder: Path) -> Account:
 
 
 def _project(folder: Path, journal: Journal) -> Project:
-    """The hooks' settings show that `init` was run in this clone, and what it found."""
+    """Open the project on a new journal, and restore its set-up record.
+
+    The hooks' settings show that `init` was run in this clone, and what it found.
+    """
     file = folder / layout.HOOK_SETTINGS
     words = shlex.split(os.fsdecode(file.read_bytes()), comments=True) if file.exists() else []
     settings = dict(word.partition("=")[::2] for word in words)
@@ -88,7 +91,10 @@ def _rebuilt(cards: list[Card]) -> list[str]:
 
 
 def _rebuild_cards(project: Project, folder: Path, only: set[str] | None = None) -> tuple[list[Card], list[str]]:
-    """The cards that had to be made or corrected, and the ids of those known by a ref alone."""
+    """Rebuild cards from git and their backups.
+
+    Returns those that had to be made or corrected, and the ids of those known by a ref alone.
+    """
     refs = ref_tips(project.main_tree, "refs/heads/card/", "refs/agentdesk/landed/", "refs/agentdesk/dropped/")
     salvaged = {card.id: card for card in project.journal.find(Card, *SHOWN)}
     known = {card.id: replace(card, state="open") for card in read_spares(folder)} | salvaged

@@ -21,7 +21,10 @@ CHAIN: tuple[Strategy, ...] = (from_checkpoint, by_replay, from_git)
 
 
 def recover(cwd: Path, caller: Caller | None = None, *, sweeps: bool = True) -> tuple[Project, Account]:
-    """Safe at any time, beside any other command. The project comes with a connection to the sound journal."""
+    """Mend the journal and clear up.
+
+    It is safe at any time, beside any other command. The project that it returns has a connection to the sound journal.
+    """
     folder = find_common_dir(cwd) / layout.FOLDER
     account = _mend(folder) if folder.exists() else Account("checkpoint")
     project = Project.find(cwd, caller or identify())

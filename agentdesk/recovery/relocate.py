@@ -76,7 +76,10 @@ class _Relocation:
         return self.lines
 
     def _places(self, recorded: Path) -> list[Path]:
-        """Where it was, where it would be had it moved with the main tree, and where had it moved with the cards."""
+        """List where a worktree may now be.
+
+        That is where it was, where it would have moved with the main tree, and where with the cards.
+        """
         along = (self.project.main_tree / os.path.relpath(recorded, self.old_tree)).resolve()
         places = (recorded, along, self.project.worktrees_dir / recorded.parent.name / recorded.name)
         return [path for path in places if path not in self.originals]
@@ -90,7 +93,7 @@ class _Relocation:
                 move_aside(git_dir, self.project.folder / "set-aside/worktrees" / git_dir.name)
 
     def _house_cards(self, moves: dict[Path, Path]) -> dict[Path, Path]:
-        """The new path of each card that git does not have where the journal says."""
+        """Find a place for each card that git does not have where the journal says. Returns the new paths."""
         linked = [tree for tree in list_worktrees(self.project.main_tree) if tree.path != self.project.main_tree]
         paths, by_branch = {tree.path for tree in linked}, {tree.branch: tree.path for tree in linked}
         homes = {}
@@ -129,7 +132,10 @@ class _Relocation:
             self.lines.append(f"the worktree of {card.id} is not whole: {error.message}")
 
     def _clear_benches(self) -> None:
-        """What a setup installed names the old paths. In a copy, a teardown would stop the original's services."""
+        """Remove the benches, with no teardown.
+
+        What a setup installed names the old paths. In a copy, a teardown would stop the original's services.
+        """
         project = self.project
         for record in project.folder.glob("benches/*.json"):
             record.unlink()
@@ -163,7 +169,10 @@ class _Relocation:
         self.lines += connect.renew(project.fresh()) if self.has_moved else []
 
     def _close_what_was_left_behind(self) -> None:
-        """Runs and sessions that look dead from here may be alive in the original, so no signal is sent."""
+        """Close the records of the runs and sessions that came along.
+
+        They look dead from here and may be alive in the original, so no signal is sent.
+        """
         journal = self.project.journal
         for run in journal.find(Run, *ACTIVE):
             if not run.is_alive:

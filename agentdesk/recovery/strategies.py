@@ -31,14 +31,14 @@ Strategy = Callable[[Path], Account | None]
 
 
 class _Cursor(Struct, frozen=True):
-    """Up to this event the records were found to agree with the events."""
+    """The checkpoint: the event up to which the records were found to agree with the events."""
 
     seq: int = 0
     records: int = 0
 
 
 def from_checkpoint(folder: Path) -> Account | None:
-    """The records as they stand, and the events since they were last looked over."""
+    """Keep the records, and apply the events since the checkpoint that they lack. None if the journal is not sound."""
     journal = Journal(folder, None)
     if journal.damage() or is_forgotten(journal):
         return None
@@ -68,5 +68,5 @@ def by_replay(folder: Path) -> Account | None:
 
 
 def is_forgotten(journal: Journal) -> bool:
-    """The hooks are in place, and the journal knows nothing of that: it was emptied or deleted."""
+    """Whether the journal was emptied or deleted: the hooks are in place, and it knows nothing of them."""
     return (journal.folder / layout.HOOK_SETTINGS).exists() and not journal.get(Setup, "setup")

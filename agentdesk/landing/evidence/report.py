@@ -26,7 +26,10 @@ class Section(Struct, frozen=True):
 
 
 def dossier(project: Project, card: Card) -> list[Section]:
-    """The facts known of a card. There are none until it has been claimed or reviewed, or a landing tried."""
+    """Lay out the known facts of a card, in sections.
+
+    There are none until it has been claimed or reviewed, or a landing tried.
+    """
     journal = project.journal
     review = Section("Review", review_facts(current_rounds(project, card)))
     if not (evidence := journal.get(Evidence, card.id)):

@@ -31,7 +31,10 @@ class _Change(Struct, frozen=True):
 
 
 def advance(project: Project, old: str, new: str, card: Card | None = None, tip: str | None = None) -> bool:
-    """False if the trunk is no longer at `old`. The caller holds the landing lock."""
+    """Fast-forward the trunk from `old` to `new`.
+
+    False if it is no longer at `old`. The caller holds the landing lock.
+    """
     root, journal = project.main_tree, project.journal
     if current_branch(root) != project.trunk or resolve(root, "HEAD") != old:
         return False
@@ -60,7 +63,7 @@ def advance(project: Project, old: str, new: str, card: Card | None = None, tip:
 
 
 def repair(project: Project) -> list[str]:
-    """Finish or abandon an advance that was killed. Returns what the person should know."""
+    """Finish or abandon a fast-forward that was killed. Returns remarks for the person."""
     root, remarks = project.main_tree, []
     for step in project.journal.find(Advance, "started"):
         _clear_locks(project)
@@ -99,7 +102,10 @@ def _changes(root: Path, old: str, new: str) -> list[_Change]:
 
 
 def _in_the_way(root: Path, changes: list[_Change]) -> list[str]:
-    """Edited files, and untracked or ignored ones where the new tree has a file."""
+    """List the person's files that the fast-forward would overwrite.
+
+    Those are edited files, and untracked or ignored ones where the new tree has a file.
+    """
     if not changes:
         return []
     edited = {line[3:] for line in fields(git(root, "status", "--porcelain", "-z", "--no-renames", "-uno"))}
@@ -122,7 +128,10 @@ def _on_disk(root: Path, path: str) -> str | None:
 
 
 def _has_begun(root: Path, changes: list[_Change]) -> bool:
-    """Git removes a file before it writes it anew, so one that is missing counts."""
+    """Whether git had begun to write the new files.
+
+    It removes a file before it writes it anew, so a missing one counts.
+    """
     files = (change for change in changes if change.mode != _SUBMODULE and change.old != change.new)
     return any((found := _on_disk(root, change.path)) != change.old and found in (change.new, None) for change in files)
 
@@ -149,7 +158,10 @@ def _complete(project: Project, step: Advance, changes: list[_Change]) -> tuple[
 
 
 def _clear_locks(project: Project) -> None:
-    """The git that we started may have outlived us. Its locks are stale only once no git is at work here."""
+    """Remove the lock files that a killed fast-forward left.
+
+    The git that we started may have outlived us, so they are stale only once no git is at work here.
+    """
     deadline = time.monotonic() + _ORPHAN_SECONDS
     while any(usage.name == "git" for usage in working_in(project.main_tree)):
         if time.monotonic() > deadline:

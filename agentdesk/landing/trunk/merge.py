@@ -1,4 +1,4 @@
-"""The commit that the trunk would move to."""
+"""Making the commit that the trunk would move to."""
 
 from pathlib import Path
 
@@ -25,7 +25,7 @@ def build(root: Path, card: Card, base: str, tip: str, method: Method) -> str:
 
 
 def trial(root: Path, base: str, tip: str) -> str:
-    """A merge that will only be judged, so it needs neither the person's name nor their key."""
+    """Make a merge that will only be judged. It needs neither the person's name nor their signing key."""
     return commit_tree(root, merged_tree(root, base, tip), [base, tip], "Trial merge")
 
 

@@ -22,7 +22,7 @@ _COMMITS_SEARCHED = 300
 
 
 def branch_commit(project: Project, base: str, tip: str) -> str:
-    """The card's branch brought up to the trunk, so that the tree which is pushed is the one that was proven."""
+    """Bring the card's branch up to the trunk, so that the tree which is pushed is the one that was proven."""
     root = project.main_tree
     if is_ancestor(root, base, tip):
         return tip
@@ -30,7 +30,7 @@ def branch_commit(project: Project, base: str, tip: str) -> str:
 
 
 def hold_back(project: Project, base: str, commit: str, watch: Watch | None) -> Outcome | None:
-    """A card that adds no failure to a red trunk is still red, and nothing red is pushed."""
+    """Stop the proposal of a red branch, or return None. A card that adds no failure to a red trunk is still red."""
     if not unexcused_runs(project, commit, watch):
         return None
     ruling = f"{project.remote}/{project.trunk} is red, so this branch is too"

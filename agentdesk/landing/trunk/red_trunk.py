@@ -1,4 +1,4 @@
-"""A red trunk gets a card of its own, which names the tests and the commit that broke them."""
+"""Opening a wrap-up card for a red trunk, which names the failing tests and the commit that broke them."""
 
 from collections.abc import Callable, Sequence
 

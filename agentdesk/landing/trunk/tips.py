@@ -53,13 +53,13 @@ def fetch_tips(project: Project) -> Tips:
 
 
 def newest_known(project: Project, tips: Tips) -> str:
-    """Whichever trunk holds the other. Where they have parted, the local one."""
+    """Return whichever of the two trunks holds the other. Where they have parted, that is the local one."""
     is_behind = tips.remote and tips.remote != tips.local and is_ancestor(project.main_tree, tips.local, tips.remote)
     return tips.remote if tips.remote and is_behind else tips.local
 
 
 def joined(project: Project, tips: Tips) -> str:
-    """A commit that holds both trunks, to build on."""
+    """Return a commit that holds both the local and the remote trunk, to build on."""
     root, base = project.main_tree, newest_known(project, tips)
     if not tips.remote or tips.remote == base or is_ancestor(root, tips.remote, base):
         return base

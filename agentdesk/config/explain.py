@@ -15,7 +15,7 @@ KeyPath = list[str | int]
 
 
 def explain(error: str, text: str) -> tuple[str, str]:
-    """The message and the hint."""
+    """Turn a validation error into a message and a hint."""
     problem, _, where = error.partition(" - at `$")
     path = _key_path(where, text)
     named = match[1] if (match := re.search(r"`(.*?)`", problem)) else ""
@@ -68,7 +68,10 @@ def _is_valid(config: dict[Any, Any]) -> bool:
 
 
 def _home_of(key: str) -> str | None:
-    """In TOML a key belongs to the table above it, so a good key is easily put in the wrong place."""
+    """Say under which table a misplaced key belongs.
+
+    In TOML a key belongs to the table above it, so a good key is easily put in the wrong place.
+    """
     if key in Config.__struct_fields__:
         return f"`{key}` belongs at the top of the file, above the first table."
     for table in Config.__struct_fields__:
@@ -99,7 +102,10 @@ def _type_at(path: KeyPath) -> inspect.Type:
 
 
 def _line_of(path: KeyPath, text: str) -> int | None:
-    """tomllib keeps no positions, so this finds the shortest start of the file that defines the key."""
+    """Find the line on which a key is defined.
+
+    Since tomllib keeps no positions, this looks for the shortest start of the file that defines it.
+    """
     key = next((part for part in reversed(path) if isinstance(part, str)), None)
     lines = text.split("\n")
     starts = [number for number, line in enumerate(lines, 1) if key and key in line]

@@ -20,7 +20,10 @@ class BadConfig(Blocked):
 
 
 def config_bytes(main_tree: Path, trunk: str | None) -> bytes | None:
-    """The main tree's copy; while the main tree is off the trunk, the trunk's, if it has one."""
+    """Read the main tree's copy of the config.
+
+    While the main tree is off the trunk, read the trunk's, if it has one.
+    """
     if trunk and current_branch(main_tree) != trunk and (committed := committed_config(main_tree, trunk)):
         return committed
     try:

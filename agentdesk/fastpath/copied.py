@@ -7,7 +7,7 @@ INCLUDE_FILE = ".worktreeinclude"
 
 
 def copied_files(root: str, patterns: list[str]) -> list[str]:
-    """Files, and links to folders, as sorted relative paths. A folder stands for what is in it."""
+    """List the files to copy, and links to folders, as sorted relative paths. A folder stands for what is in it."""
     names = []
     for pattern in patterns:
         if any(wildcard in pattern for wildcard in "*?["):

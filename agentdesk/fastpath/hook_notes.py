@@ -23,7 +23,7 @@ def leave(folder: str, kind: str, caller: Caller, **details: str | None) -> None
 
 
 def collect(folder: str) -> dict[str, dict[str, str]]:
-    """Whole notes by their paths, oldest first."""
+    """Read the notes that are completely written, by their paths, oldest first."""
     notes = {}
     for name in sorted(os.listdir(f"{folder}/{layout.WITNESS}")):
         path = f"{folder}/{layout.WITNESS}/{name}"

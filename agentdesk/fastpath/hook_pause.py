@@ -1,4 +1,4 @@
-"""The reference-transaction hook while it stands aside for a large fetch.
+"""Pausing the reference-transaction hook during a large fetch.
 
 A waiter puts it back when that git ends. These are for when the waiter is killed first.
 """
@@ -11,7 +11,10 @@ _HOOK = f"{layout.HOOKS}/main/reference-transaction"
 
 
 def made_way_for(folder: str) -> int | None:
-    """The id of the git that it stepped aside for: 0 if that is not known, and None if it is in its place."""
+    """The id of the git process for which the hook is paused.
+
+    It is 0 if that is not known, and None if the hook is not paused.
+    """
     if not _missing(folder):
         return None
     try:
@@ -30,5 +33,5 @@ def come_back(folder: str) -> None:
 
 
 def _missing(folder: str) -> list[str]:
-    """The script or, on newer git, the config that names it."""
+    """List what has been put aside: the hook's script or, on newer git, the config that names it."""
     return [path for path in (f"{folder}/{_HOOK}", f"{folder}/{_HOOK}.config") if os.path.exists(f"{path}.aside")]

@@ -1,4 +1,4 @@
-"""One line of what git tells a pre-push hook."""
+"""Reading the ref updates that git gives a pre-push hook."""
 
 
 class Update:
@@ -21,7 +21,7 @@ def parse_updates(text: str) -> list[Update]:
 
 
 def without_login(remote: str) -> str:
-    """A push by URL names no remote, and the URL may hold a password."""
+    """Take the login out of a remote. A push by URL names no remote, and the URL may hold a password."""
     scheme, slashes, rest = remote.partition("://")
     host, slash, path = rest.partition("/")
     return scheme + slashes + host.rpartition("@")[2] + slash + path

@@ -1,4 +1,4 @@
-"""What a result is filed under."""
+"""The key that a gate's result is filed under."""
 
 import hashlib
 
@@ -13,5 +13,5 @@ def scope_memo(definition: str, tree: str) -> str:
 
 
 def result_key(tree: str, definition: str, outside: str) -> str:
-    """`outside` stands for the copied files, the tools and the siblings."""
+    """Compute a result's key. `outside` stands for the copied files, the tools and the siblings."""
     return digest(f"{tree} {definition} {outside}".encode())

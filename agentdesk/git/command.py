@@ -1,4 +1,4 @@
-"""Somebody else's git command line. The hooks' fast path imports this, so it imports nothing."""
+"""Reading somebody else's git command line. The hooks' fast path imports this, so it imports nothing."""
 
 _OPTIONS_WITH_A_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}
 _LONGEST_WORD = 64

@@ -24,7 +24,7 @@ def merged_tree(root: Path, ours: str, theirs: str) -> str:
 
 
 def picked_tree(root: Path, onto: str, commit: str, parent: str) -> str:
-    """What cherry-picking `commit` would give."""
+    """Return the tree that cherry-picking `commit` would give."""
     # Git before 2.40 cannot be told the merge base, so `onto` is given the one that is wanted.
     return merged_tree(root, commit_tree(root, tree_of(root, onto), [parent], "Stand-in"), commit)
 

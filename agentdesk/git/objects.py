@@ -47,11 +47,11 @@ class Objects:
         self._requests, self._replies = requests, replies
 
     def info(self, name: str) -> tuple[str, int] | None:
-        """Its type and size, or None if there is no such object."""
+        """An object's type and size, or None if there is no such object."""
         return self._ask("info", name)
 
     def chunks(self, name: str) -> Iterator[bytes]:
-        """Its content, in chunks. All must be taken before the next read."""
+        """Yield an object's content in chunks. All must be taken before the next read."""
         _, left = self._ask("contents", name) or _missing(name)
         while left:
             chunk = self._replies.read(min(left, _CHUNK_BYTES)) or _missing(name)

@@ -33,7 +33,7 @@ class Rejected(Blocked):
 
 
 def tip_on(root: Path, remote: str, ref: str) -> str | None:
-    """What the remote itself says that it holds."""
+    """Ask the remote which commit it holds at `ref`."""
     rows = (line.split("\t") for line in _call(root, _READ, "ls-remote", "--", remote, ref))
     return next((row[0] for row in rows if row[1:] == [ref]), None)
 
@@ -62,7 +62,7 @@ def pull_lfs(checkout: Path) -> None:
 
 
 def offers(url: str, commit: str) -> bool:
-    """Whether a new clone could get this commit."""
+    """Whether a new clone of `url` could get this commit."""
     with tempfile.TemporaryDirectory(prefix="agentdesk-") as folder:
         git(Path(folder), "init", "--bare", f"--object-format={object_format(commit)}")
         try:

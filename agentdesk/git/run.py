@@ -22,7 +22,7 @@ class GitFailed(Blocked):
 
 
 def git(cwd: Path, *args: str | Path, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
-    """Git's standard output, less its final newline."""
+    """Run git, and return its standard output without the final newline."""
     try:
         done = subprocess.run(
             ["git", "-C", cwd, *args],
@@ -41,7 +41,7 @@ def git(cwd: Path, *args: str | Path, stdin: str = "", env: Mapping[str, str] | 
 
 
 def try_git(cwd: Path, *args: str | Path) -> str | None:
-    """Git's output, or None where it answers "no" with its exit status."""
+    """Run git, and return its output, or None where it answers "no" with its exit status."""
     try:
         return git(cwd, *args)
     except GitFailed:

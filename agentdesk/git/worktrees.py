@@ -49,7 +49,7 @@ def list_worktrees(cwd: Path) -> list[Worktree]:
 
 
 def git_dir_of(worktree: Path) -> Path | None:
-    """Read without starting git, since `status` asks for every worktree."""
+    """Find a worktree's git folder. No git is started, since `status` asks for every worktree."""
     dot_git = worktree / ".git"
     try:
         pointer = os.fsdecode(dot_git.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
@@ -62,7 +62,10 @@ def git_dir_of(worktree: Path) -> Path | None:
 
 
 def recorded_git_dir(common_dir: Path, worktree: Path) -> Path | None:
-    """Git keeps this folder, and the submodules' commits in it, even after the worktree was deleted by hand."""
+    """Find the git folder that is recorded for a worktree.
+
+    Git keeps it, and the submodules' commits in it, even after the worktree was deleted by hand.
+    """
     return next((path for path in common_dir.glob("worktrees/*/") if worktree_of(path) == worktree.resolve()), None)
 
 
@@ -84,7 +87,10 @@ def rebase_folder(git_dir: Path) -> Path | None:
 
 
 def branch_being_rebased(git_dir: Path) -> str | None:
-    """During a rebase HEAD is detached, yet the worktree still belongs to this branch."""
+    """The branch that is being rebased, if any.
+
+    HEAD is detached meanwhile, yet the worktree still belongs to that branch.
+    """
     try:
         name = os.fsdecode((folder / "head-name").read_bytes()) if (folder := rebase_folder(git_dir)) else ""
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""Something that happened to the main tree or the remote, which the person must see."""
+"""Alarms: things that happened to the main tree or the remote, which the person must see."""
 
 from datetime import datetime
 from typing import Any, ClassVar, Literal

@@ -24,7 +24,10 @@ _PAUSE_SECONDS = 0.02
 
 
 def catch_up(project: Project) -> bool:
-    """False if git was in the middle of a movement, which is then left for the next look."""
+    """Journal what happened since the last look, and raise its alarms.
+
+    False if git was in the middle of a movement, which is then left for the next look.
+    """
     if not project.setup:
         return True
     Hooks(project).upgrade()
@@ -41,7 +44,7 @@ def catch_up(project: Project) -> bool:
 
 
 def forget_last_look(project: Project) -> None:
-    """What happened while the hooks were not installed is nobody's alarm."""
+    """Forget where the guard last looked, so that what happened with no hooks installed raises no alarm."""
     for name in (head.OBSERVED, bypass.OBSERVED):
         project.journal.observe(name, None)
 

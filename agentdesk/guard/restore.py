@@ -80,7 +80,10 @@ def _alarms(project: Project) -> list[Alarm]:
 
 
 def _next_job(project: Project) -> Restore | None:
-    """The one that was killed, unless commits have been made since, which it would drop. Otherwise a new one."""
+    """Return the restore that was killed, or begin a new one.
+
+    A killed one is not resumed if that would drop commits made since.
+    """
     at = position(project)
     killed = next((job for job in project.journal.find(Restore)[-1:] if job.state != "finished"), None)
     if not killed:

@@ -36,7 +36,10 @@ def is_staged(root: Path, commit: str | None) -> bool:
 
 
 def config_stays(root: Path, head: str, target: str) -> bool:
-    """It does unless it is committed or in conflict, and the trunk has its own."""
+    """Whether the main tree's copy of the config stays in place.
+
+    It does unless it is committed or in conflict, and the trunk has its own.
+    """
     on_disk = try_git(root, "hash-object", "--", FILE_NAME)
     is_the_branchs = on_disk == resolve(root, f"{head}:{FILE_NAME}") or _list(root, "--unmerged", "--", FILE_NAME)
     return bool(on_disk) and not (is_the_branchs and resolve(root, f"{target}:{FILE_NAME}"))
@@ -99,7 +102,7 @@ def clear(root: Path, target: str, copy: Path | None, kept: Path, staying: set[s
 
 
 def move_repositories(root: Path, copy: Path) -> None:
-    """Untracked repositories go whole. A linked worktree stays, since git knows it by its path."""
+    """Move untracked repositories whole into `copy`. A linked worktree stays, since git knows it by its path."""
     for name in nested_repositories(root):
         if (root / name / ".git").is_dir() and _is_free(copy, name):
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
@@ -117,7 +120,10 @@ def _in_the_way(root: Path, name: str, *, is_submodule: bool) -> list[str]:
 
 
 def _keep(root: Path, name: str, copy: Path | None, kept: Path) -> None:
-    """Save a file unless that is done: an ignored one in the trunk's way, say, or one edited since the copy."""
+    """Save a file in `copy`, or under `kept` where that holds another version.
+
+    This serves an ignored file in the trunk's way, or one edited since the copy.
+    """
     folders = (kept / f"version-{n}" if n > 1 else kept for n in count(1))
     while True:
         folder, copy = copy or next(folders), None

@@ -54,7 +54,7 @@ def _is_running(name: str, commands: list[list[str]]) -> bool:
 
 
 def _refusable(call: HookArgs, commands: list[list[str]]) -> str | None:
-    """What the agent is about to do to the trunk, if git can still stop with nothing changed."""
+    """Name what the agent is about to do to the trunk, if git can still stop with nothing changed."""
     if call.name == "pre-rebase":
         return None if _has_autostashed(call) else "rebase"
     if any(command[0] in _TOO_LATE for command in commands):
@@ -67,13 +67,19 @@ def _refusable(call: HookArgs, commands: list[list[str]]) -> str | None:
 
 
 def _has_autostashed(call: HookArgs) -> bool:
-    """By now the edits are out of the files. Older git would leave them so, and newer git unstage them."""
+    """Whether a rebase has autostashed.
+
+    If it were stopped now, older git would leave the edits out of the files, and newer git would unstage them.
+    """
     git_dir = GitProcess(call.main_tree, "rev-parse", "--absolute-git-dir").line()
     return any(os.path.exists(f"{git_dir}/{folder}/autostash") for folder in ("rebase-merge", "rebase-apply"))
 
 
 def _is_refused(call: HookArgs) -> bool:
-    """Read without the journal, which an agent's sandbox may not open."""
+    """Whether the config refuses an agent this change to the trunk.
+
+    It is read without the journal, which an agent's sandbox may not open.
+    """
     from pathlib import Path
 
     from agentdesk.config.read import BadConfig, config_bytes, parse_config

@@ -1,4 +1,4 @@
-"""Git without `subprocess`, whose import alone takes longer than Python's start."""
+"""Running git without `subprocess`, whose import alone takes longer than Python's start."""
 
 import os
 
@@ -17,7 +17,7 @@ class GitProcess:
         os.close(theirs)
 
     def answer(self) -> bytes | None:
-        """None if git failed, or had too much to say."""
+        """Wait for git, and return its output. None if it failed, or printed too much."""
         with open(self._output, "rb") as output:
             printed = output.read(_MAX_BYTES + 1)
         return printed if os.waitpid(self._pid, 0)[1] == 0 and len(printed) <= _MAX_BYTES else None

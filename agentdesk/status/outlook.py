@@ -1,4 +1,4 @@
-"""What lies ahead of each worktree: conflicts, or nothing more, its work being in the trunk."""
+"""Whether each worktree will meet conflicts, or has its work in the trunk already."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The desk, once: what git says of each worktree, joined with what the journal says."""
+"""The overview that the desk and `status` show: what git says of each worktree, joined with the journal."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache

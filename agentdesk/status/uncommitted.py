@@ -72,7 +72,10 @@ def count_lines(numstat: str) -> tuple[int, int]:
 
 
 def _private_index(worktree: Path, git_dir: Path, indexes: Path) -> dict[str, str]:
-    """An index that git may refresh. Without one it reads a fresh worktree's every file, every time."""
+    """Return the variables for a private copy of the index, which git may refresh.
+
+    Without one it reads a fresh worktree's every file, every time.
+    """
     if (worktree / ".gitmodules").exists():
         return {}  # Git would refresh the submodules' real indexes as well.
     folder = indexes / digest(os.fsencode(git_dir))

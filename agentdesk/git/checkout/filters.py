@@ -24,7 +24,10 @@ def add_with_keys(
     options: Sequence[str] = (),
     env: Mapping[str, str] | None = None,
 ) -> None:
-    """`git worktree add`, with the main tree's keys. They are linked, so that locking leaves no copy behind."""
+    """Run `git worktree add`, and give the worktree the main tree's keys.
+
+    They are linked, so that locking leaves no copy behind.
+    """
     keys = _keys(main_tree)
     if keys:
         # Files are checked out before the new worktree can be given its link.
@@ -41,12 +44,15 @@ def add_with_keys(
 
 
 def has_current_keys(main_tree: Path, git_dir: Path) -> bool:
-    """False if the repository was locked or unlocked since this worktree was checked out."""
+    """Whether the worktree's keys are the main tree's.
+
+    They are not if the repository was locked or unlocked since it was checked out.
+    """
     return os.path.lexists(git_dir / _KEYS) == bool(_keys(main_tree))
 
 
 def filtered_files(checkout: Path) -> dict[str, list[str]]:
-    """By the name of their filter. LFS is left to `lfs.py`."""
+    """List a checkout's filtered files, by the name of their filter. LFS is left to `lfs.py`."""
     names = git(checkout, "ls-files", "-z", "--", ":(exclude,attr:!filter)", ":(exclude,attr:filter=lfs)")
     answers = fields(git(checkout, "check-attr", "-z", "--stdin", "filter", stdin=names)) if names else []
     found: dict[str, list[str]] = {}
@@ -56,7 +62,10 @@ def filtered_files(checkout: Path) -> dict[str, list[str]]:
 
 
 def must_have_working_filters(checkout: Path) -> None:
-    """Unless a filter is `required`, git checks out what is stored when it is missing or fails."""
+    """Refuse a checkout whose filters do not work.
+
+    Unless a filter is `required`, git checks out what is stored when it is missing or fails.
+    """
     for filter_, names in filtered_files(checkout).items():
         if locked := [name for name in names if filter_.startswith("git-crypt") and _is_encrypted(checkout / name)]:
             raise Blocked(f"git-crypt is locked, so {listed(locked, 3)} is encrypted", "Run: git-crypt unlock")

@@ -24,7 +24,7 @@ class Submodule(Struct, frozen=True):
 
 
 def submodules_of(root: Path, commit: str) -> list[Submodule]:
-    """Those that `.gitmodules` declares. Git has no way to fill any other gitlink."""
+    """List the submodules that a commit's `.gitmodules` declares. Git has no way to fill any other gitlink."""
     listing = try_git(root, "config", "-z", f"--blob={commit}:.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
     settings = (entry.partition("\n") for entry in fields(listing or ""))
     names = {path: key.removeprefix("submodule.").removesuffix(".path") for key, _, path in settings}
@@ -34,7 +34,9 @@ def submodules_of(root: Path, commit: str) -> list[Submodule]:
 
 
 def fill_submodules(checkout: Path, siblings: Sequence[Path], config_lock: Path, was: str | None = None) -> None:
-    """`siblings` are other checkouts. Their copies serve before the network, and may hold unpublished commits.
+    """Give a checkout its submodules' content.
+
+    `siblings` are other checkouts. Their copies serve before the network, and may hold unpublished commits.
 
     One that is already filled is moved only if it still stands where the commit `was` had it.
     """
@@ -66,7 +68,7 @@ def holds(copy: Path, commit: str) -> bool:
 
 
 def checked_out_submodules(checkout: Path) -> Iterator[Path]:
-    """At any depth, and whether or not they are committed yet."""
+    """Yield the submodules that are checked out, at any depth, and whether or not they are committed yet."""
     for entry in fields(git(checkout, "ls-files", "-z", "--stage")):
         if entry.startswith(GITLINK) and git_dir_of(folder := checkout / entry.partition("\t")[2]):
             yield folder
@@ -74,7 +76,10 @@ def checked_out_submodules(checkout: Path) -> Iterator[Path]:
 
 
 def edited_submodule(checkout: Path) -> Path | None:
-    """One whose tracked files differ from its HEAD. No commit of the checkout itself can hold those edits."""
+    """Find a submodule whose tracked files differ from its HEAD.
+
+    No commit of the checkout itself can hold those edits.
+    """
     folders = checked_out_submodules(checkout) if (checkout / ".gitmodules").exists() else ()
     flags = ("--porcelain", "--untracked-files=no", "--ignore-submodules=dirty")
     return next((folder for folder in folders if git(folder, "status", *flags)), None)
@@ -93,7 +98,7 @@ def has_own_commits(modules: Path) -> bool:
 
 
 def reconnect(folder: Path, git_dir: Path) -> None:
-    """After either has been moved."""
+    """Link a submodule's folder and its git folder again, after either has been moved."""
     (folder / ".git").write_bytes(b"gitdir: " + os.fsencode(git_dir) + b"\n")
     git(folder.parent, "config", f"--file={git_dir / 'config'}", "core.worktree", folder, env={"GIT_DIR": os.devnull})
 
@@ -116,7 +121,10 @@ def _fetch_from(donor: Path, checkout: Path, submodule: Submodule) -> None:
 
 
 def _fill_lfs(folder: Path, submodule: Submodule, copies: Sequence[Path]) -> None:
-    """Unlike the worktrees themselves, their copies of a submodule share no LFS store."""
+    """Give a submodule its LFS files, from its other copies first.
+
+    Unlike the worktrees themselves, those share no LFS store.
+    """
     try:
         fill_lfs(folder, [git_dir / "lfs" for copy in copies if (git_dir := git_dir_of(copy))])
     except Blocked as error:

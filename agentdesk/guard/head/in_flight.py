@@ -36,6 +36,9 @@ def is_in_flight(project: Project) -> bool:
 
 
 def _takes_several_steps(words: list[str]) -> bool:
-    """A checkout is among these since its hook, which tells who made it, runs after HEAD has moved."""
+    """Whether this git command can be caught half done.
+
+    A checkout can, since its hook, which tells who made it, runs after HEAD has moved.
+    """
     is_rename = words[0] == "branch" and not {"-m", "-M", "--move"}.isdisjoint(words)
     return is_rename or words[0] in ("checkout", "switch", "rebase")

@@ -42,7 +42,7 @@ def trace(
     twinned: bool = True,
     rebasing: bool = False,
 ) -> list[Movement]:
-    """An unbroken chain from `start` to `end`.
+    """Return the unbroken chain of movements that leads from `start` to `end`.
 
     `twinned` is false where the trunk keeps no log, so that a missing twin means nothing.
     """
@@ -128,7 +128,7 @@ class _Story:
         self.move("update", step.first, head=commit, trunk=commit if self.at.branch == self._trunk else self.at.trunk)
 
     def _prove_to_be_on(self, branch: Branch) -> None:
-        """If the story has HEAD elsewhere, then something wrote HEAD and no log."""
+        """Add an unlogged movement if HEAD is not yet on `branch`. Something then wrote HEAD and no reflog entry."""
         if branch != self.at.branch:
             self.move("unlogged", None, branch=branch, head=self.at.trunk if branch == self._trunk else self.at.head)
 

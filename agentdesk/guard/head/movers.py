@@ -26,7 +26,7 @@ class Mover(Struct, frozen=True, kw_only=True):
 
 
 class Note(Mover, frozen=True, kw_only=True):
-    """What `witness.leave` wrote."""
+    """A note that a hook left, through `hook_notes.leave`."""
 
     kind: Literal["switch", "update", "push", "idle", "refusal"]
     time: float
@@ -40,7 +40,7 @@ class Note(Mover, frozen=True, kw_only=True):
 
 
 def attribute(movements: Sequence[Movement], notes: Sequence[Note]) -> tuple[list[tuple[Movement, Mover]], list[Note]]:
-    """Each movement with its mover, and the notes that may yet tell of a later one."""
+    """Pair each movement with who made it. Also returns the notes that may yet tell of a later one."""
     waiting = [note for note in notes if note.kind in ("switch", "update")]
     attributed: list[tuple[Movement, Mover]] = []
     for whole in movements:
@@ -72,7 +72,10 @@ def _fits(note: Note, movement: Movement) -> bool:
 
 
 def _parts(movement: Movement, notes: list[Note]) -> list[Movement]:
-    """Where reflogs are off or have expired, several commands look like one. The notes tell them apart."""
+    """Split a movement into the commands that the notes show.
+
+    Where reflogs are off or have expired, several commands look like one.
+    """
     before, after = movement.before, movement.after
     updates = [note for note in notes if note.kind == "update" and note.ref != "HEAD"]
     if before.branch != after.branch or any(note.old == before.trunk and note.new == after.trunk for note in updates):

@@ -40,7 +40,10 @@ def last_seen_trunk(project: Project) -> str | None:
 
 
 def look_at_head(project: Project, notes: list[Note], has_more_notes: Callable[[], bool]) -> list[Note] | None:
-    """Returns the notes that must wait for the next look, or None if git is in the middle of a movement."""
+    """Journal the movements since the last look.
+
+    Returns the notes that must wait for the next look, or None if git is in the middle of a movement.
+    """
     journal, started = project.journal, time.time()
     last = journal.observed(OBSERVED, HeadReading)
     last = last if last and last.trunk == project.trunk else None
@@ -110,7 +113,10 @@ def _record(project: Project, movement: Movement, mover: Mover, loss: LostCommit
 
 
 def _sound(project: Project, kind: AlarmKind, movement: Movement, message: str) -> None:
-    """One alarm of a kind stays open at a time. It tells of the latest, and remembers the earliest."""
+    """Raise an alarm, or update the open one of its kind.
+
+    That one then tells of the latest movement, and remembers the trunk before the earliest.
+    """
     journal, before = project.journal, movement.before.trunk
     trunk_before = before if before != movement.after.trunk else None
     already = {alarm.kind: alarm for alarm in open_alarms(journal)}

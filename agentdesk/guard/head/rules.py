@@ -27,7 +27,10 @@ def action(movement: Movement) -> str | None:
 def alarm_for(
     movement: Movement, mover: Mover, loss: LostCommits, trunk: str, policy: AgentsOnMain
 ) -> AlarmKind | None:
-    """`loss` is what the trunk held before the movement and does not hold after it."""
+    """The kind of alarm that a movement raises, if any.
+
+    `loss` is what the trunk held before the movement and does not hold after it.
+    """
     before, after = movement.before, movement.after
     if movement.message.startswith(OUR_REFLOG_PREFIX):
         return None

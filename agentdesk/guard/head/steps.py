@@ -42,7 +42,11 @@ class HeadStep(Struct, frozen=True):
 def steps(
     head_log: Sequence[ReflogEntry], trunk_log: Sequence[ReflogEntry], trunk: str, *, away: bool, rebasing: bool
 ) -> list[HeadStep]:
-    """`away`: HEAD is off the trunk at the start of the log. `rebasing`: a rebase is unfinished at its end."""
+    """Cut HEAD's reflog into one step for each command.
+
+    `away` says that HEAD is off the trunk at the start of the log, and `rebasing` that a rebase is unfinished at its
+    end.
+    """
     found: list[HeadStep] = []
     # Backwards, since a rebase is known by its end: all since its start is part of it, even a reset or a commit.
     is_open = rebasing
@@ -94,7 +98,10 @@ def _twins(
 
 
 def _likeness(entry: ReflogEntry, trunk: str) -> tuple[str, str | None]:
-    """Twins have the same message, but for the end of a rebase."""
+    """The key by which an entry is matched with its twin in the other reflog.
+
+    Twins have the same commit and message, except at the end of a rebase.
+    """
     ended = _REBASE_END.match(entry.message)
     is_rebased = _REBASED_BRANCH.match(entry.message) or (ended and ended[1] == trunk)
     return entry.commit, None if is_rebased else entry.message

@@ -25,7 +25,10 @@ class Setting(Struct, frozen=True):
 
 
 def hook_settings(worktree: Path, file: Path | None = None) -> list[Setting]:
-    """In the order that git reads them. A setting for this one command is not the repository's."""
+    """Read the settings that bear on hooks, in the order that git reads them.
+
+    One that is given for this command alone is left out.
+    """
     source = ["--file", str(file)] if file else []
     keys = r"^(core\.hookspath|hook\..*|include\.path)$"
     listing = try_git(
@@ -43,7 +46,10 @@ def hook_settings(worktree: Path, file: Path | None = None) -> list[Setting]:
 
 
 def include_last(config: Path) -> None:
-    """By hand, since git would add it to an earlier [include] section, and the last word wins."""
+    """Put our `include.path` at the end of the config, where it has the last word.
+
+    It is written by hand, since git would add it to an earlier [include] section.
+    """
     rest = _without_include(config)
     # It ends as the file did, so that taking it out puts back every byte.
     _replace(config, rest + _SECTION + b"\n" if rest.endswith(b"\n") else rest + b"\n" + _SECTION)

@@ -58,7 +58,7 @@ EVERY_HOOK = sorted({*OURS["main"], *_ALWAYS_FORWARDED, *_FORWARDED_IF_PRESENT})
 
 
 def for_config_hooks(project: Project) -> dict[str, bytes]:
-    """Git runs ours beside any others, so nothing is passed on."""
+    """The files for git's config-defined hooks. Git runs those beside any others, so ours need not call them."""
     folder = project.folder / layout.HOOKS
     # A missing script must stop a push, and nothing else.
     run = (
@@ -92,7 +92,10 @@ def for_config_hooks(project: Project) -> dict[str, bytes]:
 
 
 def for_hooks_path(project: Project, earlier: Path | None, present: Collection[str]) -> dict[str, bytes]:
-    """Ours run the `present` hooks in `earlier`, which is None for git's own folder."""
+    """The files for `core.hooksPath`.
+
+    Ours then run the `present` hooks in `earlier`, which is None for git's own folder.
+    """
     folder = project.folder / layout.HOOKS
     # Git skips a missing hook in silence. So an absolute path counts only where `init` ran, and the last one wins.
     includes = (
@@ -136,7 +139,7 @@ def _scripts(forwarded: Collection[str]) -> dict[str, bytes]:
 
 
 def _settings(project: Project, earlier: str) -> str:
-    """`earlier` is already shell."""
+    """The text of the hooks' settings file. `earlier` is already quoted for the shell."""
     places = _assignments(
         main_tree=str(project.main_tree), main_git_dir=str(project.repository.main_git_dir), trunk=project.trunk
     )
@@ -173,7 +176,7 @@ def _include_if(git_dir: str, path: str) -> str:
 
 
 def _quote(value: str) -> str:
-    """For git's config files."""
+    """Quote a value for git's config files."""
     return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 

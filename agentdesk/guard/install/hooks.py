@@ -39,7 +39,10 @@ class HookProblem(Struct, frozen=True):
 
 
 class Hooks:
-    """Git's config is read once, so look with a new one after a change."""
+    """Installs, checks and removes one repository's hooks.
+
+    Git's config is read once, so make a new one after a change.
+    """
 
     def __init__(self, project: Project, *, for_every_git: bool = False) -> None:
         self._project = project
@@ -155,7 +158,10 @@ class Hooks:
         return settings.exists() and os.fsencode(f"earlier={shlex.quote(str(self.earlier))}\n") in settings.read_bytes()
 
     def _overruled(self) -> HookProblem | None:
-        """By a switch, or by a worktree's own config. Somebody chose those, so `init` leaves them be."""
+        """Find a hook that is switched off, or hidden by a worktree's own config.
+
+        Somebody chose those, so `init` leaves them be.
+        """
         own_configs = (path for path in self._common_dir.glob("worktrees/*/config.worktree") if path.is_file())
         views = [hook_settings(self._root, path) for path in own_configs if b"hook" in path.read_bytes().lower()]
         main_view = [setting for setting in self.settings if self.by_config or setting.scope == "worktree"]
@@ -187,7 +193,10 @@ class Hooks:
         return [path for path in found if not path.is_file() or SIGNATURE not in path.read_bytes()[:200]]
 
     def _rehome_strangers(self) -> list[str]:
-        """A tool that followed core.hooksPath wrote into our folder. Its hook belongs where it would have gone."""
+        """Move other tools' hooks out of our folder, to where they would have gone.
+
+        They came here by following core.hooksPath.
+        """
         # Any folder but git's own may be tracked, or shared with other repositories.
         may_write = not self.earlier and not self.earlier_folder.is_symlink()
         remarks = []
@@ -218,7 +227,7 @@ class Hooks:
 
 
 def _hooks_paths(settings: list[Setting]) -> list[str]:
-    """Those that hold for every worktree."""
+    """The values of core.hooksPath that hold for every worktree."""
     return [setting.value for setting in settings if setting.key == HOOKS_PATH and setting.scope != "worktree"]
 
 
@@ -236,7 +245,10 @@ def _holds(path: Path, content: bytes) -> bool:
 
 
 def _has_stepped_aside(path: Path) -> bool:
-    """A hook does that for the length of a large fetch. After a crash it would stay there."""
+    """Whether a hook was lately put aside for a large fetch.
+
+    After a crash it would stay there, so the pause has a limit.
+    """
     try:
         return time.time() - os.stat(f"{path}.aside").st_ctime < _LONGEST_FETCH_SECONDS
     except OSError:
@@ -244,7 +256,7 @@ def _has_stepped_aside(path: Path) -> bool:
 
 
 def _write(path: Path, content: bytes) -> None:
-    """By rename, so that git never runs half a script."""
+    """Write a file by renaming it into place, so that git never runs half a script."""
     if _holds(path, content):
         return
     path.parent.mkdir(exist_ok=True)

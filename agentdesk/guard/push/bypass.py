@@ -26,7 +26,7 @@ _PENDING = "The gates are running on it."
 
 
 class Push(Record, frozen=True, kw_only=True):
-    """Its id is the object pushed and the ref that it went to."""
+    """The record of one push. Its id is the object pushed and the ref that it went to."""
 
     TYPE: ClassVar[str] = "push"
 
@@ -135,7 +135,10 @@ def _push(tracking: str, commit: str, remotes: list[str]) -> Push:
 def _was_idle(
     project: Project, entry: ReflogEntry, notes: list[Note], arrivals: list[int], tip_before: str | None
 ) -> bool:
-    """Git logs an idle ref right after the hook or, if there was something to send, along with that."""
+    """Whether this logged push sent nothing for its ref.
+
+    Git logs such a ref right after the hook or, if there was something else to send, along with that.
+    """
     is_meant = any(
         0 <= entry.time - moment <= _IDLE_SECONDS
         for note in notes

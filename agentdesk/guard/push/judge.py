@@ -128,7 +128,10 @@ def scan_outgoing(project: Project, tips: list[str], known: list[str]) -> list[F
 
 
 def _stranded(project: Project) -> Objection | None:
-    """Off the trunk, a push of the trunk sends nothing of what the person believes they merged."""
+    """Object if the main tree is off the trunk with an open alarm.
+
+    A push of the trunk would then send nothing of what the person believes they merged.
+    """
     alarms = [alarm for alarm in open_alarms(project.journal) if alarm.can_restore]
     if not alarms or (at := position(project)).branch == project.trunk:
         return None

@@ -9,7 +9,10 @@ from agentdesk.project import Project
 
 
 def remember_plan(project: Project) -> None:
-    """Parsing TOML takes longer than a cached push may, so it is done here, once for each config."""
+    """Store the config in the form that the fast path reads.
+
+    Parsing TOML takes longer than a cached push may, so it is done here, once for each config.
+    """
     try:
         config = project.config
     except BadConfig:

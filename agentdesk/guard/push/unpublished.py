@@ -14,7 +14,10 @@ from agentdesk.verdict import Finding
 
 
 def unpublished_submodules(root: Path, tips: list[str], known: list[str]) -> list[Finding]:
-    """One finding at most for each submodule. `known` names what the remote is known to have."""
+    """Find outgoing commits that name an unpublished submodule commit, at most one for each submodule.
+
+    `known` names what the remote is known to have.
+    """
     findings = []
     for tip in tips:
         for submodule in submodules_of(root, tip):

@@ -1,4 +1,4 @@
-"""The two ways in which the person can let red out, each on the record: for one test, or for one tree."""
+"""Waivers and overrides: how the person lets one failing test, or one red tree, be pushed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -28,7 +28,7 @@ class Waiver(Record, frozen=True, kw_only=True):
 
 
 class Override(Record, frozen=True, kw_only=True):
-    """Its id is the tree."""
+    """The person's permission to push one tree past the gates. Its id is the tree."""
 
     TYPE: ClassVar[str] = "override"
 
@@ -37,7 +37,7 @@ class Override(Record, frozen=True, kw_only=True):
 
 
 def waive(project: Project, test: str, card: Card, seen: Iterable[Run] = ()) -> Waiver:
-    """`seen` are the runs that show which failure is meant."""
+    """Record a waiver for a test, under a card. `seen` are the runs that show which failure is meant."""
     return waive_all(project, [test], card, seen)[0]
 
 
@@ -66,7 +66,10 @@ def waived_tests(project: Project) -> dict[str, str]:
 
 
 def is_excused(project: Project, run: Run) -> bool:
-    """Green, or red in waived tests alone. A report that broke off may hide others."""
+    """Whether a run is green, or red in waived tests alone.
+
+    A report that broke off may hide others, so it is not excused.
+    """
     if run.verdict is not Verdict.FAIL:
         return run.verdict is Verdict.PASS
     if not run.complete or not run.failing or not (waivers := _in_force(project)):
@@ -77,7 +80,7 @@ def is_excused(project: Project, run: Run) -> bool:
 
 
 def spend_waivers(project: Project, trunk: str) -> None:
-    """A waiver ends once its test passes on the trunk, or it would let the next breakage out too."""
+    """End the waivers whose tests pass on the trunk, or they would let the next breakage out too."""
     if not (waivers := project.journal.find(Waiver, "granted")):
         return
     runs = [result.run for result in request(project, trunk, project.config.gates_for("push"), background=True)]
@@ -107,5 +110,5 @@ def _in_force(project: Project) -> list[Waiver]:
 
 
 def _failures(run: Run) -> Counter[str]:
-    """An old run's cases may have been pruned."""
+    """Count each test's failures in a run. An old run's cases may have been pruned, and then each counts once."""
     return Counter(case.id for case in run.cases() if case.outcome is CaseOutcome.FAILED) or Counter(run.failing)

@@ -11,7 +11,10 @@ _NUMBER = re.compile(r"-?\d[\d,_]*(\.\d+)?")
 
 
 def read_metrics(log: Path, metrics: Sequence[Metric]) -> dict[str, float]:
-    """A pattern with a group gives the last number that it captures. One with none counts its lines."""
+    """Read each metric from a log.
+
+    A pattern with a group gives the last number that it captures. One with none counts its lines.
+    """
     patterns = {metric.name: re.compile(metric.pattern) for metric in metrics}
     figures = {name: 0.0 for name, pattern in patterns.items() if not pattern.groups}
     with log.open("rb") as file:

@@ -39,7 +39,7 @@ _SIGNALLED = re.compile(
 
 
 class DiskWatch:
-    """The least free space that a run had. A test that fills the disk often cleans up before it ends."""
+    """Records the least free space that a run had. A test that fills the disk often cleans up before it ends."""
 
     def __init__(self, *folders: Path) -> None:
         self._folders = (*folders, Path(tempfile.gettempdir()))
@@ -67,7 +67,10 @@ def signal_behind(output: str) -> str | None:
 
 
 def review_red(red: Judgement, cases: list[Case], output: str, disk: DiskWatch, environment: Environment) -> Judgement:
-    """BLOCKED where the surroundings are surely at fault. Where they may be, the FAIL stands and is not cached."""
+    """Make a red verdict BLOCKED if the surroundings are surely at fault.
+
+    Where they only may be, the FAIL stands and is not cached.
+    """
     disk.look()
     if disk.least_bytes < _FULL_BYTES:
         return blocked("the disk was full")

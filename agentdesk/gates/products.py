@@ -24,7 +24,7 @@ def keep_products(paths: Sequence[Path], bench: Path, run_folder: Path) -> None:
 
 
 def kept_products(run: Run) -> dict[str, Path] | None:
-    """By their paths in the tree. None where the run's folder no longer holds them."""
+    """The products that a run kept, by their paths in the tree. None where the run's folder no longer holds them."""
     if not (folder := Path(run.folder, _FOLDER)).is_dir():
         return None
     return {str(path.relative_to(folder)): path for path in sorted(folder.rglob("*")) if path.is_file()}

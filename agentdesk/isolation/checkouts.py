@@ -1,4 +1,4 @@
-"""One checkout among the repository's others, and what stands in it for a path of theirs."""
+"""Mapping a path in another checkout of the repository to the same path in this one."""
 
 import os
 from pathlib import Path
@@ -27,7 +27,10 @@ class Checkout:
 
     @property
     def private_folder(self) -> Path:
-        """In its git folder: no tool scans it, and it goes when the worktree does."""
+        """A folder for our own files, in the checkout's git folder.
+
+        No tool scans it, and it goes when the worktree does.
+        """
         # A damaged bench has none, and is still torn down.
         return (git_dir_of(self.path) or git_dir_of(self.main_tree) or self.path) / PRIVATE_FOLDER
 
@@ -35,7 +38,7 @@ class Checkout:
         return next((root for root in self.roots if path.is_relative_to(root)), None)
 
     def is_borrowable(self, path: Path) -> bool:
-        """Whether it is among the installed tools of some checkout."""
+        """Whether a path is among the installed tools of some checkout."""
         if not (root := self.holder(path)):
             return False
         inner = path.relative_to(root)
@@ -43,10 +46,10 @@ class Checkout:
         return any(folder.name in _TOOL_FOLDERS or is_python_environment(folder) for folder in folders)
 
     def is_ignored(self, path: Path) -> bool:
-        """Whether git ignores it, in the checkout that holds it."""
+        """Whether git ignores a path, in the checkout that holds it."""
         return try_git(self.holder(path) or self.path, "check-ignore", "--quiet", "--", path) is not None
 
     def counterpart(self, path: Path) -> Path | None:
-        """None for a path that lies in no other checkout."""
+        """The same path in this checkout, or None for a path that lies in no other checkout."""
         root = self.holder(path)
         return self.path / path.relative_to(root) if root and root != self.path else None

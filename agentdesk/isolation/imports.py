@@ -16,7 +16,7 @@ _MANIFESTS = ("pyproject.toml", "setup.cfg", "*requirements*")
 
 
 class Imports:
-    """Made just before the gate runs."""
+    """Checks what a gate's Pythons imported. Make it just before the gate runs."""
 
     def __init__(self, checkout: Checkout, env: Mapping[str, str]) -> None:
         self._checkout = checkout
@@ -35,7 +35,7 @@ class Imports:
         (self._notes / "suspects").write_bytes(b"\0".join(map(bytes, self._suspects)))
 
     def fault(self, command: str, *, missed_a_module: bool) -> str | None:
-        """Why the verdict cannot be trusted. The notes are removed."""
+        """Say why the verdict cannot be trusted, if there is a reason, and remove the notes."""
         try:
             return next(self._faults(command, missed_a_module), None)
         finally:
@@ -113,7 +113,10 @@ class Imports:
                     )
 
     def _shut_out(self, command: str) -> Iterator[str]:
-        """No interpreter loaded the redirect: there was none, or it has no hook and lost PYTHONPATH."""
+        """Yield the faults of a run in which no interpreter loaded the redirect.
+
+        There was none, or it has no hook and lost PYTHONPATH.
+        """
         checkout = self._checkout
         expanded = re.sub(r"\$\{?AGENTDESK_MAIN_TREE\}?", lambda _: str(checkout.main_tree), command)
         words = [quoted or bare for quoted, bare in re.findall(r"[\"']([^\"']+)[\"']|(\S+)", expanded)]

@@ -17,7 +17,10 @@ from agentdesk.text import one_line
 
 
 def make_overlay(checkout: Checkout, env: Mapping[str, str]) -> dict[str, str]:
-    """A new one, and the variables that activate it. There are none if no borrowed environment is active."""
+    """Make a new overlay, and return the variables that activate it.
+
+    There are none if no borrowed environment is active.
+    """
     overlay = checkout.private_folder / "venv"
     discard_overlay(checkout)
     if not (borrowed := _active_environment(checkout, env)):
@@ -45,7 +48,7 @@ def discard_overlay(checkout: Checkout) -> None:
 
 
 def used_overlay(checkout: Checkout, env: Mapping[str, str]) -> dict[str, str]:
-    """The variables that activate it, if the setup installed anything there."""
+    """The variables that activate the overlay, if the setup installed anything there."""
     overlay = checkout.private_folder / "venv"
     installs = (path for site in sites(overlay) for kind in ("*-info", "*.egg-link") for path in site.glob(kind))
     return _activation(overlay, env) if any(installs) else {}

@@ -53,7 +53,10 @@ def project_name(folder: Path) -> str:
 
 
 def declared_pins(folder: Path) -> Iterator[Pin]:
-    """From the files that a fresh clone would be set up by. Others, as for the docs, may rightly disagree."""
+    """Yield the pins in the files that a fresh clone would be set up by.
+
+    Others, as for the docs, may rightly disagree.
+    """
     pyproject, file = _pyproject(folder), folder / "pyproject.toml"
     yield from (Pin(each, file) for each in _parse(pyproject.project.dependencies))
     for kind in _FOR_TESTS:

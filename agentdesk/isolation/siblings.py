@@ -20,7 +20,7 @@ _CHANGED_BY_USE = frozenset({"__pycache__", "node_modules", ".git"})
 
 
 def named_siblings(main_tree: Path, checkout: Path, output: str = "") -> list[str]:
-    """Those that exist, and that the config, the checkout's tracked files or a run's output name."""
+    """List the siblings that exist, and that the config, the checkout's tracked files or a run's output name."""
     parents = "|".join(map(re.escape, (str(checkout.parent), f"{checkout}/..")))
     in_output = re.findall(rf"(?:{_PARENT}|{parents})/({_NAME})", output)
     names = {*_named_in_config(main_tree), *_named_in_files(checkout), *in_output}
@@ -36,7 +36,7 @@ def named_siblings(main_tree: Path, checkout: Path, output: str = "") -> list[st
 
 
 def missing_siblings(main_tree: Path, checkout: Path | None) -> list[str]:
-    """Those that do not exist, though the config or the checkout's tracked files name them."""
+    """List the siblings that do not exist, though the config or the checkout's tracked files name them."""
     names = {*_named_in_config(main_tree), *(_named_in_files(checkout) if checkout else ())}
     # After `cd build`, `../src` is a folder of the tree's own.
     homes = (main_tree.parent, checkout or main_tree)
@@ -44,7 +44,7 @@ def missing_siblings(main_tree: Path, checkout: Path | None) -> list[str]:
 
 
 def link_siblings(main_tree: Path, worktrees_dir: Path, names: list[str]) -> list[str]:
-    """Returns those that the benches lacked."""
+    """Link these siblings beside the cards and the benches. Returns those that the benches lacked."""
     new = [name for name in names if not os.path.lexists(worktrees_dir / "benches" / name)]
     for link in (worktrees_dir / folder / name for folder in _FOLDERS for name in names):
         link.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +61,10 @@ def linked_siblings(worktrees_dir: Path) -> list[Path]:
 
 
 def siblings_digest(worktrees_dir: Path) -> str:
-    """Changes when a linked sibling does. It is part of each result's key, and empty where there is none."""
+    """A digest that changes when a linked sibling does.
+
+    It is part of each result's key, and empty where there is none.
+    """
     states = [(link.name, _state(link.resolve())) for link in linked_siblings(worktrees_dir)]
     return hashlib.sha256(ascii(states).encode()).hexdigest()[:32] if states else ""
 

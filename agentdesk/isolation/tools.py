@@ -30,7 +30,10 @@ class Tools(Record, frozen=True, kw_only=True):
     """Of the programs themselves. It is part of each result's key."""
 
     def over(self, env: Mapping[str, str]) -> dict[str, str]:
-        """The caller's own folders stay, behind ours, for what was installed since."""
+        """Lay the recorded tools over `env`.
+
+        The caller's own folders stay, behind ours, for what was installed since.
+        """
         merged = {**env, **self.variables}
         for name in set(_SEARCH_PATHS) & self.variables.keys() & env.keys():
             merged[name] = os.pathsep.join(dict.fromkeys(f"{self.variables[name]}:{env[name]}".split(os.pathsep)))
@@ -71,7 +74,7 @@ def record_tools(journal: Journal) -> None:
 
 
 def _is_lasting(entry: str) -> bool:
-    """Not made for one checkout, and fit for the journal, which holds only text."""
+    """Whether a folder may be recorded: it was not made for one checkout, and the journal can hold its name as text."""
     return PRIVATE_FOLDER not in entry and entry.isprintable()
 
 

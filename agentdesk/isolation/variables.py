@@ -18,7 +18,10 @@ _SYSTEM_FOLDERS = frozenset({"/bin", "/sbin", "/usr/bin", "/usr/sbin"})
 
 
 class Variables:
-    """The rule goes by each value, not by the variable's name. Only installed tools stay borrowed."""
+    """Rewrites variables for one checkout.
+
+    The rule goes by each value, not by the variable's name. Only installed tools stay borrowed.
+    """
 
     def __init__(self, checkout: Checkout, env: Mapping[str, str], *, keep_missing: bool = False) -> None:
         """With `keep_missing`, a path that has no counterpart stays: an agent's login may lie in the main tree."""
@@ -100,5 +103,8 @@ class Variables:
 
 
 def _is_made_for_another(value: str) -> bool:
-    """An agent's own variables come back to us when it runs `agentdesk gate`."""
+    """Whether a value was made by us for another checkout.
+
+    An agent's own variables come back to us when it runs `agentdesk gate`.
+    """
     return PRIVATE_FOLDER in value and os.pathsep not in value

@@ -18,7 +18,7 @@ _RUNNERS = (".tox", ".nox")
 
 
 def borrowed_environments(main_tree: Path, env: Mapping[str, str]) -> list[Path]:
-    """Those in the main tree, and those on PATH."""
+    """List the Python environments that are in the main tree or on PATH."""
     inside = (marker.parent for depth in ("*", "*/*") for marker in main_tree.glob(f"{depth}/pyvenv.cfg"))
     on_path = (Path(folder).parent for folder in env.get("PATH", "").split(os.pathsep) if os.path.isabs(folder))
     found = dict.fromkeys(Path(os.path.realpath(folder)) for folder in (*inside, *on_path))
@@ -35,7 +35,7 @@ def sites(environment: Path) -> list[Path]:
 
 
 def local_installs(environment: Path) -> Iterator[tuple[Path, Path, bool]]:
-    """For each package that was installed from this machine: its .dist-info, its source, and whether it is editable."""
+    """Yield each locally installed package's .dist-info and source, and whether it is editable."""
     for record in (record for site in sites(environment) for record in site.glob("*.dist-info/direct_url.json")):
         with contextlib.suppress(OSError, ValueError):
             origin = json.loads(record.read_bytes())
@@ -75,7 +75,7 @@ def unhooked_environments(main_tree: Path, env: Mapping[str, str]) -> list[Path]
 
 
 def unhook_environments(main_tree: Path, env: Mapping[str, str]) -> list[Path]:
-    """Returns those that had the hook."""
+    """Remove our hook from the borrowed environments, and return those that had it."""
     unhooked = []
     for environment in borrowed_environments(main_tree, env):
         for site in (site for site in sites(environment) if (site / _pth_name(main_tree)).exists()):
@@ -89,7 +89,10 @@ def unhook_environments(main_tree: Path, env: Mapping[str, str]) -> list[Path]:
 
 
 def _pth_name(main_tree: Path) -> str:
-    """Python reads these files in order of name, and ours must follow those of the editable installs."""
+    """The name of our .pth file.
+
+    Python reads these files in order of name, and ours must follow those of the editable installs.
+    """
     return f"zz-agentdesk-{hashlib.sha256(bytes(main_tree)).hexdigest()[:8]}.pth"
 
 
@@ -101,7 +104,7 @@ def _hook_files(environment: Path, main_tree: Path) -> dict[Path, bytes]:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """Whole, since an interpreter may be starting, and the old file may be a hard link."""
+    """Replace a file whole, since an interpreter may be starting, and the old file may be a hard link."""
     draft = path.with_name(f".agentdesk-{secrets.token_hex(4)}")
     try:
         draft.write_bytes(content)

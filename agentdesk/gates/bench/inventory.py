@@ -34,7 +34,7 @@ class Inventory(Struct, frozen=True):
 
 
 def take_inventory(bench: Path) -> Inventory:
-    """Each of these reads every file's name, so they run side by side."""
+    """List what a bench holds beyond its commit. The queries each read every file's name, so they run side by side."""
     with ThreadPoolExecutor() as pool:
         others = pool.submit(git, bench, "ls-files", "-z", "--others", "--directory")
         tags = pool.submit(git, bench, *WHOLE_TREE, "ls-files", "-z", "-v")

@@ -34,7 +34,10 @@ class Reads(Struct, frozen=True):
 
 
 class ReadWatch:
-    """Made just after the tracked `files` were written, and asked once the setup has ended."""
+    """Sees which tracked files a setup reads.
+
+    Make it just after the `files` were written, and ask it once the setup has ended.
+    """
 
     def __init__(self, bench: Path, files: Collection[str]) -> None:
         self._bench = bench
@@ -45,7 +48,10 @@ class ReadWatch:
             os.utime(bench / folder, ns=(0, (bench / folder).stat().st_mtime_ns))
 
     def reads(self, list_products: Callable[[], Iterable[str]]) -> Reads | None:
-        """None where the file system keeps no access times. Nothing else may have looked at the bench yet."""
+        """Return what the setup read, or None where the file system keeps no access times.
+
+        Nothing else may have looked at the bench yet.
+        """
         if not self._can_see:
             return None
         statuses = ((folder, _status(self._bench / folder)) for folder in self._folders)

@@ -7,7 +7,10 @@ _GRADLE_FILES = {"build.gradle", "build.gradle.kts", "settings.gradle", "setting
 
 
 class BuildReports:
-    """Only a tool's own places count, since a fixture that looks like a report is copied into the build too."""
+    """Finds the reports of build tools.
+
+    Only a tool's own places count, since a fixture that looks like a report is copied into the build too.
+    """
 
     def __init__(self, bench: Path, tracked: Sequence[str]) -> None:
         self._bench = bench
@@ -15,7 +18,10 @@ class BuildReports:
         self._committed: dict[Path, int] = {}
 
     def clear(self) -> None:
-        """Before the run. With its results gone, Gradle no longer calls a test task up to date."""
+        """Delete the old reports, before the run.
+
+        With its results gone, Gradle no longer calls a test task up to date.
+        """
         tracked = set(self._tracked)
         for _, path in self._find():
             if path.relative_to(self._bench).as_posix() in tracked:
@@ -55,5 +61,8 @@ def _parent(folder: str) -> str:
 
 
 def gradle_environment(env: dict[str, str]) -> dict[str, str]:
-    """A daemon is shared between builds, and ends with whichever gate happened to start it."""
+    """The variables that switch Gradle's daemon off.
+
+    A daemon is shared between builds, and ends with whichever gate happened to start it.
+    """
     return {"GRADLE_OPTS": f"{env.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false".strip()}

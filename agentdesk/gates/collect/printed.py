@@ -29,7 +29,10 @@ def holds_tap(log: Path) -> bool:
 
 
 def numbered_tap(file: BinaryIO) -> Iterator[Case]:
-    """Where nobody has said that the log is TAP, a bare "ok" is only a word."""
+    """Parse a log as TAP, if its tests are numbered.
+
+    Where nobody has said that the log is TAP, a bare "ok" is only a word.
+    """
     return tap.parse(line for line in plain_lines(file) if not _UNNUMBERED.match(line))
 
 

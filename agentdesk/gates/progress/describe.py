@@ -30,13 +30,13 @@ def progress_of(run: Run) -> Progress:
 
 
 def _time_left(end: datetime | None) -> str:
-    """Nothing once the guess is overtaken, or too near to be worth a word."""
+    """Word the time that is left. It is empty once the estimate is overtaken, or too near to be worth a word."""
     seconds = (end - now()).total_seconds() if end else 0
     return f", ~{duration(seconds)} left" if seconds >= _SECONDS_WORTH_TELLING else ""
 
 
 def summary(run: Run) -> str:
-    """Such as "2 tests failed, 40 passed"."""
+    """Sum a run up, as in "2 tests failed, 40 passed"."""
     parts = [run.reason] if run.reason else []
     if run.tests and run.verdict is not Verdict.BLOCKED:
         parts.append(f"{run.tests.passed} passed")
@@ -68,5 +68,8 @@ def log_excerpt(run: Run, count: int) -> list[str]:
 
 
 def _holds_a_failure(run: Run) -> bool:
-    """A red gate's log does, and a failed setup's. Of a gate that stalled, what matters is how far it came."""
+    """Whether the run's log should hold a failure.
+
+    A red gate's log does, and a failed setup's. Of a gate that stalled, what matters is how far it came.
+    """
     return run.verdict is Verdict.FAIL or not run.started_at

@@ -33,7 +33,7 @@ _LIBTEST_TEST = re.compile(r"test .+ \.\.\. (?:ok|FAILED|ignored)")
 
 
 class Progress(Struct, frozen=True):
-    """`fraction` is None while the total is unknown."""
+    """How far a run has come. `fraction` is None while the total is unknown."""
 
     fraction: float | None
     step: str

@@ -14,10 +14,13 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Ticker:
-    """On a terminal, one line drawn in place. Elsewhere a line now and then, so that no caller sees a hang."""
+    """Shows a run's progress.
+
+    On a terminal it draws one line in place. Elsewhere it prints a line now and then, so that no caller sees a hang.
+    """
 
     def __init__(self, *, at_once: bool = False) -> None:
-        """A pipe hears nothing of a quick run, unless `at_once`."""
+        """Unless `at_once`, nothing is written to a pipe during a quick run."""
         self._in_place = sys.stderr.isatty()
         self._started = time.monotonic()
         self._due = self._started + (0 if self._in_place or at_once else _QUIET_SECONDS)

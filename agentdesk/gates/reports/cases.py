@@ -1,4 +1,4 @@
-"""What a report comes down to, whichever runner wrote it."""
+"""Test cases: what every report comes down to, whichever runner wrote it."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What `ctest` prints. A test that could not be started has failed, as it has for CTest."""
+"""Parsing what `ctest` prints. A test that could not be started has failed, as it has for CTest."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -7,7 +7,7 @@ _HALF = (MESSAGE_CHARACTERS - len(_GAP)) // 2
 
 
 class Excerpt:
-    """Keeps both ends, since some runners put the cause first and others last."""
+    """Keeps both ends of a long message, since some runners put the cause first and others last."""
 
     def __init__(self, text: str = "") -> None:
         self._text = ""

@@ -85,7 +85,7 @@ class _Package:
 
     @property
     def broke_off(self) -> bool:
-        """Of a failed package: whether tests may have been left unrun."""
+        """Whether this failed package may have left tests unrun."""
         return self._panicked or bool(self._running) or not self._failed
 
     @property

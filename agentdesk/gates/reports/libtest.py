@@ -1,4 +1,4 @@
-"""What stable `cargo test` prints. An id holds no build hash and no line number, so it outlives edits."""
+"""Parsing what stable `cargo test` prints. An id holds no build hash and no line number, so it outlives edits."""
 
 import re
 from collections import defaultdict
@@ -70,7 +70,7 @@ class _Run:
         self._totals: Counts | None = None
 
     def read(self, line: str) -> bool:
-        """Whether the line ends the run."""
+        """Take one line, and say whether it ends the run."""
         if result := _RESULT.match(line):
             passed, failed, ignored, measured = map(int, result.groups())
             # Other totals come from a test that itself runs tests.
@@ -116,7 +116,7 @@ class _Run:
             self._listed.append(line.strip())
 
     def _end(self, totals: Counts) -> None:
-        """The closing list of failures settles each outcome that other output had garbled."""
+        """End the run. Its closing list of failures settles each outcome that other output had garbled."""
         self._totals = totals
         for name, outcome in self._outcomes.items():
             self._outcomes[name] = outcome or CaseOutcome.PASSED

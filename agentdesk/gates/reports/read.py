@@ -58,7 +58,10 @@ def read_report(kind: str, paths: Sequence[Path]) -> list[Case]:
 
 
 def read_sources(sources: Iterable[Source]) -> list[Case]:
-    """A failure is a fact even where the rest is unreadable: the cases then come back as `Incomplete`."""
+    """Read the cases of all the sources.
+
+    A failure is a fact even where the rest is unreadable: the cases then come back as `Incomplete`.
+    """
     cases = []
     faults = []
     for name, path, format in sources:

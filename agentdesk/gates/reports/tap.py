@@ -72,7 +72,7 @@ class _Level:
         return number
 
     def plan(self, tests: int) -> None:
-        """A plan stands before its tests or after them, and a log may hold several."""
+        """Take a plan line. A plan stands before its tests or after them, and a log may hold several."""
         if self._plan is not None:
             self.settle()
         self._plan = tests
@@ -167,7 +167,10 @@ class _Stream:
         self._point, self._yaml_margin = None, ""
 
     def _leave_to(self, depth: int) -> _Level:
-        """Keeps the cases of deeper subtests whose own result never came."""
+        """Close the subtests that are deeper than `depth`.
+
+        Their cases are kept, even where their own result never came.
+        """
         while len(self._levels) > depth + 1:
             inner = self._levels.pop()
             inner.settle()

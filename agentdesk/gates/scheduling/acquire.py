@@ -1,4 +1,4 @@
-"""A supervisor's side of the line: waiting for a bench, and leaving it when it must."""
+"""Waiting for a bench, and leaving it when another run must have it."""
 
 import contextlib
 import time
@@ -52,7 +52,7 @@ def give_way_if_due(journal: Journal, run: Run, parallel: int) -> None:
 
 
 def _itself(run: Run, runs: list[Run]) -> Run:
-    """As the journal now has it, since others hurry and supersede it."""
+    """Return the run as the journal now has it, since other processes may hurry or supersede it."""
     if current := next((other for other in runs if other.folder == run.folder), None):
         return current
     raise SystemExit("the journal no longer has this run")

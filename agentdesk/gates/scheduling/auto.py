@@ -34,7 +34,7 @@ class RunningTree(Struct, frozen=True):
 
 
 class LastGated(Struct, frozen=True):
-    """A worktree's last turn. One that was cut short is owed to it, and is not cut short again."""
+    """When a worktree was last gated. A run that was cut short goes first next time, and is not cut short again."""
 
     served_at: float = 0
     is_owed: bool = False
@@ -42,14 +42,20 @@ class LastGated(Struct, frozen=True):
 
 
 def dormant(heads: Collection[Head], main_tree: Path, opened_at: datetime) -> frozenset[Head]:
-    """Those that opening the desk leaves alone. Fifty forgotten worktrees are not worth fifty test runs."""
+    """The worktrees' commits that opening the desk leaves ungated.
+
+    Fifty forgotten worktrees are not worth fifty test runs.
+    """
     return frozenset(head for head in heads if head.worktree != main_tree and opened_at - head.committed_at > _RECENT)
 
 
 def whose_turn(
     due: Sequence[Head], flights: Collection[RunningTree], served_at: Mapping[str, float], limit: int
 ) -> list[Head]:
-    """One commit a worktree and `limit` in all, so that a busy agent cannot keep the others waiting."""
+    """Choose the commits to gate next.
+
+    It is one for each worktree and `limit` in all, so that a busy agent cannot keep the others waiting.
+    """
     under_way, chosen = set(flights), []
     for head in sorted(due, key=lambda head: served_at.get(str(head.worktree), 0)):
         is_taken = any(head.worktree == flight.worktree or head.tree == flight.tree for flight in under_way)

@@ -6,7 +6,7 @@ _RUNS_KEPT = 5
 
 
 def usual_seconds(journal: Journal, gate: str) -> float | None:
-    """The median, which one cold build does not sway."""
+    """The median of a gate's last durations, which one cold build does not sway."""
     recent = sorted(_recent(journal, gate))
     return recent[(len(recent) - 1) // 2] if recent else None
 

@@ -16,13 +16,13 @@ def living_runs(journal: Journal) -> list[Run]:
 
 
 def line(runs: Sequence[Run]) -> list[Run]:
-    """What the person waits on, then what an agent waits on, then the rest."""
+    """Sort the runs: what the person waits on, then what an agent waits on, then the rest."""
     waiting = (run for run in runs if run.state != "running")
     return sorted(waiting, key=lambda run: (not run.urgent, run.requested_at + _HANDICAP * run.background, run.id))
 
 
 def next_in_line(runs: Sequence[Run]) -> Run | None:
-    """One that waits for its gate's `lock` holds up nobody else."""
+    """The run that gets the next bench. One that waits for its gate's `lock` holds up nobody else."""
     taken = {run.lock_name for run in runs if run.state == "running" and run.lock_name}
     return next((run for run in line(runs) if run.lock_name not in taken), None)
 
@@ -46,7 +46,7 @@ def giving_way(runs: Sequence[Run], parallel: int) -> list[Run]:
 
 
 def likely_end(run: Run, runs: Sequence[Run], parallel: int, moment: datetime) -> datetime | None:
-    """For a run in the line, going by how long each gate took before. None where one has never finished."""
+    """Estimate when a waiting run will end, from how long each gate took before. None where one has never finished."""
     running = [other for other in runs if other.state == "running"]
     waiting = line(runs)
     ahead = waiting[: [other.id for other in waiting].index(run.id) + 1]
@@ -67,5 +67,8 @@ def likely_end(run: Run, runs: Sequence[Run], parallel: int, moment: datetime) -
 
 
 def _cost_of_stopping(run: Run) -> tuple[bool, int, float]:
-    """Background runs first. Among them not the same one each time, and otherwise the one with least to lose."""
+    """A sort key for which run to stop.
+
+    Background runs come first, but not the same one each time, and otherwise the one with least to lose.
+    """
     return not run.background, run.gave_way, -(run.started_at or run.requested_at).timestamp()

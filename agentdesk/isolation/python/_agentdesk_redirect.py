@@ -17,7 +17,7 @@ _redirect: _Redirect | None = None
 
 
 def start(main_tree: str | None = None) -> None:
-    """An environment's .pth file calls this with its main tree, and `sitecustomize` without."""
+    """Start the redirect. An environment's .pth file calls this with its main tree, and `sitecustomize` without."""
     global _redirect
     # Agentdesk may be installed in this very environment, and must not run a card's code as its own.
     if " ".join(getattr(sys, "orig_argv", ())[1:5]).startswith(_OUR_OWN_COMMANDS):
@@ -57,7 +57,7 @@ def _named_in(variables: dict[str, str]) -> _Redirect | None:
 
 
 def _checkouts(main_tree: str) -> list[str]:
-    """Longest first, since one may lie inside another."""
+    """List the repository's checkouts, longest first, since one may lie inside another."""
     found, records = [main_tree], _git_dir(main_tree) + "/worktrees"
     for name in os.listdir(records) if os.path.isdir(records) else ():
         if os.path.isfile(f"{records}/{name}/gitdir"):
@@ -81,7 +81,10 @@ def _read(path: str) -> str:
 
 
 class _Redirect:
-    """Also the last of the import system's finders, and so hears of each module that is not found."""
+    """Redirects imports to this checkout.
+
+    It is also the last of the import system's finders, and so hears of each module that is not found.
+    """
 
     def __init__(self, checkout: str, main_tree: str, *, is_supervised: bool) -> None:
         self._is_supervised = is_supervised
@@ -98,7 +101,10 @@ class _Redirect:
         self._is_hooked = False
 
     def watch(self, *, is_hooked: bool) -> None:
-        """`is_hooked` says that a .pth file started us, as it will in each child."""
+        """Begin to note what this interpreter does.
+
+        `is_hooked` says that a .pth file started us, as it will in each child.
+        """
         self._is_hooked = is_hooked
         self._note("seen", sys.prefix)
         self._watch_loaders()
@@ -172,7 +178,10 @@ class _Redirect:
                 print(f"agentdesk: importing {path}, which is outside {self._checkout}", file=sys.stderr)
 
     def _refuse_to_install_the_checkout(self) -> None:
-        """It would tie an environment that outlives this checkout to it."""
+        """Stop an install of the checkout into a borrowed environment.
+
+        That outlives the checkout, and would be tied to it.
+        """
         holder = _holder(os.path.realpath(sys.prefix), self._checkouts)
         is_own = holder == self._checkout or "/agentdesk-isolation/" in sys.prefix
         # Any other is one that a test has made for itself.
@@ -188,7 +197,10 @@ class _Redirect:
                 )
 
     def _watch_children(self, event: str, arguments: tuple[object, ...]) -> None:
-        """In an environment with no .pth file of ours, a child that loses PYTHONPATH loses the redirect."""
+        """Note a child that is started without the redirect.
+
+        In an environment with no .pth file of ours, a child that loses PYTHONPATH loses the redirect.
+        """
         if event == "subprocess.Popen" and self._originals and isinstance(arguments[3], dict):
             folder, name = os.path.split(str(arguments[0]))
             is_ours = folder == os.path.dirname(sys.executable) and sys.prefix != sys.base_prefix

@@ -1,4 +1,4 @@
-"""What "the like" of a request is, once the person has allowed it for a card.
+"""The rules by which "allow the like" covers an agent's later requests on a card.
 
 The rule is ours, since a CLI's own saved approval may cover every worktree. Whatever is not plainly of a known
 sort is like only itself.
@@ -40,7 +40,7 @@ def rules_for(request: Request, worktree: Path) -> frozenset[str]:
 
 
 def _sorts(command: str) -> list[str]:
-    """The sort of each command in a chain, or none unless all are known."""
+    """The kind of each command in a chain. The list is empty unless all are known."""
     if not _CHAIN.fullmatch(command):
         return []
     sorts = []

@@ -49,7 +49,7 @@ class SettingsEdit(Struct, frozen=True):
 
 
 def plan_connection(project: Project, cli: str) -> list[SettingsEdit]:
-    """Nothing is written yet."""
+    """Work out the edits that would connect a CLI. Nothing is written yet."""
     project.must_be_set_up()
     changes = [_connecting(project, cli, setting) for setting in _settings(project, cli)]
     return [change for change in changes if change.after != change.before]
@@ -104,7 +104,7 @@ def apply(project: Project, changes: list[SettingsEdit]) -> None:
 
 
 def _exclude_our_files(project: Project) -> None:
-    """A file that we made would show as a change, and an agent would commit it."""
+    """Hide the files that we made from git. They would show as changes, and an agent would commit them."""
     path = project.repository.common_dir / "info/exclude"
     ours = {connection.made for connection in project.journal.find(Connection, "connected") if connection.made}
     theirs = re.sub(rb"(?m)^%b\n.*\n" % _EXCLUDED, b"", path.read_bytes() if path.exists() else b"")

@@ -115,7 +115,10 @@ def _run_turn(
 
 
 def _make_copy(project: Project, commit: str, copy: Path, files: Mapping[str, Path]) -> None:
-    """A repository of its own, which borrows the real one's objects and has no refs, hooks or remote."""
+    """Make the throwaway copy.
+
+    It is a repository of its own, which borrows the real one's objects and has no refs, hooks or remote.
+    """
     common_dir, git_dir = project.repository.common_dir, copy / ".git"
     copy.mkdir(parents=True)
     hashes = git(project.main_tree, "rev-parse", "--show-object-format")

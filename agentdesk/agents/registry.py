@@ -1,4 +1,4 @@
-"""From an agent's name to its adapter, its command and its family."""
+"""Finding an agent's adapter, command and model family by its name."""
 
 import importlib
 import re
@@ -55,7 +55,10 @@ class Agent(Struct, frozen=True):
             raise Blocked(f"{self.adapter.program} is not on PATH", f"Install it with: {self.adapter.install}")
 
     def family(self, model: str | None) -> str | None:
-        """Whose model it is. The model that answered decides, and the config counts where that is unknown."""
+        """The model family that this agent belongs to.
+
+        The model that answered decides, and the config counts where that is unknown.
+        """
         if model and (family := _family_of_model(model)):
             return family
         if declared := (self.table.family or "").lower():
@@ -88,13 +91,16 @@ def find_agent(project: Project, name: str) -> Agent:
 
 
 def available_agents(project: Project) -> list[str]:
-    """Those that the config names, then the known CLIs that are installed."""
+    """List the agents that the config names, then the known CLIs that are installed."""
     installed = [name for name in KNOWN if Agent(name, name, AgentTable()).is_installed]
     return list(dict.fromkeys([*project.lenient_config.agent, *installed]))
 
 
 def family_of(project: Project, agent: str, model: str | None = None) -> str | None:
-    """Whose model it is. None if nobody can tell, as with an agent that the config no longer names."""
+    """The model family of the agent with this name.
+
+    None if nobody can tell, as with an agent that the config no longer names.
+    """
     try:
         return find_agent(project, agent).family(model)
     except WrongUsage:

@@ -48,7 +48,10 @@ def _wants_json(args: list[str]) -> bool:
 
 
 def _open_closed_streams() -> None:
-    """With standard error closed, Python would print diagnostics to standard output."""
+    """Open any standard stream that is closed.
+
+    With standard error closed, Python would print diagnostics to standard output.
+    """
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (open until the process ends)

@@ -34,7 +34,10 @@ def open_desk(*, as_json: bool) -> Reply:
 
 
 def _quicken_frames() -> None:
-    """Textual draws on a timer, where a key would wait up to 16 ms. It reads the rate once, as it is imported."""
+    """Raise Textual's frame rate.
+
+    It draws on a timer, where a key would wait up to 16 ms, and it reads the rate once, as it is imported.
+    """
     if _FRAME_RATE not in os.environ:
         os.environ[_FRAME_RATE] = "240"
         importlib.import_module("textual.constants")

@@ -1,4 +1,4 @@
-"""What every command does first."""
+"""Opening the project, which every command does first."""
 
 import sqlite3
 from pathlib import Path

@@ -181,7 +181,10 @@ def _shortfalls(choice: Choice) -> list[str]:
 
 
 def _offer_waivers(project: Project, runs: list[Run], *, ask: bool, agreed: bool) -> tuple[list[str], list[str]]:
-    """The tests that were waived, and what to say. A report that broke off may hide others, so it waives none."""
+    """Offer to waive the failing tests, and return those that were waived with what to say.
+
+    A report that broke off may hide others, so it waives none.
+    """
     red = [run for run in runs if run.verdict is Verdict.FAIL and run.complete and run.failing]
     tests = list(dict.fromkeys(test for run in red for test in run.failing))
     if not tests or project.caller.actor != PERSON:

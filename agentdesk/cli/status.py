@@ -74,7 +74,10 @@ def _clashes(project: Project, overview: Overview) -> dict[str, list[Clash]]:
 
 
 def _short(project: Project) -> str:
-    """What needs the person comes first. It reads the main tree alone, so it is quick with any number of cards."""
+    """The one-line status, with what needs the person first.
+
+    It reads the main tree alone, so it is quick with any number of cards.
+    """
     overview = assemble(project, read_standing(project), Survey(project).read(visible_worktrees(project)[:1]), {})
     counts = {"alarm": overview.alarms, "prompt": overview.prompts, "problem": overview.standing.problems}
     needs = [f"! {count(len(each), noun)}" for noun, each in counts.items() if each]

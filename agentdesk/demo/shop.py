@@ -49,7 +49,7 @@ _FILES = {
 
 
 def build(folder: Path, stall_seconds: float) -> Path:
-    """The main tree, pushed to a remote beside it."""
+    """Make the project and push it to a remote beside it. Returns its main tree."""
     root, python = folder / "shop", shlex.quote(sys.executable)
     config = {
         "gate": [{"name": "unit", "run": f"{python} run_tests.py", "report": "tap", "stall_seconds": stall_seconds}],

@@ -77,7 +77,10 @@ def _set_off(root: Path, id_: str) -> None:
 
 
 def _story(root: Path) -> Iterator[str]:
-    """The script plays the person too. Each line reports what a command really answered."""
+    """Play the tour without a terminal, taking the person's part too.
+
+    Each line reports what a command really answered.
+    """
     for id_ in ("recipes", "screens", "audio", "assets"):
         _set_off(root, id_)
     yield "Four agents are at work, each in a worktree of its own."

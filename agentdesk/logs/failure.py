@@ -72,7 +72,11 @@ def failure_lines(path: Path, count: int) -> list[str]:
 
 
 def _blocks(log: BinaryIO) -> Iterator[bytes]:
-    """All of a small log. Of a huge one, both ends, and the last few blocks between them that speak of an error."""
+    """Yield the parts of a log to search.
+
+    That is all of a small one. Of a huge one it is both ends, and the last few blocks between them that speak of an
+    error.
+    """
     size = log.seek(0, os.SEEK_END)
     starts = range(0, size, _BLOCK_BYTES)
     middle = starts[1:-2]

@@ -37,7 +37,7 @@ class Piece(msgspec.Struct, frozen=True):
 
 
 class LogFile:
-    """Whichever file is at a path. A deleted one stays readable until another takes its place."""
+    """Reads whichever file is at a path. A deleted one stays readable until another takes its place."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

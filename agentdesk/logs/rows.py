@@ -48,7 +48,7 @@ def rows_from(log: LogFile, top: Place, width: int) -> Iterator[LogRow]:
 
 
 def places_above(log: LogFile, place: Place, width: int, floor: int = 0) -> Iterator[Place]:
-    """Where the rows that start before this place do so, nearest first, back to the offset `floor`."""
+    """Yield the start of each row above this place, nearest first, back to the offset `floor`."""
     offset = min(place.offset, log.size - 1)
     while offset >= max(floor, 0):
         piece = log.piece_at(offset)

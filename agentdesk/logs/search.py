@@ -77,7 +77,10 @@ def search(log: LogFile, query: Query, origin: Place, *, backwards: bool = False
 
 
 def _steps(log: LogFile, start: int, end: int, backwards: bool) -> Iterator[tuple[int, int]]:
-    """Runs of whole pieces. They start short, because the next match is often near."""
+    """Cut a stretch of the log into runs of whole pieces to search.
+
+    They start short, because the next match is often near.
+    """
     length = _STEP_BYTES // 64
     while start < end:
         if backwards:

@@ -26,7 +26,7 @@ RETURNS = ("\r", "\x1b[G", "\x1b[0G", "\x1b[1G")
 
 
 def draw(line: str, pen: Pen, recolour: Callable[[Pen, str], Pen]) -> tuple[str, list[Pen], Pen]:
-    """The visible text, the pen of each of its characters, and the pen in hand at the end."""
+    """Draw a line. Returns the visible text, the pen of each of its characters, and the pen in hand at the end."""
     blank = pen
     characters: list[str] = []
     pens: list[Pen] = []
@@ -57,7 +57,7 @@ def draw(line: str, pen: Pen, recolour: Callable[[Pen, str], Pen]) -> tuple[str,
 
 
 def plain(line: str) -> str:
-    """The visible text alone."""
+    """Return a line's visible text, without its styles."""
     return line if line.isprintable() else draw(line, None, lambda _pen, _sequence: None)[0]
 
 

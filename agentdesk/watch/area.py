@@ -58,7 +58,7 @@ class Area(abc.ABC):
     def on_event(self, event: FsEvent) -> None: ...
 
     def weigh(self, news: News) -> News:
-        """The news as it stands once git has been asked about whatever an event leaves open."""
+        """Settle what an event left open by asking git, and return the news as it then stands."""
         return news
 
     @property
@@ -78,7 +78,7 @@ class Area(abc.ABC):
         self.lapse = WatchFailure("Files changed too fast to follow", fix, time.monotonic() + self._retry_seconds)
 
     def report(self) -> News:
-        """What was heard. New folders are watched first, so whoever looks next misses nothing in them."""
+        """Return what was heard. New folders are watched first, so whoever looks next misses nothing in them."""
         with self._hearing:
             news, self._news = self._news, News.NONE
             self._pace.report(time.monotonic())
@@ -88,7 +88,10 @@ class Area(abc.ABC):
         return news
 
     def take_turn(self) -> News:
-        """In the slow round: try to watch again now and then, and have the desk look for itself."""
+        """Take this area's turn in the slow round.
+
+        It tries to watch again now and then, and has the desk look for itself.
+        """
         retry = self.lapse and self.lapse.retry_at <= time.monotonic()
         return self.anything | (self.survey() if retry else News.NONE)
 

@@ -1,4 +1,4 @@
-"""The two areas in git's common directory."""
+"""The two watched areas in git's common directory."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ from agentdesk.watch.watches import FsEvent, OpenWatches
 
 
 class GitFolder(Area):
-    """Refs, hooks and the list of worktrees."""
+    """The area of the refs, the hooks and the list of worktrees."""
 
     anything = News.REFS | News.LISTING | News.HOOKS
 
@@ -34,7 +34,7 @@ class GitFolder(Area):
 
 
 class Signals(Area):
-    """The journal's bell and the witness folder. Their news is never held back."""
+    """The area of the journal's bell and the hooks' notes. Their news is never held back."""
 
     anything = News.JOURNAL | News.WITNESS
 

@@ -89,7 +89,7 @@ class _Callback:
         self._listener.miss_events()
 
     def on_queue_overflow(self) -> None:
-        """`on_events_lost` follows."""
+        """Do nothing here, since `on_events_lost` follows."""
 
     def on_watch_deleted(self, wd: WatchDescriptor) -> None:
-        """The folder's deletion has been heard already, as an event."""
+        """Do nothing here, since the folder's deletion has been heard already, as an event."""

@@ -1,4 +1,4 @@
-"""What an event means. Pure rules over paths."""
+"""What a change to a file means for the desk. Pure rules over paths."""
 
 import enum
 
@@ -29,7 +29,7 @@ _STATE = frozenset(
 
 
 def in_git_dir(path: str) -> News:
-    """A change at `path` in one worktree's git dir. For the main tree, that is the common dir."""
+    """Interpret a change at `path` in one worktree's git dir. For the main tree, that is the common dir."""
     match path.split("/"):
         case [""] | ["index" | "logs"]:
             return RESHAPED  # `git add --force` can make an ignored folder matter.
@@ -43,7 +43,7 @@ def in_git_dir(path: str) -> News:
 
 
 def in_common_dir(path: str, is_folder: bool) -> News:
-    """A change at `path` in what all worktrees share."""
+    """Interpret a change at `path` in the git folder that all worktrees share."""
     if path.endswith(".lock") and not is_folder:
         return News.NONE
     folders = News.FOLDERS if is_folder else News.NONE

@@ -37,7 +37,7 @@ class WatchedChanges(msgspec.Struct, frozen=True):
 
 
 class Watcher:
-    """Watches from the moment it is made.
+    """Watches the repository and its worktrees, from the moment it is made.
 
     `notify` is called on the watcher's threads, perhaps on two at once: it should post a message
     and return.

@@ -19,7 +19,7 @@ class Listener(Protocol):
         """Take an event. It is called on the thread that reads events, so it must be quick."""
 
     def miss_events(self) -> None:
-        """The system's queue overflowed."""
+        """Note that events were lost, because the system's queue overflowed."""
 
 
 class Watches(Protocol):

@@ -79,7 +79,7 @@ class OverBudget(Exception):
 
 
 class Host(Protocol):
-    """An adapter's way to the desk. Any thread may call it."""
+    """What an adapter calls to reach the desk. Any thread may call it."""
 
     def spawn(self, command: Sequence[str], env: Mapping[str, str | None] = ...) -> subprocess.Popen[bytes]:
         """Start the CLI with its input and output on pipes. None removes a variable. The host ends it."""
@@ -112,10 +112,13 @@ class Host(Protocol):
         """Record this turn's running totals, and the model that answered. What is left out stays as it was."""
 
     def rate_limited(self, reason: str) -> None:
-        """The CLI waits, and will try again by itself."""
+        """Note that the CLI is waiting out a rate limit, and will try again by itself."""
 
     def permit(self, request: Request, withdrawn: Withdrawn) -> PermissionAnswer:
-        """Waits for the person, unless a rule decides. Keep reading the CLI's output meanwhile."""
+        """Ask for permission, and wait for the person unless a rule decides.
+
+        Keep reading the CLI's output meanwhile.
+        """
 
     def choose(self, question: str, options: Mapping[str, str], withdrawn: Withdrawn) -> PermissionAnswer:
         """Waits for the person to pick a label, or to write an answer. `options` describes each label."""
@@ -131,7 +134,7 @@ class Host(Protocol):
 
 
 class HookContext(Protocol):
-    """A hook's way to the desk, for one event."""
+    """What an agent CLI's hook calls to reach the desk, for one event."""
 
     since: datetime | None
     """When our interactive session began, if that is where the event comes from."""
@@ -152,16 +155,16 @@ class HookContext(Protocol):
     def began(self, conversation: str) -> None: ...
 
     def prompted(self, message: str) -> None:
-        """The agent was given a message, and is at work."""
+        """Note that the agent was given a message, and is at work."""
 
     def waits(self, reason: str) -> None:
-        """The CLI wants something that only its own interface can give."""
+        """Note that the CLI wants something that only its own interface can give."""
 
     def goes_on(self) -> None:
-        """It has got what it waited for."""
+        """Note that the CLI has got what it waited for."""
 
     def used(self, *, tokens: int | None = None, cost_usd: float | None = None, model: str | None = None) -> None:
-        """Running totals `since` the session began."""
+        """Record the running totals since the session began."""
 
     def stopped(self, last_message: str, seconds: float) -> str | None:
         """Checks the claim, and returns what to send the agent back with, if anything."""

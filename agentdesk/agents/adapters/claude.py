@@ -237,7 +237,7 @@ def _decide(
     choose: Callable[[str, Mapping[str, str]], PermissionAnswer | None],
     runs_in: str | None = None,
 ) -> Json | None:
-    """A decision, which has one shape in the stream and in a hook."""
+    """Decide on a tool call. The decision has one shape in the stream and in a hook."""
     answer: PermissionAnswer | None = PermissionAnswer(True)
     if tool == "AskUserQuestion":
         answers = {}

@@ -1,4 +1,4 @@
-"""An edit that is yet to be made, as a diff."""
+"""Showing an edit that is yet to be made as a diff."""
 
 import difflib
 import re

@@ -10,7 +10,7 @@ from agentdesk.text import duration
 
 
 class Extension(Record, frozen=True, kw_only=True):
-    """The person let a card go on, so its cap counts afresh from here. Its id is the card's."""
+    """The person's permission for a card to go on, from where its cap counts afresh. Its id is the card's."""
 
     TYPE: ClassVar[str] = "extension"
 

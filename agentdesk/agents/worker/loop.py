@@ -119,7 +119,7 @@ class _Work:
             )
 
     def _after_claim(self, to_mend: str | None, uncommitted: str) -> None:
-        """Go on or finish.
+        """After a claim, give the agent what it must mend, or finish the session.
 
         It runs in the claim's transaction, so no card shows as claimed whose agent is about to go on.
         """

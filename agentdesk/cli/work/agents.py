@@ -26,7 +26,7 @@ def _reply(project: Project, session: Session, *lines: str) -> Reply:
 
 
 def _prepared(project: Project, id_: str | None) -> Card:
-    """For `tell` too, since that starts an agent where none is at work."""
+    """Find a card and prepare it for a start. `tell` needs this too, since it starts an agent where none is at work."""
     from agentdesk.queue.by_hand import prepare_by_hand
 
     card = named_card(project, id_)

@@ -86,7 +86,10 @@ def ask(message: str, step: str | None, payload: Any, choices: tuple[str, ...], 
 
 
 def _patience(timeout: float | None) -> Callable[[], bool]:
-    """When to stop waiting: at the deadline, or once nobody is left to hear the answer, which would be lost."""
+    """Make the test for when to stop waiting.
+
+    That is at the deadline, or once nobody is left to hear the answer, which would be lost.
+    """
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     parent, to_file = os.getppid(), stat.S_ISREG(os.fstat(1).st_mode)
     output = select.poll()

@@ -15,7 +15,10 @@ from agentdesk.text import count, say
 
 
 def card_or_worktree(project: Project, name: str | None) -> Card:
-    """A worktree that another tool made becomes a card when it is first claimed or landed."""
+    """Find a card by name, or adopt the worktree of that name.
+
+    Another tool's worktree becomes a card when it is first claimed or landed.
+    """
     try:
         return find_card(project, name) if name else named_card(project, name)
     except WrongUsage:

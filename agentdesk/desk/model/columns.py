@@ -23,7 +23,7 @@ class Column(Struct, frozen=True):
 
 
 class ColumnNeeds(Struct, frozen=True):
-    """What a column's cells ask for."""
+    """The widths that a column's cells ask for."""
 
     cells: int
     """0 where all of them are empty."""
@@ -110,7 +110,7 @@ def measure(rows: Sequence[Sequence[Line]]) -> list[ColumnNeeds]:
 
 
 def share_out(width: int, demands: Sequence[ColumnNeeds]) -> list[int]:
-    """Each column's width, and 0 for those left out. The last one takes what remains."""
+    """Share a width among the columns, with 0 for those left out. The last one takes what remains."""
     widths, spare = [0] * len(COLUMNS), width + GAP
     for title, most, is_urgent in _TURNS:
         place = _PLACES[title]

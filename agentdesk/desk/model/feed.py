@@ -128,7 +128,7 @@ class Feed:
         self._follow_up(overview)
 
     def _follow_up(self, overview: Overview) -> None:
-        """Wake whatever the journal's news bears on."""
+        """Wake the jobs that the journal's latest events bear on."""
         if overview.active or overview.prompts:
             # No bell rings as a log grows, or when an asker or a supervisor dies.
             self._assembling.wake(_PROGRESS_SECONDS)

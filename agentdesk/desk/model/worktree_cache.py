@@ -39,7 +39,7 @@ class WorktreeCache:
             self._invalid.update(worktrees)
 
     def survey(self, project: Project, watcher: "Watcher") -> None:
-        """Read those that are invalid, those whose HEAD moved, and those whose fork from the trunk may have."""
+        """Read again the worktrees that are invalid, whose HEAD moved, or whose fork from the trunk may have."""
         with self._lock:
             invalid, self._invalid = self._invalid, set()
         # Forgotten first, so that a survey that fails leaves them to the next.

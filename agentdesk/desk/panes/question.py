@@ -1,4 +1,4 @@
-"""A prompt as lines. Nothing in it is cut short, since the person answers for all of it."""
+"""Laying a prompt out as lines. Nothing in it is cut short, since the person answers for all of it."""
 
 import asyncio
 import json
@@ -73,7 +73,7 @@ def question_lines(prompt: Prompt, width: int) -> list[Line]:
 
 
 def _outline(value: Any, label: str, depth: int, width: int) -> Iterator[Line]:
-    """Like YAML, so that a command or a patch reads as itself, without JSON's escapes."""
+    """Lay a value out like YAML, so that a command or a patch reads as itself, without JSON's escapes."""
     indent = " " * min(2 * depth, width // 3)
     spans_lines = "\n" in value if isinstance(value, str) else isinstance(value, dict | list) and value
     if label and spans_lines:

@@ -75,7 +75,7 @@ def spread(left: Line, right: Line, width: int) -> Line:
 
 
 def wrap(text: str, width: int, tone: Tone = "plain", *, after: Line = BLANK) -> list[Line]:
-    """A paragraph that begins after a label, and hangs under its own beginning."""
+    """Wrap a paragraph that begins after a label, with its later lines indented to its own beginning."""
     indent = width_of(after)
     if after and indent > width // 2:
         # Too little room is left beside the label, and none of it may be lost.

@@ -1,4 +1,4 @@
-"""The person's own settings. They follow the person from repository to repository, so they lie in neither."""
+"""The person's own settings. They hold for every repository, so they are kept outside all of them."""
 
 import difflib
 import json

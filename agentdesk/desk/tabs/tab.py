@@ -1,4 +1,4 @@
-"""What every tab is, and a tab that reads its lines from disk."""
+"""The base class of tabs, and that of a tab which reads its lines from disk."""
 
 import asyncio
 from collections.abc import Hashable, Sequence

@@ -14,7 +14,7 @@ _ALL_THE_WAY = 1 << 30
 
 
 class CursorView(LineView, can_focus=True):
-    """The cursor rests on an item, which is one or more lines. Where it cannot move, its keys scroll."""
+    """A view whose cursor rests on an item, which is one or more lines. Where it cannot move, its keys scroll."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "step(-1)", show=False, priority=True),

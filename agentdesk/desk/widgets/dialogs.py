@@ -100,7 +100,7 @@ class Confirm(Dialog):
     ]
 
     def __init__(self, title: str, text: str, verb: str, then: Callable[[], None], *, is_wary: bool = False) -> None:
-        """A wary dialog ignores a `y` that was already on its way, since it may not be what the person expects."""
+        """With `is_wary` it ignores a `y` that was already on its way, since the person may not expect this dialog."""
         super().__init__(title, lambda width: wrap(text, width), [hint("y", verb), hint("n", "cancel")])
         self._then = then
         self.delay = KeyDelay(self, is_over=not is_wary)

@@ -26,7 +26,7 @@ class KeyDelay:
         self._widget.call_after_refresh(self._painted, self._restarts)
 
     def resume(self) -> None:
-        """Restart, if what it counts for came while it was hidden."""
+        """Start the delay again, if the thing that it guards appeared while it was hidden."""
         if not self.is_over:
             self.restart()
 

@@ -1,4 +1,4 @@
-"""Convening the panel on a card. What has been said of a tree is never paid for twice."""
+"""Having the panel review a card. A review of a tree is never paid for twice."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""A round in words, for the terminal, the dossier and the desk."""
+"""Wording a round of review, for the terminal, the evidence and the desk."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""One sitting of the panel, on one tree of one card."""
+"""A round: the panel's review of one tree of one card."""
 
 import itertools
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Hearing reviewers side by side, each on a copy of its own. Cards and drills both come through here."""
+"""Running reviewers side by side, each on a copy of its own. Cards and drills both come through here."""
 
 import tempfile
 import threading

@@ -43,7 +43,7 @@ def comment(project: Project, card: Card, path: str, line: int | None, text: str
 
 
 def send_back(project: Project, card: Card) -> str:
-    """Sends the person's comments, what they accepted, and each objection that they did not dismiss."""
+    """Send the agent the person's comments, what they accepted, and each objection that they did not dismiss."""
     project.caller.must_be_person("send a review back", or_orchestrator=True)
     round_, card = must_be_reviewed(project, card), find_card(project, card.id)
     if card.state not in IN_HAND:

@@ -22,7 +22,10 @@ class Artefact(Struct, frozen=True):
 def find(
     repo: Path, changes: Sequence[CommittedFile], bases: Sequence[str], declared: Globs
 ) -> dict[CommittedFile, Artefact]:
-    """`bases` are commits that the remote has: what they track is there on purpose."""
+    """Find the generated files among the changes.
+
+    `bases` are commits that the remote has: what they track is there on purpose.
+    """
     found = {change: artefact for change in changes if (artefact := _by_path(change.path, declared))}
     roots = {artefact.root: change for change, artefact in found.items()}
     innocent = {root for root, change in roots.items() if _is_source_package(repo, change, root)}

@@ -29,7 +29,7 @@ def scan(
     artefacts: Sequence[str],
     allow: Sequence[str],
 ) -> list[Finding]:
-    """What must not go out, in all that `tips` reach and `known` (arguments for rev-list) does not."""
+    """Find secrets and artefacts in all that `tips` reach and `known` (arguments for rev-list) does not."""
     if not tips:
         return []
     try:
@@ -93,7 +93,7 @@ class _Scan:
                 self._read_file(change)
 
     def read_tips(self, tips: Iterable[str]) -> None:
-        """Tags, and the trees and blobs that a ref may name without any commit."""
+        """Scan the tags, and the trees and blobs that a ref may name without any commit."""
         targets = set()
         for tip, (kind, _) in describe(self._repo, list(tips)).items():
             if kind == "tag":

@@ -27,7 +27,7 @@ def is_env_file(path: str) -> bool:
 
 
 def artefact(path: str) -> tuple[str, str, str] | None:
-    """For a generated file: its outermost generated folder or else itself, what that is, and a glob.
+    """Describe a generated file: its outermost generated folder or else itself, what that is, and a glob.
 
     The glob is empty unless the kind is one that turns up all over a tree.
     """

@@ -70,6 +70,9 @@ def _is_plain_change(change: bytes, stat: bytes, limit: float, artefacts: list[s
 
 
 def _may_match(glob: str, path: str) -> bool:
-    """Whatever a glob's wildcards mean, a path that it matches holds the text between them."""
+    """Whether a glob could match a path.
+
+    Whatever a glob's wildcards mean, a path that it matches holds the text between them.
+    """
     literal = glob.partition("[")[0].partition("\\")[0].strip()
     return all(piece in path for piece in literal.replace("*", "/").replace("?", "/").split("/"))

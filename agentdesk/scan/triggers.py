@@ -1,4 +1,4 @@
-"""The literals that a secret cannot be without. The sieve and the full scan both start from these.
+"""The literals that every secret holds. The prefilter and the full scan both start from these.
 
 The hooks' fast path imports this, so it imports nothing.
 """
@@ -70,7 +70,7 @@ LONGEST_LOGIN = 400
 
 
 def readable(content: bytes) -> bytes:
-    """Without its NULs, a key in a UTF-16 file reads like any other."""
+    """Remove the NULs from content, so that a key in a UTF-16 file reads like any other."""
     return content.replace(b"\0", b"")
 
 
@@ -112,7 +112,7 @@ def _starts_word(text: bytes, at: int) -> bool:
 
 
 def _may_be_random(text: bytes, at: int) -> bool:
-    """False for names such as hf_hub_download and npm_config_user_agent."""
+    """Whether the text here could be a key. It is not in names such as hf_hub_download and npm_config_user_agent."""
     ahead = text[at : at + 64]
     tail = ahead[: len(ahead) - len(ahead.lstrip(_KEY_BYTES))]
     return len(tail) >= _SHORTEST_TAIL and bool(tail.strip(b"abcdefghijklmnopqrstuvwxyz_-./"))

@@ -56,7 +56,10 @@ def cases_in(project: Project, folder: Path) -> list[BacktestCase]:
 
 
 def cases_from_journal(project: Project) -> list[BacktestCase]:
-    """A brief that landed was sound. One that met the same failure twice, and never landed, is taken as defective."""
+    """Make cases of this project's cards.
+
+    A brief that landed was sound. One that met the same failure twice, and never landed, is taken as defective.
+    """
     defective = {event.card: event.data for event in project.journal.events(kinds=[Event.BRIEF_FAULTED])}
     cases = []
     for card in project.journal.find(Card):
@@ -69,7 +72,10 @@ def cases_from_journal(project: Project) -> list[BacktestCase]:
 
 
 def try_case(project: Project, evaluator: str, case: BacktestCase) -> BacktestTrial:
-    """The evaluator is asked even where the checks with no model would refuse, since it is what is measured."""
+    """Vet one case.
+
+    The evaluator is asked even where the checks with no model would refuse, since it is what is measured.
+    """
     ground = TreeAtCommit(project.main_tree, case.commit)
     refused = verdict_of(check(case.brief, ground)) is Verdict.FAIL
     try:

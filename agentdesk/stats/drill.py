@@ -88,7 +88,10 @@ def find_samples(project: Project, pairs: int, chance: random.Random) -> list[tu
 
 
 def hold_drill(project: Project, changes: int, seed: int, tell: Callable[[str], object]) -> Drill:
-    """Each change is reviewed twice, as it was and with a defect, in random order and by reviewers who cannot tell."""
+    """Run a drill.
+
+    Each change is reviewed twice, as it was and with a defect, in random order and by reviewers who cannot tell.
+    """
     project.must_be_set_up()
     seats, chance = seats_for(review_table(project)), random.Random(seed)
     lot = [sample for pair in find_samples(project, changes, chance) for sample in pair]

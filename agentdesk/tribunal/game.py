@@ -49,7 +49,10 @@ class Game:
         return QUESTIONS - sum(speech.question is not None for speech in self.speeches)
 
     def hear_round(self) -> None:
-        """A round comes whole or not at all, and in a fixed order, so that no delay gives the Troublemaker away."""
+        """Play one round of talk.
+
+        It comes whole or not at all, and in a fixed order, so that no delay gives the Troublemaker away.
+        """
         if self.rounds_heard == len(TOPICS):
             raise Refused("every round has been heard", "Accuse one of them.")
         due = [Speech(name, self.rounds_heard, self._schedule.cue(name, self.rounds_heard)) for name in PERSONAS]
@@ -67,7 +70,7 @@ class Game:
         self.speeches = [*self.speeches, self._spoken(speech, self.speeches)]
 
     def accuse(self, project: Project, persona: str) -> list[str]:
-        """The reveal, in paragraphs."""
+        """Accuse a persona, and return the reveal, in paragraphs."""
         guilty, disguise = self._schedule.troublemaker, self._schedule.disguise
         with project.journal.transaction():
             accusation = Accusation(

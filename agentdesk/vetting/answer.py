@@ -34,7 +34,10 @@ def read_answer(heard: Consultation, who: str, key: str, shape: type[T]) -> T:
 
 
 def last_object(text: str, key: str) -> dict[str, object] | None:
-    """The last, since a model may quote its instructions or think aloud first."""
+    """Find the last JSON object that has `key`.
+
+    The last counts, since a model may quote its instructions or think aloud first.
+    """
     text, decoder = text[-_CHARACTERS_READ:], json.JSONDecoder()
     start = text.rfind(f'"{key}"')
     for _ in range(_OBJECTS_TRIED):

@@ -1,4 +1,4 @@
-"""What an evaluator's answer is worth, once its citations have been looked up."""
+"""Checking the citations in an evaluator's answer, and ruling on the brief from those that stand."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal
@@ -47,7 +47,7 @@ class BriefAssertion(Struct, frozen=True):
 
 
 def rule(answer: EvaluatorAnswer, invariants: Sequence[str], ground: TreeAtCommit) -> list[BriefAssertion]:
-    """An invariant that the evaluator passed over is unverifiable."""
+    """Rule on each claim and invariant in an answer. An invariant that the evaluator passed over is unverifiable."""
     numbers, texts = (
         {stated.invariant for stated in answer.claims},
         {_squeezed(stated.text) for stated in answer.claims},

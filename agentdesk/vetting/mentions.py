@@ -68,7 +68,7 @@ def mentions(markdown: str, top_level: Collection[str]) -> list[Mention]:
 
 
 def in_sentence(sentence: str, top_level: Collection[str], intent: Intent = "names") -> Iterator[Mention]:
-    """The nearest verb before a name says what is meant for it."""
+    """Yield the paths and symbols in one sentence. The nearest verb before a name says what is meant for it."""
     is_move = is_aside = False
     before = [""]
     for match in _WORD.finditer(sentence):
@@ -102,7 +102,10 @@ def _intent_after(word: str, previous: str, intent: Intent) -> Intent:
 
 
 def _intent_for(path: str, intent: Intent, before: Sequence[str], is_to_be: bool) -> Intent:
-    """Where the words next to a path say more than the nearest verb. `before` begins with an empty word."""
+    """What the brief means to do with a path, where the words next to it say more than the nearest verb.
+
+    `before` begins with an empty word.
+    """
     previous, is_data = before[-1], _DATA_IN_A_FOLDER.fullmatch(path)
     if intent == "makes":
         return "names" if is_data and previous in ("for", "of", "against") else intent  # "add a loader for"

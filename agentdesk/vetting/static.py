@@ -1,4 +1,4 @@
-"""What can be said against a brief with no model."""
+"""The checks on a brief that need no model."""
 
 import re
 from collections.abc import Iterator, Sequence

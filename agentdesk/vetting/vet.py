@@ -82,7 +82,7 @@ def why_stale(project: Project, card: Card, vetting: Vetting) -> str | None:
 
 
 def vet_before_first_attempt(project: Project, card: Card) -> Vetting | None:
-    """Blocks the card if its brief does not pass. Raises `NoAnswer` where trying later may help."""
+    """Vet a card's brief, and block the card unless it passes. Raises `NoAnswer` where trying later may help."""
     if not card.brief:
         return None
     try:
@@ -128,7 +128,7 @@ def _hold_back(project: Project, card: Card, findings: Sequence[Finding]) -> Ref
 
 
 def _ground(project: Project, card: Card) -> TreeAtCommit:
-    """What its agent would start from: the trunk, unless the card has commits or a base of its own."""
+    """The tree that the card's agent would start from: the trunk, unless the card has commits or a base of its own."""
     root = project.main_tree
     trunk, tip = commit_of(root, project.trunk_ref), resolve(root, f"refs/heads/{card.branch}")
     return TreeAtCommit(root, tip if tip and (card.base or not is_ancestor(root, tip, trunk)) else trunk)

@@ -56,7 +56,7 @@ def for_skeptic(matter: ReviewInput, exhibits: Mapping[str, Path]) -> str:
 
 
 def lay_out_exhibits(matter: ReviewInput, folder: Path) -> dict[str, Path]:
-    """The changed files as they were, written to `folder`, and the gates' products from both sides."""
+    """Write the changed files as they were to `folder`, and return them with the gates' products from both sides."""
     exhibits = dict(matter.products)
     earlier = [file for file in matter.change.files if file.old_mode.startswith("100")]
     for number, file in enumerate(earlier[:_MAX_FILES_BEFORE]):

@@ -18,7 +18,7 @@ _FRONT_MATTER = re.compile(r"\s*\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$", re.DOTALL | 
 
 
 class Trigger(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A role with neither is always chosen."""
+    """The paths and words for which a role is chosen. A role with neither is always chosen."""
 
     paths: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
@@ -35,7 +35,7 @@ def paper(name: str) -> str:
 
 
 def read_roles(main_tree: Path) -> list[Role]:
-    """The project's own take the place of built-in ones of the same name."""
+    """Read the built-in roles and the project's own, which replace built-in ones of the same name."""
     folders = (PAPERS / "roles", main_tree / OWN_FOLDER / "roles")
     files = {path.stem.lower(): path for folder in folders for path in sorted(folder.glob("*.[mM][dD]"))}
     return [_read_role(name, path) for name, path in files.items()]

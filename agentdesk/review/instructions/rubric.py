@@ -21,7 +21,7 @@ class Rubric(msgspec.Struct, frozen=True):
 
     @property
     def version(self) -> str:
-        """A hash, since a number that is raised by hand gets forgotten."""
+        """The rubric's version. It is a hash, since a number that is raised by hand gets forgotten."""
         return digest(msgspec.json.encode(self.dimensions, order="sorted"))[:8]
 
     def admit(self, scores: Mapping[str, RubricScore]) -> dict[str, RubricScore]:

@@ -22,7 +22,10 @@ def html_code(markdown: MarkdownIt) -> None:
 
 
 def must_leave_no_doubt(tokens: Sequence[Token]) -> None:
-    """A tag in mid-line may open a quotation, or only be spoken of. Either guess could turn a refusal into a pass."""
+    """Refuse a review in which it is unclear what a tag in mid-line quotes.
+
+    It may open a quotation, or only be spoken of, and either guess could turn a refusal into a pass.
+    """
     is_open = False
     for token in tokens:
         for part in token.children or ():
@@ -35,7 +38,7 @@ def must_leave_no_doubt(tokens: Sequence[Token]) -> None:
 
 
 def _block(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """From a tag that opens a line, to the line that closes it."""
+    """Parse a block that runs from a tag at the start of a line to the line that closes it."""
     opening = _TAG.match(line := _line(state, first))
     if not opening or not opening[1] or state.is_code_block(first) or _SPAN.match(line):
         return False

@@ -1,4 +1,7 @@
-"""From a reviewer's output to an opinion: JSON first, Markdown second, and what is unclear is refused."""
+"""Reading a reviewer's output as an opinion.
+
+JSON is tried first and Markdown second, and what is unclear is refused.
+"""
 
 import re
 
@@ -46,7 +49,10 @@ def _read_markdown(text: str, diff: str) -> Opinion:
 
 
 def _failed_in_words(prose: Prose, sources: list[str]) -> Opinion:
-    """The FAIL stands, whatever a code block says. JSON that agrees with it has the better findings."""
+    """Read a review whose prose says FAIL.
+
+    The FAIL stands, whatever a code block says. JSON that agrees with it has the better findings.
+    """
     try:
         opinion = read_json(sources[-1])
     except Unclear:

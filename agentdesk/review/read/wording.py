@@ -69,7 +69,10 @@ _SCORE = _pattern(
 
 
 def verdicts_in(line: str, *, needs_label: bool = False) -> set[Stance]:
-    """A FAIL is recognised more readily than a PASS, since missing one costs more."""
+    """Find the verdicts that a line states.
+
+    A FAIL is recognised more readily than a PASS, since missing one costs more.
+    """
     own_words = _QUOTATION.sub("", line)
     verdicts: set[Stance] = {"fail"} if _FAIL_WITHIN.search(own_words) else set()
     # A sentence that begins inside a quotation is not the reviewer's.

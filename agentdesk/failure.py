@@ -1,4 +1,4 @@
-"""Any exception as a cause and a next step. Nobody is shown a traceback."""
+"""Turning any exception into a cause and a next step, so that nobody is shown a traceback."""
 
 import errno
 import sqlite3

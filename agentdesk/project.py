@@ -34,11 +34,17 @@ class Setup(Record, frozen=True, kw_only=True):
 
 
 class Moved(Blocked):
-    """The records name another place, and nothing may act on them until `recovery.relocate` has run."""
+    """The repository has moved, and its records name the old place.
+
+    Nothing may act on them until `recovery.relocate` has run.
+    """
 
 
 class Project:
-    """The config and the set-up are read once. Something long-lived asks for a `fresh` one."""
+    """A repository with its journal, its config and the caller.
+
+    The config and the set-up are read once, so something long-lived asks for a `fresh` one.
+    """
 
     def __init__(self, repository: Repository, journal: Journal, caller: Caller) -> None:
         self.repository = repository
@@ -56,7 +62,7 @@ class Project:
 
     @classmethod
     def find(cls, cwd: Path, caller: Caller | None = None) -> "Project":
-        """The project as it lies, even if it has moved."""
+        """Find the project that holds `cwd`, even if it has moved."""
         caller = caller or identify()
         common_dir = find_common_dir(cwd)
         folder = common_dir / layout.FOLDER
@@ -100,7 +106,10 @@ class Project:
 
     @cached_property
     def lenient_config(self) -> Config:
-        """For what must go on while the config is broken: the guard, the prompts, the desk."""
+        """The config, without an error if it is broken.
+
+        This is for what must go on meanwhile: the guard, the prompts, the desk.
+        """
         try:
             return self.config
         except BadConfig:
@@ -124,7 +133,10 @@ class Project:
 
     @property
     def worktrees_dir(self) -> Path:
-        """Holds the cards and the benches. Tools look for their config in parent folders, so it is outside."""
+        """The folder that holds the cards and the benches.
+
+        It lies outside the main tree, since tools look for their config in parent folders.
+        """
         if (worktrees_dir := self.worktrees_dir_beside(self.main_tree)).is_relative_to(self.main_tree):
             named = self.lenient_config.worktree.folder
             raise BadConfig(f"[worktree] folder {named!r} is inside the main tree", "Name a folder outside it.")

@@ -45,7 +45,7 @@ class Prompt(Record, frozen=True, kw_only=True):
 
     @property
     def question(self) -> str:
-        """What makes two askings the same. As JSON, since to Python 1 and true are equal."""
+        """The text by which two askings count as the same. It is JSON, since to Python 1 and true are equal."""
         return json.dumps([self.card, self.step, self.message, self.payload, self.choices], sort_keys=True)
 
 
@@ -114,7 +114,7 @@ def collect(project: Project, id_: str) -> Prompt:
 
 
 def wait(project: Project, prompt: Prompt, give_up: Callable[[], bool]) -> Prompt:
-    """The prompt once it is answered, or still pending once `give_up` says so."""
+    """Wait for the answer, and return the prompt. It is still pending if `give_up` ended the wait."""
     with hold(project.lock(f"prompts/{prompt.id}"), shared=True):
         while (prompt := find_prompt(project, prompt.id)).state == "pending" and not give_up():
             time.sleep(_POLL_SECONDS)

@@ -9,7 +9,7 @@ _VISIBLE = dict.fromkeys([*_UNSAFE, *range(0xDC80, 0xDD00)], "\ufffd") | {9: "  
 
 
 def inert(text: str) -> str:
-    """Outside text, unable to control a terminal. What was there stays visible as a mark."""
+    """Make outside text unable to control a terminal. What was there stays visible as a mark."""
     return text.replace("\r\n", "\n").translate(_VISIBLE)
 
 
@@ -35,7 +35,7 @@ def duration(seconds: float) -> str:
 
 
 def say(*lines: str) -> None:
-    """Diagnostics and progress. They go to standard error, which leaves standard output to results."""
+    """Print diagnostics or progress on standard error, which leaves standard output to results."""
     try:
         for line in lines:
             print(inert(line), file=sys.stderr, flush=True)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 _QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'|\$\([^()]*\)|\\."""
@@ -41,6 +42,12 @@ _SENDING_WORD = re.compile(
       | flyctl | ssh | scp | sudo""",
     re.VERBOSE,
 )
+# These describe CI's own machine and services. Here they could lead tests to somebody's real database.
+_NOT_FOR_HERE = re.compile(
+    r"HOST|PORT|PASS|TOKEN|SECRET|USER|UR[LI]|DSN|KEY|DATABASE|COLOR|VERSION|CACHE|COVERAGE|HOME"
+    r"|^(?:PG|DB_|PIP_|UV_|TOX|POETRY|CARGO_|RUST|GIT|GO|CI$|CC$|CXX$|PATH$)"
+)
+_PLAIN_VALUE = re.compile(r"[\w.,:=+-][\w.,:=+/ -]*")
 
 
 def commands(script: str) -> list[str]:
@@ -72,6 +79,21 @@ def words(command: str) -> list[str]:
 def variables_and_rest(command: str) -> tuple[str, str]:
     rest = re.sub(rf"^(?:\w+=(?:{_QUOTED}|\S)*+ +)+", "", command)
     return command.removesuffix(rest), rest
+
+
+def portable_variables(env: Mapping[str, object]) -> dict[str, str]:
+    """Of those that a project sets for its tests, the ones that mean the same on any machine."""
+    return {
+        name: value
+        for name, value in env.items()
+        if name.isidentifier() and not _NOT_FOR_HERE.search(name)
+        if isinstance(value, str) and _PLAIN_VALUE.fullmatch(value) and "://" not in value
+    }
+
+
+def assignments(variables: Mapping[str, str]) -> str:
+    """To go before a command."""
+    return "".join(f"{name}={shlex.quote(value)} " for name, value in variables.items())
 
 
 def ecosystem_of(command: str) -> str | None:

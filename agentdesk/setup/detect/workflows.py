@@ -1,7 +1,6 @@
 """The commands in a project's CI: GitHub Actions and its kin, GitLab and Travis."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -17,12 +16,6 @@ from agentdesk.text import listed
 _FILES = r"\.(?:github|gitea|forgejo)/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.travis\.yml"
 _EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
 _SECRET = re.compile(r"\bsecrets[.\[]|github\.token")
-# These describe CI's own machine and services. Here they could lead tests to somebody's real database.
-_NOT_FOR_HERE = re.compile(
-    r"HOST|PORT|PASS|TOKEN|SECRET|USER|UR[LI]|DSN|KEY|DATABASE|COLOR|VERSION|CACHE|COVERAGE|HOME"
-    r"|^(?:PG|DB_|PIP_|UV_|TOX|POETRY|CARGO_|RUST|GIT|GO|CI$|CC$|CXX$|PATH$)"
-)
-_PLAIN_VALUE = re.compile(r"[\w.,:=+-][\w.,:=+/ -]*")
 
 
 def stated_in_ci(project: TrackedFiles) -> list[Stated]:
@@ -69,16 +62,10 @@ def _scripts(project: TrackedFiles, path: PurePosixPath, document: dict[str, Any
 
 
 def _commands(script: str, folder: PurePosixPath, path: PurePosixPath, env: dict[str, Any]) -> Iterator[Stated]:
-    plain = {
-        name: value
-        for name, value in env.items()
-        if name.isidentifier() and isinstance(value, str) and _PLAIN_VALUE.fullmatch(value) and "://" not in value
-    }
-    plain = {name: value for name, value in plain.items() if not _NOT_FOR_HERE.search(name)}
-    variables = "".join(f"{name}={shlex.quote(value)} " for name, value in plain.items())
+    plain = shell.portable_variables(env)
     for stated in in_order(script, folder, str(path)):
         command = re.sub(r"\$\{?(\w+)\}?", lambda match: plain.get(match[1], match[0]), shell.alone(stated.command))
-        yield replace(stated, command=variables + command)
+        yield replace(stated, command=shell.assignments(plain) + command)
 
 
 def _noting_services(project: TrackedFiles, found: list[Stated], services: list[str]) -> list[Stated]:

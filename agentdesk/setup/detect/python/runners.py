@@ -19,9 +19,13 @@ _FILES_READ = 200
 _FOR_PYTEST = re.compile(
     r"^\s*(?:import|from) pytest\b|^(?:async )?def test|^class Test\w*(?:\(object\))?:", re.MULTILINE
 )
+_FOR_UNITTEST = re.compile("unittest")
+_FOR_DJANGO = re.compile(r"^from django\b", re.MULTILINE)
+# A reusable app has these in place of a manage.py.
+_SETTINGS_FOR_TESTS = r"(?:(?!src/)\w+/)?(?:tests?/(?:test_)?settings|test_?settings)\.py"
 _PYTEST_SETTINGS = re.compile(r"^\[(?:tool[.:])?pytest", re.MULTILINE)
 _INSTALLS = re.compile(r"\b(?:install|develop|sync)\b")
-_PROGRAM = re.compile(r"(?:.*/)?(pytest|py\.test|unittest|nose2|manage\.py|run_?tests\.py)")
+_PROGRAM = re.compile(r"(?:.*/)?(pytest|py\.test|unittest|nose2|manage\.py|django|django-admin|run_?tests\.py)")
 # Options that need a plugin, write a report, or stop at the first failure.
 _NEEDLESS = re.compile(
     r"--(?:cov|no-cov|junit|basetemp|color|durations|maxfail|numprocesses|dist|report|html).*|-n\w*|-x"
@@ -46,10 +50,6 @@ def runners(project: TrackedFiles, folder: PurePosixPath, stated: list[Stated]) 
     own = [runner for runner in own if runner.module == own[0].module]
     plain = list(_by_layout(project, folder))
     is_whole = len({runner.commands for runner in own if runner.why == own[0].why}) == 1
-    # unittest's tests need nothing installed, even where CI happens to run them with pytest.
-    leads = is_whole and not (
-        own[0].module == "pytest" and plain[0].module is None and "doctest" not in own[0].commands[0]
-    )
     wrappers = (
         Runner((each.command,), plain[0].module, f"from {each.source}")
         for each in stated
@@ -61,7 +61,7 @@ def runners(project: TrackedFiles, folder: PurePosixPath, stated: list[Stated]) 
         and not any(_INSTALLS.search(inner.command) for inner in reach(project, each))
     )
     unique: dict[tuple[str, ...], Runner] = {}
-    for runner in (*own[:leads], *plain[:1], *own[:1], *plain[1:], *wrappers):
+    for runner in (*own[:is_whole], *plain[:1], *own[:1], *plain[1:], *wrappers):
         unique.setdefault(runner.commands, runner)
     return list(unique.values())[:3]
 
@@ -70,7 +70,10 @@ def _as_stated(stated: Stated) -> Runner | None:
     """The runner and its arguments, without the coverage tool or the environment's manager in front."""
     command = shell.alone(stated.command)
     words = shell.words(re.sub(r"--(?:with|group|extra) \S+", "", command))
-    start = next((at for at, word in enumerate(words) if _PROGRAM.fullmatch(word)), None)
+    starts = (at for at, word in enumerate(words) if _PROGRAM.fullmatch(word))
+    start = next(
+        (at for at in starts if "django" not in words[at].split("/")[-1] or words[at + 1 : at + 2] == ["test"]), None
+    )
     if shell.ecosystem_of(command) != "python" or start is None:
         return None
     program, arguments, skips = words[start], list[str](), False
@@ -85,32 +88,42 @@ def _as_stated(stated: Stated) -> Runner | None:
     variables, _ = shell.variables_and_rest(command)
     # Results are collected through PYTHONPATH, so the project's folders are added to it.
     variables = re.sub(r"\bPYTHONPATH=\S+", r'\g<0>:"$PYTHONPATH"', "" if "$" in variables else variables)
-    name = PurePosixPath(program).name.replace("py.test", "pytest")
+    name = PurePosixPath(program).name.replace("py.test", "pytest").removesuffix("-admin")
     start_with = [program] if name.endswith(".py") else ["-m", name]
-    module = {"pytest": "pytest", "nose2": "nose2", "manage.py": "django"}.get(name)
+    module = {"pytest": "pytest", "nose2": "nose2", "manage.py": "django", "django": "django"}.get(name)
     line = f"{variables}python {shlex.join([*start_with, *arguments])}"
     return Runner((line,), module, f"from {stated.source}")
 
 
-def _by_layout(project: TrackedFiles, folder: PurePosixPath) -> Iterator[Runner]:
-    tests = project.under(folder, TEST_FILE)
+def needs_pytest(project: TrackedFiles, folder: PurePosixPath) -> bool:
+    """Whether the tests are written or configured for it."""
     settings = map(project.text, project.under(folder, r"pyproject\.toml|setup\.cfg|tox\.ini"))
-    texts = [project.text(path) for path in tests[:_FILES_READ]]
-    needs_pytest = (
+    return bool(
         project.under(folder, r"(?:.*/)?conftest\.py|\.?pytest\.(?:ini|toml)")
         or any(map(_PYTEST_SETTINGS.search, settings))
-        or any(map(_FOR_PYTEST.search, texts))
+        or _tests_hold(project, folder, _FOR_PYTEST)
     )
+
+
+def _tests_hold(project: TrackedFiles, folder: PurePosixPath, pattern: re.Pattern[str]) -> bool:
+    return any(pattern.search(project.text(path)) for path in project.under(folder, TEST_FILE)[:_FILES_READ])
+
+
+def _by_layout(project: TrackedFiles, folder: PurePosixPath) -> Iterator[Runner]:
     pytest = Runner(("python -m pytest",), "pytest", "pytest")
-    if needs_pytest:
+    if is_for_pytest := needs_pytest(project, folder):
         yield pytest
     for script in project.under(folder, r"(?:tests/)?run_?tests\.py"):
         yield Runner((f"python {script.relative_to(folder)}",), None, f"from {script}")
     if manage := project.under(folder, r"(?:[^/]*/)?manage\.py"):
         yield from _django(project, folder, manage[0])
         return
-    if not needs_pytest and any("unittest" in text for text in texts):
-        yield _unittest(project, folder, tests)
+    settings = project.under(folder, _SETTINGS_FOR_TESTS)
+    if settings and _tests_hold(project, folder, _FOR_DJANGO):
+        module = ".".join(settings[0].relative_to(folder).with_suffix("").parts)
+        yield Runner((f"python -m django test --noinput --settings={module}",), "django", f"from {settings[0]}")
+    elif not is_for_pytest and _tests_hold(project, folder, _FOR_UNITTEST):
+        yield _unittest(project, folder, project.under(folder, TEST_FILE))
     yield pytest
 
 

@@ -1,7 +1,9 @@
 """The folders that hold a Python suite, and each of its runners in each of its environments."""
 
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import PurePosixPath
 
 from agentdesk.setup.detect import shell
@@ -17,7 +19,9 @@ from agentdesk.setup.detect.project import (
 )
 from agentdesk.setup.detect.python.environments import Environments, PythonEnvironment
 from agentdesk.setup.detect.python.pyproject import Pyproject
-from agentdesk.setup.detect.python.runners import TEST_FILE, runners
+from agentdesk.setup.detect.python.runners import TEST_FILE, Runner, runners
+from agentdesk.setup.detect.python.tasks import test_tasks
+from agentdesk.setup.detect.stated import as_written
 
 _MANIFESTS = (
     "pyproject.toml",
@@ -26,6 +30,7 @@ _MANIFESTS = (
     "requirements.txt",
     "pytest.ini",
     "tox.ini",
+    "tox.toml",
     "Pipfile",
     "manage.py",
 )
@@ -36,26 +41,36 @@ def candidates(project: TrackedFiles, stated: list[Stated], ci: list[Stated]) ->
     """All the runners in one environment before the next, since making one is what takes time."""
     for folder in _tested_folders(project, stated):
         where, found = Environments(project, folder, ci), runners(project, folder, stated)
-        kinds = (
-            where.locked,
-            where.borrowed,
-            where.bare,
-            where.for_tests,
-            where.for_developing,
-            where.with_runner_alone,
-        )
-        for kind in (kind for kind in kinds if kind(found[0].module)):
-            for runner in found:
-                if environment := kind(runner.module):
-                    yield Candidate(
-                        ecosystem="python",
-                        folder=folder,
-                        run=in_folder(folder, " && ".join(_within(environment, each) for each in runner.commands)),
-                        why=f"{runner.why}, {environment.why}",
-                        setup=environment.setup and setup_in(folder, environment.setup),
-                        programs=environment.programs,
-                        is_opaque=bool(re.search(r"run_?tests\.py", runner.commands[0])),
-                    )
+        declared = (where.locked, where.borrowed, where.bare, where.for_tests)
+        yield from _in_each(folder, found, [kind for kind in declared if kind(found[0].module)])
+        yield from _through_tox(project, folder)
+        yield from _in_each(folder, found, [where.for_developing, where.with_runner_alone])
+        # Where nothing can be installed, a runner that is there already is better than none.
+        yield from _in_each(folder, found, [where.borrowed])
+
+
+def _in_each(
+    folder: PurePosixPath, found: list[Runner], kinds: list[Callable[[str | None], PythonEnvironment | None]]
+) -> Iterator[Candidate]:
+    for kind, runner in product(kinds, found):
+        if environment := kind(runner.module):
+            yield Candidate(
+                ecosystem="python",
+                folder=folder,
+                run=in_folder(folder, " && ".join(_within(environment, each) for each in runner.commands)),
+                why=f"{runner.why}, {environment.why}",
+                setup=environment.setup and setup_in(folder, environment.setup),
+                programs=environment.programs,
+                is_opaque=bool(re.search(r"run_?tests\.py", runner.commands[0])),
+            )
+
+
+def _through_tox(project: TrackedFiles, folder: PurePosixPath) -> Iterator[Candidate]:
+    """It installs everything anew for each run, but follows all of its config, of which we read only a part."""
+    tasks = (task for task in test_tasks(project, folder) if (task.tool, task.name) == ("tox", "default"))
+    task = next((task for task in tasks if task.commands), None)
+    if task and shutil.which("tox"):
+        yield from as_written(project, [Stated("tox -e py", folder, str(task.source))], "python")
 
 
 def _within(environment: PythonEnvironment, command: str) -> str:

@@ -6,17 +6,23 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any
 
 from msgspec import Struct
 
-from agentdesk.setup.detect.project import Stated, TrackedFiles
+from agentdesk.setup.detect import shell
+from agentdesk.setup.detect.project import Stated, TrackedFiles, joined
 
 _TOOLS = ("tox", "nox", "hatch", "pdm", "poe")
 _NAMES = ("test", "tests", "unit", "pytest", "default")
 _ARGUMENTS = re.compile(r"\{(?:posargs|args)(?::([^{}]*))?\}|\[\]")
 _TOX_PATHS = {"{toxinidir}": ".", "{tox_root}": ".", "{envpython}": "python", "{env_python}": "python"}
+_TOX_STEPS = ("commands_pre", "commands", "commands_post")
+# Any other option may take a value, which must not be installed as if it named a package.
+_PIP_SWITCHES = re.compile(r"-[Uqv]+|--(?:upgrade|user|pre|quiet|system|force-reinstall|no-(?!binary).*)|.*=.*|-r.+")
 
 
 class Task(Struct, frozen=True):
@@ -26,13 +32,25 @@ class Task(Struct, frozen=True):
     commands: list[str]
     needs: list[str] = []
     """Requirements, as pip takes them."""
+    extras: list[str] = []
+    groups: list[str] = []
+    variables: dict[str, str] = {}
+    runs_in: str = "."
 
     def stated(self) -> list[Stated]:
-        return [Stated(_filled_in(command), self.source.parent, str(self.source)) for command in self.commands]
+        variables = shell.portable_variables({name: _filled_in(value) for name, value in self.variables.items()})
+        folder = joined(self.source.parent, _filled_in(self.runs_in))
+        commands = (shell.assignments(variables) + _filled_in(command) for command in self.commands)
+        return [Stated(command, folder, str(self.source)) for command in commands]
 
 
 class _Pyproject(Struct, frozen=True):
     tool: dict[str, Any] = {}
+
+
+class _ToxToml(Struct, frozen=True):
+    env_run_base: dict[str, Any] = {}
+    env: dict[str, Any] = {}
 
 
 def test_tasks(project: TrackedFiles, folder: PurePosixPath) -> list[Task]:
@@ -51,13 +69,14 @@ def tasks_named(project: TrackedFiles, folder: PurePosixPath, words: list[str]) 
 
 
 def _tasks(project: TrackedFiles, folder: PurePosixPath) -> Iterator[Task]:
-    yield from _tox_ini(project, folder / "tox.ini")
+    yield from _tox_ini(project, folder / "tox.ini", project.text(folder / "tox.ini"))
+    own = project.manifest(folder / "tox.toml", _ToxToml)
+    yield from _tox_toml(folder / "tox.toml", own.env_run_base, own.env)
     yield from _nox(project, folder / "noxfile.py")
     source = folder / "pyproject.toml"
     tools = project.manifest(source, _Pyproject).tool
-    for name, env in {"default": _at(tools, "tox", "env_run_base"), **_at(tools, "tox", "env")}.items():
-        lists = [each for each in _get(env, "commands") or [] if isinstance(each, list)]
-        yield Task("tox", name, source, [shlex.join(_texts(each)) for each in lists], _texts(_get(env, "deps")))
+    yield from _tox_ini(project, source, "".join(_texts(_at(tools, "tox").get("legacy_tox_ini"))))
+    yield from _tox_toml(source, _at(tools, "tox", "env_run_base"), _at(tools, "tox", "env"))
     for env in _at(tools, "hatch", "envs").values():
         needs = _texts(_get(env, "dependencies")) + _texts(_get(env, "extra-dependencies"))
         yield from (Task("hatch", name, source, _texts(run), needs) for name, run in _at(env, "scripts").items())
@@ -74,24 +93,50 @@ def _tasks(project: TrackedFiles, folder: PurePosixPath) -> Iterator[Task]:
             )
 
 
-def _tox_ini(project: TrackedFiles, source: PurePosixPath) -> Iterator[Task]:
+def _tox_toml(source: PurePosixPath, base: dict[str, Any], named: dict[str, Any]) -> Iterator[Task]:
+    for name, env in {"default": base, **named}.items():
+        steps = (step for key in _TOX_STEPS if isinstance(listed := _get(env, key), list) for step in listed)
+        yield Task(
+            "tox",
+            name,
+            source,
+            [shlex.join(_texts(step)) for step in steps if isinstance(step, list)],
+            needs=[need for need in map(_filled_in, _texts(_get(env, "deps"))) if "{" not in need],
+            extras=_texts(_get(env, "extras")),
+            groups=_texts(_get(env, "dependency_groups")),
+            variables={key: value for key, value in _at(env, "set_env").items() if isinstance(value, str)},
+            runs_in="".join(_texts(_get(env, "change_dir"))),
+        )
+
+
+def _tox_ini(project: TrackedFiles, source: PurePosixPath, text: str) -> Iterator[Task]:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        parser.read_string(project.text(source).replace("\\\n", " "), str(source))
+        parser.read_string(text.replace("\\\n", " "), str(source))
     except configparser.Error as error:
         project.notes.append(f"{source} was left out: {error}.")
         return
     for title in (title for title in parser.sections() if title.startswith("testenv")):
-        section = parser[title]
+        lines = partial(_unconditional_lines, parser[title])
+        settings = (line.partition("=") for line in lines("setenv", "set_env"))
+        yield Task(
+            "tox",
+            title.partition(":")[2] or "default",
+            source,
+            lines(*_TOX_STEPS),
+            needs=[need for need in map(_filled_in, lines("deps")) if "{" not in need],
+            extras=" ".join(lines("extras")).replace(",", " ").split(),
+            groups=" ".join(lines("dependency_groups")).replace(",", " ").split(),
+            variables={name.strip(): value for name, _, value in settings},
+            runs_in="".join(lines("changedir", "change_dir")),
+        )
 
-        def lines(*keys: str) -> list[str]:
-            """Those that hold for every environment, and not only as in `py38: mock`."""
-            found = (line.strip() for key in keys for line in section.get(key, "").splitlines())  # noqa: B023
-            return [line for line in found if line and not re.match(r"[\w{},!.-]+: ", line)]
 
-        needs = [re.sub(r"\s+#.*", "", _filled_in(line)) for line in lines("deps")]
-        commands = [] if "changedir" in section else lines("commands_pre", "commands", "commands_post")
-        yield Task("tox", title.partition(":")[2] or "default", source, commands, [n for n in needs if "{" not in n])
+def _unconditional_lines(section: configparser.SectionProxy, *keys: str) -> list[str]:
+    """Those that hold for an environment with no factors: `!py38: mock` does, and `py38: mock` does not."""
+    found = (line.strip() for key in keys for line in section.get(key, "").splitlines())
+    found = (re.sub(r"^![\w.]+(?:-![\w.]+)*: +|\s+#.*", "", line) for line in found)
+    return [line for line in found if line and not re.match(r"[\w{},!.-]+: ", line)]
 
 
 def _nox(project: TrackedFiles, source: PurePosixPath) -> Iterator[Task]:
@@ -112,8 +157,13 @@ def _nox(project: TrackedFiles, source: PurePosixPath) -> Iterator[Task]:
 
 def requirements_in(arguments: list[str]) -> list[str]:
     """Of what `pip install` is given, the packages and the files of them."""
-    found = re.sub(r"(?<![^\0])-r\0", "-r", "\0".join(arguments)).split("\0")
-    return [each for each in found if re.fullmatch(r"-r\S+|[A-Za-z][\w.-]*(?:\[.*\])?(?:[<>=!~][^$]*)?", each)]
+    found = []
+    for before, word in pairwise(["", *arguments]):
+        if before in ("-r", "--requirement"):
+            found.append(f"-r{word}")
+        elif not before.startswith("-") or _PIP_SWITCHES.fullmatch(before):
+            found.append(word)
+    return [each for each in found if re.fullmatch(r"-r[^\s$]+|[A-Za-z][\w.-]*(?:\[.*\])?(?:[<>=!~][^$]*)?", each)]
 
 
 def _filled_in(command: str) -> str:

@@ -50,7 +50,7 @@ def agent_environment(project: Project, session: Session, checkout: Path) -> dic
 
 
 class SessionHost(Transcript):
-    """Implements `adapter.Host`. The adapter runs in a thread, and the caller's thread keeps watch."""
+    """Implements `api.Host`. The adapter runs in a thread, and the caller's thread keeps watch."""
 
     def __init__(
         self, project: Project, session: Session, agent: Agent, env: Mapping[str, str], broker: PermissionBroker | None

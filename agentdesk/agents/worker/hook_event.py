@@ -26,7 +26,7 @@ class _TooSlow(Exception):
 
 
 class HookEvent:
-    """Implements `adapter.HookContext`. An unattended session's questions and claims are left to its host."""
+    """Implements `api.HookContext`. An unattended session's questions and claims are left to its host."""
 
     def __init__(self, project: Project, cli: str, session_id: str | None, check_claim: CheckClaim) -> None:
         self._project, self._check_claim = project, check_claim

@@ -9,7 +9,7 @@ import os
 from agentdesk.caller import PERSON, identify
 from agentdesk.config import FILE_NAME
 from agentdesk.fastpath import HookArgs, hook_notes
-from agentdesk.fastpath.idle_push import idle_revisions
+from agentdesk.fastpath.idle_push import PUSH_SETTINGS, idle_revisions
 from agentdesk.fastpath.ref_updates import Update, already_there, parse_updates, without_login
 from agentdesk.hook.spawn import GitProcess
 from agentdesk.journal import layout
@@ -35,8 +35,9 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     forward = (
         GitProcess(root, "merge-base", "--is-ancestor", trunk.old, trunk.new or "") if trunk and trunk.old else None
     )
+    settings = GitProcess(".", *PUSH_SETTINGS)
 
-    caller, idle = identify(), idle_revisions(len(updates))
+    caller = identify()
     if trunk and caller.actor != PERSON:
         return False
     plan = _plan_if_passed(call, names, len(tips))
@@ -50,7 +51,7 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
         return False
     for update in updates:
         hook_notes.leave(call.folder, "push", caller, new=update.new, ref=update.ref, remote=remote)
-    if idle:
+    if idle := idle_revisions(len(updates), remote, settings.line()):
         hook_notes.leave(call.folder, "idle", caller, new=GitProcess(".", *idle).line())
     return True
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from agentdesk.caller import AGENT
 from agentdesk.failure import as_desk_error
 from agentdesk.fastpath import HookArgs, hook_notes
-from agentdesk.fastpath.idle_push import idle_revisions
+from agentdesk.fastpath.idle_push import PUSH_SETTINGS, idle_revisions
 from agentdesk.fastpath.ref_updates import parse_updates, without_login
 from agentdesk.gates.progress.ticker import Ticker
 from agentdesk.git.run import try_git
@@ -59,7 +59,7 @@ def _judge(call: HookArgs, stdin: str) -> bool:
         )
         return False
 
-    if idle := idle_revisions(len(updates)):
+    if idle := idle_revisions(len(updates), remote, try_git(Path.cwd(), *PUSH_SETTINGS) or ""):
         hook_notes.leave(call.folder, "idle", project.caller, new=try_git(Path.cwd(), *idle))
     for update in updates:
         allow(project, update.new or "deletion", update.ref, remote, project.caller.actor)

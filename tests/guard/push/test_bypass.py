@@ -68,15 +68,25 @@ def test_an_up_to_date_push_that_mends_a_stale_tracking_ref_raises_nothing(shop)
 
 
 @pytest.mark.parametrize("is_cached", [False, True], ids=["judged", "cached"])
-@pytest.mark.parametrize("refs", ["main copy", "--all", "'refs/heads/*:refs/heads/*'"])
-def test_an_up_to_date_branch_with_no_tracking_ref_may_ride_along(repo, refs, is_cached):
+@pytest.mark.parametrize(
+    "push",
+    [
+        "git push origin main copy",
+        "git push origin --all",
+        "git push origin 'refs/heads/*:refs/heads/*'",
+        "git config push.default matching; git push",
+        "git config remote.origin.push main; git config --add remote.origin.push copy; git push origin",
+    ],
+    ids=["named", "all", "glob", "matching", "configured"],
+)
+def test_an_up_to_date_branch_with_no_tracking_ref_may_ride_along(repo, push, is_cached):
     repo.git("branch", "copy")
     repo.remote.git("branch", "copy", "main")
     repo.commit({"checks/tax": "ok"})
     if is_cached:
         repo.cli("gate")
 
-    repo.run("sh", "-c", f"git push origin {refs}")
+    repo.run("sh", "-c", push)
 
     assert repo.git("reflog", "--format=%gs", "origin/copy").stdout == "update by push\n"
     assert repo.alarms() == []

@@ -12,6 +12,7 @@ _CHUNK_BYTES = 1 << 20
 _MAX_DEPTH = 100
 _SUITES = ("testsuites", "testsuite")
 _FAILURES = ("failure", "error")
+_OUTPUTS = ("system-out", "system-err")
 # GoogleTest and CTest mark a test that did not run with an attribute, not an element.
 _NOT_RUN = ("notrun", "disabled", "skipped")
 _PYTEST_BROKE_OFF = ("collection failure", "internal error")
@@ -49,6 +50,7 @@ class _Element:
         self.id = id
         self.outcome = outcome  # A suite has none, unless it fails outside its tests.
         self.failures: list[tuple[str, Excerpt]] = []
+        self.output = Excerpt()
 
 
 class _Document:
@@ -75,6 +77,8 @@ class _Document:
             self.broke_off |= summary in _PYTEST_BROKE_OFF
             self._detail = Excerpt()
             self._open[-1].failures.append((summary, self._detail))
+        elif tag in _OUTPUTS:
+            self._detail = self._open[-1].output
         elif tag == "skipped" and self._tags[-2] == "testcase":
             self._open[-1].outcome = CaseOutcome.SKIPPED
 
@@ -84,12 +88,12 @@ class _Document:
 
     def end(self, tag: str) -> None:
         self._tags.pop()
-        if tag in _FAILURES:
+        if tag in _FAILURES or tag in _OUTPUTS:
             self._detail = None
         elif tag == "testcase" or tag in _SUITES:
             element = self._open.pop()
             if element.failures:
-                self.cases.append(Case(element.id, CaseOutcome.FAILED, _message(element.failures)))
+                self.cases.append(Case(element.id, CaseOutcome.FAILED, _message(element)))
             elif element.outcome:
                 self.cases.append(Case(element.id, element.outcome))
 
@@ -100,9 +104,10 @@ def _case_id(attributes: dict[str, str]) -> str:
     return f"{classname}::{name}" if classname else name
 
 
-def _message(failures: list[tuple[str, Excerpt]]) -> str:
+def _message(element: _Element) -> str:
     parts = []
-    for summary, excerpt in failures:
-        detail = str(excerpt)
+    for summary, excerpt in element.failures:
+        # CTest and Meson say only that a test failed. Why is in what it printed.
+        detail = str(excerpt) or str(element.output)
         parts.append(detail if detail.startswith(summary) else f"{summary}\n\n{detail}")
     return str(Excerpt("\n\n".join(parts)))

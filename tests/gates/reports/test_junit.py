@@ -132,3 +132,17 @@ def test_byte_order_marks_are_ordinary(read, encoding):
 def test_what_is_not_a_whole_report_is_refused(read, xml, reason):
     with pytest.raises(Unreadable, match=reason):
         read(xml)
+
+
+@pytest.mark.parametrize(
+    ("failure", "message"),
+    [
+        ('<failure message=""/>', "cart.c:12: expected 3"),
+        ('<failure message="Failed"/>', "Failed\n\ncart.c:12: expected 3"),
+        ("<failure>3 != 4</failure>", "3 != 4"),
+    ],
+)
+def test_a_failure_that_gives_no_detail_has_what_the_test_printed(read, failure, message):
+    case = f'<testcase name="tax">{failure}<system-out>cart.c:12: expected 3\n</system-out></testcase>'
+
+    assert [each.message for each in read(f"<testsuite>{case}</testsuite>")] == [message]

@@ -4,11 +4,13 @@ from datetime import timedelta
 
 import pytest
 
+from agentdesk.desk.model import feed
 from agentdesk.gates.bench.audited import Audit
 from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.project import Project
 from agentdesk.recovery import audit
+from tests.desk.seat import sit_at
 from tests.world import RED, until, wait_for
 
 # Git's objects are read unseen, so this declaration is wrong and nothing but the audit can tell.
@@ -94,9 +96,36 @@ def test_the_daily_audit_can_be_switched_off(stale, a_day_later):
     assert idle(stale) is None
 
 
-def test_run_audits_a_bench_that_is_a_day_old(stale):
-    record = stale.path / ".git/agentdesk/benches/1.json"
+def age_the_bench(repo):
+    record = repo.path / ".git/agentdesk/benches/1.json"
     record.write_text(record.read_text().replace('"made_at": 1', '"made_at": '))
+
+
+async def test_an_idle_desk_audits_once_and_shows_the_difference(stale, monkeypatch):
+    monkeypatch.setattr(feed, "_FIRST_AUDIT_SECONDS", 0)
+    monkeypatch.setattr(feed, "_AUDIT_SECONDS", 0.1)
+    age_the_bench(stale)
+
+    async with sit_at(stale) as seat:
+        await seat.sees("PASS on a warm bench and is FAIL on a new one")
+
+    idle(stale)
+    assert len(stale.events("audit_started")) == 1
+
+
+def test_the_next_audit_is_due_a_day_after_the_last(repo):
+    audit_check(repo, exits=0)
+    age_the_bench(repo)
+    last, journal = idle(repo), Project.open(repo.path).journal
+    assert last.state == "agreed"
+
+    journal.change(audit.Event.AUDIT_FINISHED, last, started_at=last.started_at - timedelta(hours=25))
+
+    assert idle(repo).state == "running"
+
+
+def test_run_audits_a_bench_that_is_a_day_old(stale):
+    age_the_bench(stale)
     stale.json("run", "--until-idle")
     assert stale.events("audit_started")
     idle(stale)

@@ -200,6 +200,8 @@ class Supervisor:
         finally:
             tree.end()
             tree.stop_adopting()
+        if ending.status is not None and 0 <= ending.status < 128:
+            bench.note_exit()
 
         unreadable = self._read_report(bench, collector, ending.succeeded)
         self.metrics = read_metrics(self.log, self.gate.metric)

@@ -43,9 +43,6 @@ def _worktree(choice: Choice) -> str:
     if worktree.setup_paths is not None:
         block += "# What the setup was seen to read. It runs again when one of these changes.\n"
         block += _line("setup_paths", list(worktree.setup_paths))
-    if builds := [folder for gate in choice.config.gate if (folder := choice.trials[gate.name].candidate.build_folder)]:
-        block += "# Faster, if you trust the build to notice every change:\n"
-        block += textwrap.indent(_line("incremental", builds), "# ")
     return block
 
 

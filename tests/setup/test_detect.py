@@ -61,8 +61,9 @@ def test_cmake_gets_the_options_that_turn_tests_on_and_those_that_ci_always_give
     options = "".join(f'option({name} "" OFF)\n' for name in ("SHOP_TESTS", "UTILS", "STACK", "SANITIZE"))
     ci = workflow("run: cmake -DUTILS=ON -DSTACK=ON -DSANITIZE=ON", "run: cmake -DUTILS=ON -DSTACK=OFF")
 
-    configures = [run.partition(" &&")[0] for run in runs(propose({"a.cmake": options} | CMAKE | ci))]
+    (suite,) = propose({"a.cmake": options, ".gitignore": "build/"} | CMAKE | ci).suites
 
+    configures = [candidate.setup.partition(" -DCMAKE_C_")[0] for candidate in suite.candidates]
     assert configures == ["cmake -S . -B build -DSHOP_TESTS=ON -DUTILS=ON", "cmake -S . -B build -DSHOP_TESTS=ON"]
 
 

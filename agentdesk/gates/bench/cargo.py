@@ -1,7 +1,8 @@
 """Keeping Cargo's `target` warm without trusting it.
 
 Cargo judges a crate fresh by file times. A link that now leads to an older file, a build script that
-does not declare all that it reads, or a clock set back each leave a stale build looking new.
+does not declare all that it reads, or a clock set back each leave a stale build looking new. So one of the tree's
+own crates stays built only across edits to Rust files, which rustc itself lists, and only if it has no build script.
 """
 
 import contextlib
@@ -33,16 +34,26 @@ def holds_own_builds(bench: Path, path: Path) -> bool:
     return is_cargo_target(path) and any(map(os.path.lexists, doubtful_builds(bench, path)))
 
 
-def doubtful_builds(bench: Path, target: Path) -> Iterator[Path]:
-    """What to remove. Dependencies stay built, and rustc's incremental cache, which goes by content, stays too."""
+def doubtful_builds(bench: Path, target: Path, built_before: float = 0) -> Iterator[Path]:
+    """What to remove. Dependencies stay built, and rustc's incremental cache, which goes by content, stays too.
+
+    With `built_before`, nothing but the content of Rust files has changed since that time.
+    """
     crates = set(_own_crates(bench))
     for profile in (marker.parent for glob in ("*/deps", "*/*/deps") for marker in list(target.glob(glob))):
         # Among these are programs whose source may be gone.
         yield from [path for path in profile.iterdir() if path.name not in _CARGOS_OWN]
-        for built in (*profile.glob(".fingerprint/*"), *profile.glob("build/*")):
-            if re.sub(r"-[0-9a-f]{16}$", "", built.name) in crates:
+        scripts = [built for built in profile.glob("build/*") if _crate(built) in crates]
+        scripted = set(map(_crate, scripts))
+        yield from scripts
+        for built in [built for built in profile.glob(".fingerprint/*") if _crate(built) in crates]:
+            if _crate(built) in scripted or any(file.lstat().st_mtime >= built_before for file in built.glob("*")):
                 yield built
     yield target / "tmp"
+
+
+def _crate(built: Path) -> str:
+    return re.sub(r"-[0-9a-f]{16}$", "", built.name)
 
 
 def _own_crates(bench: Path) -> Iterator[str]:

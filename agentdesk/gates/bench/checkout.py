@@ -1,11 +1,12 @@
 """A bench: a checkout that holds exactly one tree, and keeps only what is safe to keep warm."""
 
+import itertools
 import json
 import os
 import secrets
 import shutil
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ from agentdesk.cards.slots import BENCH_SLOTS
 from agentdesk.config.schema import WorktreeTable
 from agentdesk.errors import Blocked
 from agentdesk.gates.bench.cargo import doubtful_builds, is_cargo_target
+from agentdesk.gates.bench.configured import doubtful_files, is_configured, list_configured, may_embed, unchanging
 from agentdesk.gates.bench.inventory import WHOLE_TREE, Inventory, take_inventory
 from agentdesk.gates.bench.setup_reads import Reads, ReadWatch
 from agentdesk.gates.bench.warmth import Warmth, changes_between, fingerprint, recipe, setup_holds
@@ -58,6 +60,7 @@ class Bench:
         self._main_tree = main_tree
         self._folder = folder
         self._commit = ""
+        self._acquired_at = 0.0
         self._inventory = Inventory()
         self._record = folder / "benches" / f"{path.name}.json"
         try:
@@ -71,7 +74,7 @@ class Bench:
         """Put the bench on `commit`, making it again if it is damaged or too old. `tear_down` comes before that."""
         self.evict()
         self.set_owner(mark)
-        self._commit = commit
+        self._commit, self._acquired_at = commit, time.time()
         if self.made_at < made_after or not self._switch(commit):
             self._rebuild(commit, tear_down)
 
@@ -101,6 +104,10 @@ class Bench:
         """Should this run die, the next one ends the processes that bear `mark`."""
         self._remember(owner=mark)
 
+    def note_exit(self) -> None:
+        """The gate ended by itself, so what it compiled is whole."""
+        self._remember(is_whole=True)
+
     def release(self) -> None:
         self._remember(owner=None)
 
@@ -115,25 +122,27 @@ class Bench:
         is_warm = (
             changes is not None
             and setup_holds(self.path, warmth, self._commit, changes, worktree)
-            and set(warmth.products) <= set(untracked)
-            and fingerprint(self.path, warmth.products) == warmth.fingerprint
+            and {*warmth.products, *warmth.incremental} <= set(untracked)
+            and all(is_configured(self.path / name) for name in warmth.configured)
+            and self._fingerprint(warmth.products, warmth.configured) == warmth.fingerprint
         )
         kept = set(warmth.products) if is_warm else set()
         # A build tool sees an edit. It may not see a file that came or went, as CMake's `file(GLOB)` does not.
-        if is_warm and all(change.is_edit for change in changes or ()):
+        has_only_edits = is_warm and all(change.is_edit for change in changes or ())
+        if has_only_edits:
             kept |= set(map(os.path.normpath, worktree.incremental))
         if is_warm:
-            self._remember(commit=self._commit)
+            self._remember(commit=self._commit, is_whole=False)
         else:
-            self._remember(recipe="", products=(), reads=None)
+            self._remember(recipe="", products=(), reads=None, configured={}, is_whole=False)
             if warmth.needs_teardown:
                 tear_down()
                 untracked = self.untracked()
         leftovers = [self.path / name for name in untracked if name not in kept]
         had_environment = any(is_dependency_folder(path) and not is_cargo_target(path) for path in leftovers)
-        for path in leftovers:
-            for doomed in doubtful_builds(self.path, path) if is_cargo_target(path) else [path]:
-                _remove(doomed)
+        edits = [change.name for change in changes or ()] if has_only_edits and warmth.is_whole else None
+        for path in self._doubtful(leftovers, edits):
+            _remove(path)
         if had_environment or (worktree.setup and not is_warm):
             self._write_files_anew()
         for name in self._inventory.submodules:
@@ -162,21 +171,43 @@ class Bench:
         finally:
             os.utime(index, ns=(written.st_atime_ns, written.st_mtime_ns))
 
-    def note_setup(self, worktree: WorktreeTable, copied: str, made: Iterable[str], reads: Reads | None) -> None:
+    def note_setup(self, worktree: WorktreeTable, copied: str, made: Collection[str], reads: Reads | None) -> None:
         """Record that the setup has served this commit, so that later runs may keep what it made."""
-        changing = set(map(os.path.normpath, worktree.incremental))
+        changing = set(map(os.path.normpath, worktree.incremental)).intersection(made)
         products = tuple(
             name
             for name in made
             if not (CACHE_FOLDERS & set(Path(name).parts) or name in changing or is_cargo_target(self.path / name))
         )
+        configured = {name: list_configured(self.path, name) for name in products if is_configured(self.path / name)}
         self._remember(
             recipe=recipe(worktree, copied),
             commit=self._commit,
             products=products,
-            fingerprint=fingerprint(self.path, products),
+            fingerprint=self._fingerprint(products, configured),
             reads=reads,
+            configured=configured,
+            incremental=tuple(changing),
         )
+
+    def _fingerprint(self, products: Iterable[str], configured: Mapping[str, Iterable[str]]) -> str:
+        watched = (unchanging(configured[name]) if name in configured else [name] for name in products)
+        return fingerprint(self.path, itertools.chain.from_iterable(watched))
+
+    def _doubtful(self, leftovers: Iterable[Path], edits: Collection[str] | None) -> Iterator[Path]:
+        """What a sweep removes. `edits` is None unless a whole build is here, and only these files' content changed."""
+        # A build must be plainly older than an edit: a clock can be set back, and Apple's make counts in seconds.
+        built_before = 0 if edits is None else self._acquired_at - 1
+        is_only_rust = all(name.endswith(".rs") for name in edits or ())
+        for path in leftovers:
+            if is_cargo_target(path):
+                yield from doubtful_builds(self.path, path, built_before if is_only_rust else 0)
+            else:
+                yield path
+        for folder, listed in self._warmth.configured.items():
+            yield from doubtful_files(
+                self.path, folder, listed, 0 if may_embed(self.path, edits or ()) else built_before
+            )
 
     def _tracked_files(self) -> list[str]:
         return [name for name in fields(git(self.path, "ls-files", "-z")) if name not in self._inventory.submodules]

@@ -27,6 +27,12 @@ class Warmth(Struct, frozen=True):
     products: tuple[str, ...] = ()
     fingerprint: str = ""
     reads: Reads | None = None
+    configured: dict[str, tuple[str, ...]] = {}
+    """The build folders that it configured, and what it left in each."""
+    incremental: tuple[str, ...] = ()
+    """The folders of `[worktree] incremental` that it made."""
+    is_whole: bool = False
+    """The last gate ended by itself, so no compiler was stopped half way through a file."""
     needs_teardown: bool = False
     made_at: float = 0
     owner: str | None = field(default=None, name="tenant")
@@ -65,6 +71,8 @@ def setup_holds(
     """Whether what the setup made for `warmth.commit` is what it would make for `commit`."""
     if any(change.is_submodule for change in changes):
         return False
+    if warmth.incremental and not all(change.is_edit for change in changes):
+        return False  # They are about to be removed.
     if not changes or not worktree.setup:
         return True
     if worktree.setup_paths is None or (warmth.reads and any(_was_seen(warmth.reads, it) for it in changes)):

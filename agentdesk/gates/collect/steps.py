@@ -27,7 +27,7 @@ _RUNNER = re.compile(
         )(?:\ |$)""",
     re.VERBOSE,
 )
-_PREPARATION = re.compile(r"(?:cd|export|mkdir|\.|source|cmake|meson (?:setup|compile)|tsc) |tsc$")
+_PREPARATION = re.compile(r"(?:cd|export|mkdir|\.|source|cmake|ninja(?= -C \S+$)|meson (?:setup|compile)|tsc) |tsc$")
 _PACKAGE_SCRIPT = re.compile(r"(?:npm|pnpm|yarn) (?:(?:-s|--silent) )?(?:run(?:-script)? )?(\w[\w:.-]*)(?: -- .*)?")
 _STARTS_TESTS = re.compile(r"\b(?:pytest\.main|unittest\.main|TextTestRunner|run_tests|execute_from_command_line)\(")
 _STARTS_PROGRAMS = re.compile(r"\b(?:subprocess|system|spawn\w*)\b")

@@ -1,6 +1,7 @@
 """Projects whose build tool runs their tests: Cargo, Go, CMake, Meson, Maven and Gradle.
 
 The build is part of the gate's command and not of the setup, so that code which does not compile is FAIL.
+CMake and Meson configure in the setup, since a bench then sees what that step read, and can keep the objects.
 """
 
 import re
@@ -10,7 +11,16 @@ from pathlib import PurePosixPath
 
 from agentdesk.git.run import try_git
 from agentdesk.setup.detect import shell
-from agentdesk.setup.detect.project import Candidate, ReportFormat, Stated, TrackedFiles, in_folder, nearest, outermost
+from agentdesk.setup.detect.project import (
+    Candidate,
+    ReportFormat,
+    Stated,
+    TrackedFiles,
+    in_folder,
+    nearest,
+    outermost,
+    setup_in,
+)
 
 _RUST_TEST = r"#\[([a-z_]+::)*(test|rstest|test_case)|//[/!] *```(rust|should_panic|no_run|$)"
 _CMAKE_TEST = re.compile(r"^[^#\n]*\b(?:\w*add_test|\w+_(?:discover|add)_tests) *\(", re.IGNORECASE | re.MULTILINE)
@@ -60,14 +70,17 @@ def cmake(project: TrackedFiles, ci: list[Stated]) -> Iterator[Candidate]:
             "",
             *(f" --target {name}" for name in re.findall(r"add_custom_target\s*\(\s*(check|tests)\s", text)[:1]),
         ]
+        # Meson's folder ignores itself. CMake's would make every card dirty.
+        is_ignored = try_git(project.main_tree, "check-ignore", "-q", f"{folder / build}/") is not None
+        ignore = "" if is_ignored else f" && echo '*' > {build}/.gitignore"
         for target in targets:
             for options in (dict.fromkeys([*for_tests, *in_ci]), for_tests):
+                setup = " ".join([f"cmake -S . -B {build}", *(f"-D{name}=ON" for name in options), *cached]) + ignore
                 steps = (
-                    " ".join([f"cmake -S . -B {build}", *(f"-D{name}=ON" for name in options), *cached]),
                     f'cmake --build {build}{target} --parallel "$(getconf _NPROCESSORS_ONLN)"',
                     f"ctest --test-dir {build} --output-on-failure",
                 )
-                yield _candidate("cmake", folder, " && ".join(steps), "CMakeLists.txt", build=build)
+                yield _candidate("cmake", folder, " && ".join(steps), "CMakeLists.txt", setup=setup)
 
 
 def meson(project: TrackedFiles) -> Iterator[Candidate]:
@@ -77,12 +90,10 @@ def meson(project: TrackedFiles) -> Iterator[Candidate]:
             declared = "\n".join(map(project.text, project.under(folder, r"meson(?:_options\.txt|\.options)")))
             switches = re.findall(r"option\(\s*'([\w-]*tests?)'[^)]*?type\s*:\s*'(boolean|feature)'", declared)
             options = "".join(f" -D{name}={'true' if kind == 'boolean' else 'enabled'}" for name, kind in switches)
+            # By itself, `meson test` builds only what the tests need.
+            run = f"ninja -C {build} && meson test -C {build} --print-errorlogs"
             for each in (options, ""):
-                # `meson test` would build too, but exits with 125 when that fails.
-                run = (
-                    f"meson setup {build}{each} && meson compile -C {build} && meson test -C {build} --print-errorlogs"
-                )
-                yield _candidate("meson", folder, run, "meson.build", build=build)
+                yield _candidate("meson", folder, run, "meson.build", setup=f"meson setup {build}{each}")
 
 
 def jvm(project: TrackedFiles) -> Iterator[Candidate]:
@@ -108,17 +119,17 @@ def _candidate(
     run: str,
     source: str,
     report: ReportFormat = "auto",
-    build: str | None = None,
+    setup: str | None = None,
 ) -> Candidate:
-    program = shell.words(run)[0]
+    programs = dict.fromkeys(shell.words(command)[0] for command in (setup, run) if command)
     return Candidate(
         ecosystem=ecosystem,
         folder=folder,
         run=in_folder(folder, run),
         why=f"from {folder / source}",
         report=report,
-        programs=("java",) if "/" in program else (program,),
-        build_folder=build and str(folder / build),
+        setup=setup and setup_in(folder, setup),
+        programs=tuple("java" if "/" in program else program for program in programs),
     )
 
 

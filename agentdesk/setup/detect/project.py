@@ -40,7 +40,6 @@ class Candidate(Struct, frozen=True, kw_only=True):
     """What must be on PATH."""
     is_opaque: bool = False
     """No runner that we know is in sight, so there may never be results test by test."""
-    build_folder: str | None = None
 
 
 class Stated(Struct, frozen=True):

@@ -144,3 +144,11 @@ def test_a_verdict_does_not_outlive_the_declaration_that_it_relied_on(gated, set
     gated()
     setups("true")
     assert not gated().cached
+
+
+def test_an_incremental_folder_that_the_setup_made_is_made_again_once_it_is_removed(repo, gated, setups):
+    count = setups("mkdir build", "touch build/shop", "setup_paths = []\nincremental = ['build']")
+    for files in ({"a.c": "1"}, {"a.c": "2"}, {"b.c": "1"}):
+        repo.commit(files)
+        assert gated().verdict is PASS
+    assert count() == 2

@@ -11,7 +11,7 @@ from agentdesk.cli import shapes
 from agentdesk.cli.opening import here, open_project, open_recovered
 from agentdesk.cli.reply import Reply, is_interactive
 from agentdesk.config import FILE_NAME
-from agentdesk.config.schema import AgentsOnMain
+from agentdesk.config.schema import AgentsOnMain, Gate
 from agentdesk.errors import Blocked
 from agentdesk.gates.bench.checkout import is_bench
 from agentdesk.gates.progress.describe import explanation
@@ -33,7 +33,7 @@ from agentdesk.setup.detect import detect
 from agentdesk.setup.detect.proposal import files_like_tests
 from agentdesk.setup.doctor import audit_check, examine
 from agentdesk.setup.draft import draft_config
-from agentdesk.setup.protection import MEND_A_BLIND_GATE, no_gate_for, prove
+from agentdesk.setup.protection import EXITS_0_WHEN_RED, MEND_A_BLIND_GATE, mend_exit_status, no_gate_for, prove
 from agentdesk.setup.provisional import probation
 from agentdesk.setup.trial import TrialOutcome
 from agentdesk.text import count, listed, say
@@ -75,7 +75,8 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
 
     lines = [f"Wrote {FILE_NAME}. {_how_to_commit(project)}" if is_new else f"Kept your {FILE_NAME}."]
     for result in results:
-        lines += explanation(result.run) + _protection(result.run, catches.get(result.run.gate))
+        gate = next(gate for gate in project.config.gate if gate.name == result.run.gate)
+        lines += explanation(result.run) + _protection(gate, result.run, catches.get(gate.name))
     lines += _shortfalls(choice) if choice else []
     ungated = [] if project.config.gate else files_like_tests(project.main_tree)
     lines += [no_gate_for(ungated)] if ungated else []
@@ -146,9 +147,11 @@ def _how_to_commit(project: Project) -> str:
     return f"Git ignores that name here, so commit it with: git add --force {FILE_NAME}"
 
 
-def _protection(run: Run, catches: Catches | None) -> list[str]:
+def _protection(gate: Gate, run: Run, catches: Catches | None) -> list[str]:
     if not catches or (not catches.tried and run.verdict is not Verdict.PASS):
         return []
+    if sign := catches.ignored_sign:
+        return [f"  It {EXITS_0_WHEN_RED}, so it is no protection yet.", f"  {mend_exit_status(gate, sign)}"]
     if not catches.is_blind:
         return [f"  {catches}" + ("" if catches.tried else ". To try again: agentdesk doctor --plant")]
     return [f"  {catches}, so it is no protection yet. It missed {catches.missed[0]}.", f"  {MEND_A_BLIND_GATE}"]

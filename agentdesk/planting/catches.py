@@ -27,6 +27,8 @@ _RUNS = 7
 _BUILD_ERROR = re.compile(
     r"\bSyntaxError:|:\d+: (?:fatal )?error:|error TS\d|could not compile|COMPILATION ERROR|\[build failed\]"
 )
+# How a home-made runner says that a test failed. These mean the same to awk.
+_SIGNS_OF_FAILURE = ("FAIL", "[Ff]ail(ed|ures)?: +[1-9]", "[1-9][0-9]* (tests? )?fail")
 
 
 class Catches(Struct, frozen=True):
@@ -35,6 +37,8 @@ class Catches(Struct, frozen=True):
     missed: tuple[str, ...] = ()
     unmeasured: str | None = None
     """Why none was tried."""
+    ignored_sign: str | None = None
+    """A pattern for the failure that the gate printed, with a defect planted, before it exited 0."""
 
     @property
     def is_blind(self) -> bool:
@@ -71,6 +75,7 @@ def measure(
     blunt = [target.crashes for target in found if target.crashes][:_CRASHES]
     small = ([defect] for defect in small_defects(found, random.Random(clean.tree)))
     caught, missed, unmeasured = 0, list[str](), NO_SOURCE
+    sign = None
     for runs in range(_RUNS):
         left = deadline - time.monotonic()
         # One file may be out of the tests' reach, so crashes go on until one is caught.
@@ -81,13 +86,13 @@ def measure(
         if _is_caught(run, clean):
             caught += 1
         elif run.verdict is Verdict.PASS or (run.failing and set(run.failing) <= set(clean.failing)):
-            first = defects[0]
+            first, sign = defects[0], sign or _ignored_sign(run, clean)
             missed.append(f"a crash in every function of {first.path}" if first.kind == crashes.KIND else str(first))
         else:
             unmeasured = "no test judged a planted defect" if time.monotonic() < deadline else "the time ran out"
     if not caught and not missed:
         return Catches(unmeasured=unmeasured)
-    catches = Catches(caught + len(missed), caught, tuple(missed))
+    catches = Catches(caught + len(missed), caught, tuple(missed), ignored_sign=sign)
     project.journal.remember(_memo(config, gate), catches)
     return catches
 
@@ -102,6 +107,13 @@ def _is_caught(run: Run, clean: Run) -> bool:
     if run.failing:
         return not set(run.failing) <= set(clean.failing)
     return crashes.MESSAGE in output or not clean.tests
+
+
+def _ignored_sign(run: Run, clean: Run) -> str | None:
+    if clean.tests:
+        return None
+    output, usual = _output(run), _output(clean)
+    return next((sign for sign in _SIGNS_OF_FAILURE if re.search(sign, output) and not re.search(sign, usual)), None)
 
 
 def _output(run: Run) -> str:

@@ -21,6 +21,7 @@ from agentdesk.setup.trial import run_on_trunk
 from agentdesk.text import duration, listed
 
 MEND_A_BLIND_GATE = "Make its `run` the command that runs your tests, then run: agentdesk doctor --plant"
+EXITS_0_WHEN_RED = "exits 0 even when it prints that a test failed"
 
 _QUICK_SECONDS = 5
 _UNASKED_SECONDS = 20
@@ -53,6 +54,8 @@ def check_protection(project: Project, *, plant: bool, if_quick: bool) -> list[s
     catches = {gate: _catches(project, gate, plant=plant, if_quick=if_quick) for gate in gates}
     is_protected = any(each.caught for each in catches.values())
     for gate, each in catches.items():
+        if each.ignored_sign:
+            raise Blocked(f"gate {gate.name} {EXITS_0_WHEN_RED}", mend_exit_status(gate, each.ignored_sign))
         # Beside a gate that tests, one with no report may well be a linter.
         if each.is_blind and (gate.report or not is_protected):
             raise Blocked(f"gate {gate.name} {each}, so it is no protection", MEND_A_BLIND_GATE)
@@ -98,6 +101,13 @@ def unable_to_fail(gate: Gate) -> str | None:
     if len(piped) > 1 and piped[-1] and piped[-1][0] in _FILTERS and "pipefail" not in gate.run and not checks_earlier:
         return f"its exit status is that of `{piped[-1][0]}`, at the end of the pipe"
     return None
+
+
+def mend_exit_status(gate: Gate, sign: str) -> str:
+    """Say how to make a gate fail when its output matches `sign`."""
+    run = f"({gate.run}) 2>&1 || echo exited non-zero"
+    watched = f"({run}) | awk '{{print}} /{sign}|exited non-zero$/ {{red = 1}} END {{exit red}}'"
+    return f"Make the tests exit non-zero when one fails, or make the gate's `run`: {watched}"
 
 
 def no_gate_for(tests: list[str]) -> str:

@@ -70,3 +70,19 @@ def test_a_gate_covers_its_own_folder_language_and_paths():
 
     assert list(filter(covers(Gate("a", "cd ./api && python -m pytest", paths=("!api/old",))), files)) == ["api/a.py"]
     assert list(filter(covers(Gate("a", "make test")), files)) == files
+
+
+def test_a_runner_that_prints_its_failures_and_exits_0_is_named_with_a_command_that_mends_it(plain):
+    check = "import shop\nprint('Tests failed:', int([shop.price(n) for n in (1, 2, 3)] != [1, 2, 5]))\n"
+    shop = "def price(n):\n    if n > 2:\n        return n + 2\n    return n\n"
+    plain.commit({"shop.py": shop, "check.py": check, "Makefile": f"test:\n\t{sys.executable} -S check.py\n"})
+
+    said = plain.cli("init", "--yes").stdout
+
+    assert "exits 0 even when it prints that a test failed" in said
+    assert "gate tests exits 0 even when" in str(plain.json("doctor", exits=3)["checks"])
+    mended = said.partition("make the gate's `run`: ")[2].partition("\n")[0]
+    assert not unable_to_fail(Gate("tests", mended))
+    for source, status in ((shop, 0), (shop.replace("+ 2", "+ 10"), 1), ("crash", 1)):
+        plain.write({"shop.py": source})
+        assert plain.run("sh", "-c", mended, check=False).returncode == status

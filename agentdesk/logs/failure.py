@@ -26,6 +26,7 @@ _CAUSE = re.compile(
       | \[warn\]\ | [Ww]ould\ reformat | Diff\ in\   # formatters
       | E\ {3} | \s*(?:---\ )?FAIL(?:ED)?\b | \s*not\ ok\b | \s*[✗✖✘×●]\ (?!Console) | panic: | CMake\ Error
       | .*(?:\bpanicked\ at\ | undefined\ reference\ to | Assertion\b.*\bfailed | Segmentation\ fault | :FAIL\b)
+      | \s*\[\ *(?i:fail(?:ed)?)\ *\] | .*\ -\ FAILED$
     """,
     re.VERBOSE,
 )
@@ -38,7 +39,8 @@ _NOISE = re.compile(
     r"""npm\ (?:ERR!|error|warn|notice)(?!.*Missing\ script) | \s*ELIFECYCLE | error\ Command\ failed | info\ Visit
       | error:\ script\ " | g?make(?:\[\d+\])?:\ (?:\*\*\*.*Error\ \d+|Entering|Leaving) | ninja:\ build\ stopped
       | .*\|\s+[\d.]+\s+\|\s+[\d.]+\s+\| | File\s+\|\ %\ Stmts | \S+(?:\s+\d+){2,4}\s+[\d.]+%  # coverage tables
-      | [-=|\s]+$ | \s*(?:[✓✔√]|ok\s|PASS\b|---\ PASS) | .*(?:\.\.\.\ ok$|\ PASSED\b)
+      | [-=|\s]+$ | \s*(?:[✓✔√]|ok\s|PASS\b|---\ PASS) | .*(?:\.\.\.\ ok$|\ PASSED\b|:PASS$)
+      | \s*\[\ *(?i:pass(?:ed)?|ok)\ *\]
     """,
     re.VERBOSE,
 )
@@ -53,13 +55,18 @@ def failure_lines(path: Path, count: int) -> list[str]:
             text = b"".join(_blocks(log)).decode(errors="replace")
     except OSError:
         return []
+    return failure_in(text, count) or last_lines(path, count)
+
+
+def failure_in(text: str, count: int) -> list[str]:
+    """Pick the lines of some output that hold its failure. Empty if all of it is noise."""
     # A progress bar's line is long, and what shows of it is at its end.
     shown = (plain(line.rstrip("\r").rpartition("\r")[2][:_LINE_CHARACTERS]).rstrip() for line in text.split("\n"))
     lines = [line for line in shown if line and not _NOISE.match(line)]
     signs = [at for at, line in enumerate(lines) if _CAUSE.match(line) or _EXCEPTION.match(line)]
     signs = signs or [at for at, line in enumerate(lines) if _HINT.search(line)]
     if not signs:
-        return lines[-count:] or last_lines(path, count)
+        return lines[-count:]
     # The last failure stopped the run, since passing tests print errors too. Its first line is the cause of the rest.
     first = signs.pop()
     end = first + 1 + _LINES_AFTER

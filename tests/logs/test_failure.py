@@ -47,10 +47,16 @@ def excerpt(tmp_path):
         'Traceback (most recent call last):\n  File "check.py", line 2, in <module>\n    total()\nKeyError: 3',
         "AssertionError [ERR_ASSERTION]: 3 == 4\n    at check (test.js:2:8)",
         "cart: cart.c:9: main: Assertion `total == 3' failed.",
+        "[fail] The total [3][4]",
+        "cart_test.cc:9: Failure\n[  FAILED  ] Cart.Total (0 ms)",
     ],
 )
 def test_the_failure_is_found_among_passing_tests_tables_and_epilogues(excerpt, failure):
     assert failure in "\n".join(excerpt(f"{BEFORE}{failure}\n{AFTER}"))
+
+
+def test_a_passing_check_that_speaks_of_failure_is_not_quoted(excerpt):
+    assert excerpt("[pass] No such file - should fail\ncart.c:3:test_error:PASS\nit broke") == ["it broke"]
 
 
 def test_of_many_errors_the_first_is_shown(excerpt):

@@ -126,7 +126,7 @@ C_SHOP = {
     "main.c": "extern const int price;\nint main(void) { return price != 2; }\n",
     "tax": "right",
     "version": "right",
-    "check.sh": "mkdir fresh && grep right tax.out && grep right version.out\n",
+    "check.sh": "mkdir fresh && for f in tax.out version.out; do grep -q right $f || ! echo $f is wrong || exit; done",
 }
 BUILD_FILES = {
     "cmake": {
@@ -174,5 +174,7 @@ def test_a_c_build_keeps_its_objects_and_nothing_that_could_be_stale(plain, monk
     for undeclared in ("tax", "version"):
         card.commit(C_SHOP | {undeclared: "wrong"})
         assert gates(card, exits=1)["tests"]["failing"] == ["data"]
+    said = card.cli("gate", check=False).stdout
+    assert ("version.out is wrong" in said, "Summary" in said) == (True, False)
     card.commit(C_SHOP | {"price.h": "#define PRICE (1 + 1)\n"})
     assert lands(plain, "prices")

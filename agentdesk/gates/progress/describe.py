@@ -4,9 +4,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from agentdesk.gates.progress.read import Progress, read_progress
+from agentdesk.gates.reports.excerpt import is_cut
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import now
-from agentdesk.logs.failure import failure_lines
+from agentdesk.logs.failure import failure_in, failure_lines
 from agentdesk.logs.tail import last_lines
 from agentdesk.text import duration, inert, one_line
 from agentdesk.verdict import Verdict
@@ -57,7 +58,7 @@ def explanation(run: Run, *, cached: bool = False) -> list[str]:
         lines.append(f"  and {len(run.failing) - _TESTS_NAMED} more")
     # The name of a whole file or package, as of one that did not build, says too little.
     if not any("::" in test for test in run.failing):
-        shown = log_excerpt(run, _FAILURE_LINES if _holds_a_failure(run) else _LAST_LINES)
+        shown = _own_output(run) or log_excerpt(run, _FAILURE_LINES if _holds_a_failure(run) else _LAST_LINES)
         lines += [f"  {inert(line)[:_WIDTH]}" for line in shown]
     return [*lines, f"  log: {run.log}"]
 
@@ -65,6 +66,13 @@ def explanation(run: Run, *, cached: bool = False) -> list[str]:
 def log_excerpt(run: Run, count: int) -> list[str]:
     """The lines of its log that say why it did not pass."""
     return (failure_lines if _holds_a_failure(run) else last_lines)(Path(run.log), count)
+
+
+def _own_output(run: Run) -> list[str]:
+    """Quote what the first failed test printed, if all of that was kept. The log may end in a table of results."""
+    cases = run.cases() if run.failing else []
+    message = next((case.message for case in cases if case.id == run.failing[0] and case.message), "")
+    return failure_in(message, _FAILURE_LINES) if "\n" in message and not is_cut(message) else []
 
 
 def _holds_a_failure(run: Run) -> bool:

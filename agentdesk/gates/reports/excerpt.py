@@ -6,6 +6,10 @@ _GAP = "\n[…]\n"
 _HALF = (MESSAGE_CHARACTERS - len(_GAP)) // 2
 
 
+def is_cut(message: str) -> bool:
+    return _GAP in message
+
+
 class Excerpt:
     """Keeps both ends of a long message, since some runners put the cause first and others last."""
 

@@ -30,6 +30,7 @@ _MOST_TRIALS = 12
 _NO_TESTS = re.compile(r"Ran 0 tests|Found 0 test|No tests (?:were found|defined|to run)|\b0 passing", re.IGNORECASE)
 _ASSERTION = re.compile(r"assert|expect", re.IGNORECASE)
 _MISSING = re.compile(r"ModuleNotFound|ImportError|not found|cannot find", re.IGNORECASE)
+_NAMES_MISSING = re.compile(r"(?:E +)?(?:ModuleNotFoundError: |fixture '.*' not found|(?:Error: )?Cannot find module )")
 
 Consent = Callable[[], bool]
 
@@ -118,19 +119,37 @@ def is_worth_trying(candidate: Candidate, ran: Sequence[Trial]) -> bool:
             unreported = [trial for trial in ran if trial.outcome is TrialOutcome.UNREPORTED]
             return not candidate.is_opaque and len(unreported) < 2
         case TrialOutcome.RED:
-            if (
-                sum((trial.passed, trial.failed) == (leader.passed, leader.failed) for trial in ran) > 1
-                and leader.passed
-            ):
-                return False
+            counts = (leader.passed, leader.failed)
+            alike = [trial.candidate.setup for trial in ran if leader.passed and (trial.passed, trial.failed) == counts]
+            if len(set(alike)) > 1:
+                return False  # Two environments agree.
+            if candidate.setup == leader.candidate.setup:
+                return len(alike) < 2
             # Another environment would not mend a wrong answer.
-            return candidate.setup == leader.candidate.setup or not _only_assertions_failed(leader)
+            return not _only_assertions_failed(leader)
     return True
 
 
 def _only_assertions_failed(trial: Trial) -> bool:
-    messages = [case.message for case in (trial.run.cases() if trial.run else ()) if case.message]
-    return bool(messages) and all(_ASSERTION.search(text) and not _MISSING.search(text) for text in messages)
+    """By the first line of each message, since the source that follows it holds assertions whatever went wrong."""
+    messages = _messages(trial.run) if trial.run else []
+    return bool(messages) and all(
+        _ASSERTION.search(text.partition("\n")[0]) and not _MISSING.search(text) for text in messages
+    )
+
+
+def _messages(run: Run) -> list[str]:
+    return [case.message for case in run.cases() if case.message]
+
+
+def _lacking(run: Run) -> list[str]:
+    """The line, if there is one, in which a failure names a module or a fixture that is not there."""
+    return [
+        line.removeprefix("E ").strip()
+        for text in _messages(run)
+        for line in text.split("\n")
+        if _NAMES_MISSING.match(line)
+    ][:1]
 
 
 def _try(project: Project, name: str, candidate: Candidate, setup: str | None, copy: tuple[str, ...]) -> Trial:
@@ -140,7 +159,7 @@ def _try(project: Project, name: str, candidate: Candidate, setup: str | None, c
     if run.verdict is Verdict.PASS:
         outcome, remark = TrialOutcome.GREEN, summary(run)
     elif run.verdict is Verdict.FAIL and run.failing:
-        outcome, remark = TrialOutcome.RED, summary(run)
+        outcome, remark = TrialOutcome.RED, ": ".join([summary(run), *_lacking(run)])
     elif not run.tests and any(map(_NO_TESTS.search, output)):
         outcome, remark = TrialOutcome.UNUSABLE, "it found no tests"
     elif (run.reason or "").startswith("exited 0, but") and not run.tests:

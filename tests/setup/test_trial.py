@@ -11,9 +11,13 @@ import pytest
 
 from agentdesk.cli.setup import set_up
 from agentdesk.errors import Refused
+from agentdesk.gates.reports.cases import Counts
 from agentdesk.gates.scheduling.durations import usual_seconds
 from agentdesk.project import Project
 from agentdesk.setup import trial
+from agentdesk.setup.detect import Candidate, Suite
+from agentdesk.setup.detect.project import ROOT
+from agentdesk.setup.provisional import probation
 from tests.setup.kit import GO, UNITTEST, inside, workflow
 from tests.world import is_running, wait_for
 
@@ -76,11 +80,28 @@ def test_a_lesser_suite_that_cannot_run_is_left_out_and_named(plain):
 )
 def test_a_green_candidate_beats_a_red_one_only_with_as_many_tests(outcomes, winner):
     trials = [
-        SimpleNamespace(outcome=trial.Outcome[name], passed=passed, failed=failed, run=None)
+        SimpleNamespace(outcome=trial.TrialOutcome[name], passed=passed, failed=failed, run=None)
         for name, passed, failed in outcomes
     ]
 
     assert trial.best(trials) is trials[winner]
+
+
+@pytest.mark.parametrize(
+    ("setups", "message", "next_setup", "is_tried"),
+    [
+        ([None, None], "AttributeError: total\n\nassert cart.total", "install", True),
+        ([None, None], "AttributeError: total", None, False),
+        ([None, "install"], "AttributeError: total", "install more", False),
+        ([None], "assert 1 == 2", "install", False),
+        ([None], "assert 1 == 2", None, True),
+    ],
+)
+def test_a_red_that_one_environment_gives_is_tried_in_another(setups, message, next_setup, is_tried):
+    run = SimpleNamespace(started_at=1, tests=Counts(8, 1, 0), cases=lambda: [SimpleNamespace(message=message)])
+    ran = [trial.Trial(SimpleNamespace(setup=setup), trial.TrialOutcome.RED, "", run) for setup in setups]
+
+    assert trial.is_worth_trying(SimpleNamespace(setup=next_setup), ran) == is_tried
 
 
 def test_each_command_is_shown_and_a_no_runs_nothing(plain, monkeypatch, capsys):
@@ -148,3 +169,13 @@ def test_an_ignored_config_comes_with_the_command_that_adds_it(plain):
 
     plain.run(*command.split())
     assert plain.git("ls-files", ".agentdesk.toml").stdout
+
+
+def test_a_candidate_that_lacks_a_module_says_which(plain):
+    plain.commit({"test_shop.py": "import money"})
+    candidate = Candidate(ecosystem="python", folder=ROOT, run=f"{sys.executable} -m unittest", why="unittest")
+
+    with probation(Project.open(plain.path)) as project:
+        tried = trial.try_suite(project, Suite("tests", (candidate,)), [], (), lambda: True)
+
+    assert tried.remark == "1 test failed, 0 passed: ModuleNotFoundError: No module named 'money'"

@@ -245,10 +245,18 @@ def test_the_projects_own_arguments_are_used(propose, files):
     assert first(propose(files | PYTEST)).run == f"{IN_ITS_OWN}python -m pytest --doctest-modules"
 
 
-def test_a_search_path_of_the_projects_is_added_to_ours(propose):
-    run = first(propose(PYTEST | workflow("run: PYTHONPATH=lib pytest"))).run
-
-    assert run.startswith('PYTHONPATH=lib:"$PYTHONPATH" ')
+@pytest.mark.parametrize(
+    "files",
+    [
+        workflow("run: PYTHONPATH=lib pytest"),
+        {"Makefile": "test:\n\tPYTHONPATH=$(CURDIR)/lib:$$PYTHONPATH pytest\n"},
+        {"Makefile": "export PYTHONPATH := $(shell pwd)/lib\ntest:\n\tpytest\n"},
+        {"run_tests.sh": 'export PYTHONPATH="${PYTHONPATH}:$PWD/lib"\npytest\n'},
+        {"tox.ini": "[testenv]\nsetenv = PYTHONPATH = {toxinidir}/lib\ncommands = pytest"},
+    ],
+)
+def test_a_search_path_of_the_projects_is_added_to_ours(propose, files):
+    assert first(propose(PYTEST | files)).run == f'PYTHONPATH="$PWD/lib:$PYTHONPATH" {IN_ITS_OWN}python -m pytest'
 
 
 @pytest.mark.parametrize(("before", "is_tried"), [("./generate", True), ("pip install -e .", False)])
@@ -262,3 +270,9 @@ def test_where_ci_runs_the_tests_in_parts_the_whole_comes_first(propose):
     found = runs(propose(PYTEST | workflow("run: pytest tests/a", "run: pytest tests/b")))
 
     assert found[:2] == [f"{IN_ITS_OWN}python -m pytest", f"{IN_ITS_OWN}python -m pytest tests/a"]
+
+
+def test_a_bundled_librarys_own_tests_are_no_gate(propose):
+    bundled = inside("src/deps/numbers", {"CMakeLists.txt": "enable_testing()\nadd_test(a a)"})
+
+    assert first(propose(PYTEST | bundled)).ecosystem == "python"

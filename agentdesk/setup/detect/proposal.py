@@ -19,7 +19,10 @@ from agentdesk.text import one_line
 
 # Two builds of the same sources.
 _SAME_TESTS = {"meson": "cmake", "gradle": "maven"}
-_ASIDE = re.compile(r"docs?|documentation|website|site|www|demos?|samples?|playgrounds?|bench\w*|fuzz\w*|\..*")
+_ASIDE = re.compile(
+    r"docs?|documentation|website|site|www|demos?|samples?|playgrounds?|bench\w*|fuzz\w*|\..*"
+    r"|deps|extern(?:als?)?|subprojects|_?vendor(?:ed)?|(?:third|3rd)[-_]?party"
+)
 _OTHER_TOOLS = re.compile(
     r"bundle|rake|.*rails|.*phpunit|composer|mix|dotnet|swift|zig|deno|dart|flutter|sbt|lein|cabal|stack|dune|bats"
 )

@@ -1,5 +1,6 @@
 """Enough of the shell to split a script into commands, and to tell what each is for."""
 
+import itertools
 import re
 import shlex
 from collections.abc import Mapping
@@ -65,15 +66,16 @@ def alone(command: str) -> str:
     return _REDIRECT.sub("", next(iter(stages(command)), ""))
 
 
+def split(command: str) -> list[str]:
+    try:
+        return shlex.split(command.strip("()"))
+    except ValueError:
+        return command.split()
+
+
 def words(command: str) -> list[str]:
     """From the program on."""
-    try:
-        split = shlex.split(command.strip("()"))
-    except ValueError:
-        split = command.split()
-    while split and re.match(r"\w+=|(?:env|cross-env)$", split[0]):
-        del split[0]
-    return split
+    return list(itertools.dropwhile(re.compile(r"\w+=|(?:env|cross-env)$").match, split(command)))
 
 
 def variables_and_rest(command: str) -> tuple[str, str]:

@@ -13,7 +13,7 @@ from agentdesk.setup.detect import shell
 from agentdesk.setup.detect.project import Stated, TrackedFiles
 from agentdesk.setup.detect.python.interpreters import find_interpreter, is_installed_editable
 from agentdesk.setup.detect.python.pyproject import TEST_NAMES, Pyproject, holding_pytest, names_pytest
-from agentdesk.setup.detect.python.runners import needs_pytest
+from agentdesk.setup.detect.python.runners import needs_pytest, search_first
 from agentdesk.setup.detect.python.tasks import requirements_in, test_tasks
 
 _FOR_RUNNING = r"requirements(?:[-_/]base)?\.txt"
@@ -31,7 +31,7 @@ _IN_ITS_OWN = 'PATH="$PWD/.venv/bin:$PATH" '
 _NOT_FOR_TESTS = re.compile(
     r"(?:pip|tox(?:-[\w-]+)?|nox|uv|poetry|hatch|pdm|build|twine|virtualenv|pre-commit|coveralls|codecov)(?![\w-])"
 )
-_SOURCE_FIRST = 'PYTHONPATH="$PWD/src:$PYTHONPATH" '
+_SOURCE_FIRST = search_first(["src"])
 
 
 class PythonEnvironment(Struct, frozen=True):

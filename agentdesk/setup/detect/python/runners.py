@@ -24,6 +24,8 @@ _FOR_DJANGO = re.compile(r"^from django\b", re.MULTILINE)
 # A reusable app has these in place of a manage.py.
 _SETTINGS_FOR_TESTS = r"(?:(?!src/)\w+/)?(?:tests?/(?:test_)?settings|test_?settings)\.py"
 _PYTEST_SETTINGS = re.compile(r"^\[(?:tool[.:])?pytest", re.MULTILINE)
+_EXPORTED = re.compile(r"""^\s*export (PYTHONPATH|DJANGO_SETTINGS_MODULE) *:?= *["']?([^\s"']+)""", re.MULTILINE)
+_ROOT_BY_NAME = re.compile(r"\$\$?(?:PWD\b|[({](?:PWD|CURDIR|(?:shell )?pwd)[)}])|`pwd`")
 _INSTALLS = re.compile(r"\b(?:install|develop|sync)\b")
 _PROGRAM = re.compile(r"(?:.*/)?(pytest|py\.test|unittest|nose2|manage\.py|django|django-admin|run_?tests\.py)")
 # Options that need a plugin, write a report, or stop at the first failure.
@@ -46,7 +48,7 @@ def runners(project: TrackedFiles, folder: PurePosixPath, stated: list[Stated]) 
     """The project's own comes first. Where it names several, each runs a part, and a plain run takes in all."""
     tasks = (each for task in test_tasks(project, folder) for each in task.stated())
     reached = [inner for each in (*stated, *tasks) for inner in reach(project, each)]
-    own = [runner for each in reached if each.folder == folder and (runner := _as_stated(each))]
+    own = [runner for each in reached if each.folder == folder and (runner := _as_stated(project, each))]
     own = [runner for runner in own if runner.module == own[0].module]
     plain = list(_by_layout(project, folder))
     is_whole = len({runner.commands for runner in own if runner.why == own[0].why}) == 1
@@ -66,9 +68,9 @@ def runners(project: TrackedFiles, folder: PurePosixPath, stated: list[Stated]) 
     return list(unique.values())[:3]
 
 
-def _as_stated(stated: Stated) -> Runner | None:
+def _as_stated(project: TrackedFiles, stated: Stated) -> Runner | None:
     """The runner and its arguments, without the coverage tool or the environment's manager in front."""
-    command = shell.alone(stated.command)
+    command = _ROOT_BY_NAME.sub(".", shell.alone(stated.command))
     words = shell.words(re.sub(r"--(?:with|group|extra) \S+", "", command))
     starts = (at for at, word in enumerate(words) if _PROGRAM.fullmatch(word))
     start = next(
@@ -85,14 +87,30 @@ def _as_stated(stated: Stated) -> Runner | None:
         skips = skips and bool(needless)
     if any(re.search(r"[${]", word) for word in arguments):
         return None
-    variables, _ = shell.variables_and_rest(command)
-    # Results are collected through PYTHONPATH, so the project's folders are added to it.
-    variables = re.sub(r"\bPYTHONPATH=\S+", r'\g<0>:"$PYTHONPATH"', "" if "$" in variables else variables)
+    variables = _variables(project.text(PurePosixPath(stated.source)), command)
     name = PurePosixPath(program).name.replace("py.test", "pytest").removesuffix("-admin")
     start_with = [program] if name.endswith(".py") else ["-m", name]
     module = {"pytest": "pytest", "nose2": "nose2", "manage.py": "django", "django": "django"}.get(name)
     line = f"{variables}python {shlex.join([*start_with, *arguments])}"
     return Runner((line,), module, f"from {stated.source}")
+
+
+def _variables(source: str, command: str) -> str:
+    """The command's own, and those that its script or Makefile exports to say where the code is."""
+    exported = (f"{name}={value}" for name, value in _EXPORTED.findall(_ROOT_BY_NAME.sub(".", source)))
+    own = shell.split(shell.variables_and_rest(command)[0])
+    variables = {name: value for name, _, value in (each.partition("=") for each in (*exported, *own))}
+    folders = [
+        folder for folder in variables.pop("PYTHONPATH", "").split(":") if re.fullmatch(r"[\w.][\w./-]*", folder)
+    ]
+    plain = {name: value for name, value in variables.items() if not re.search("[$`]", value)}
+    return shell.assignments(plain) + search_first(folders)
+
+
+def search_first(folders: list[str]) -> str:
+    """An assignment that adds to PYTHONPATH and keeps the rest, through which results are collected."""
+    paths = "".join(f"{PurePosixPath('$PWD', folder)}:" for folder in folders)
+    return paths and f'PYTHONPATH="{paths}$PYTHONPATH" '
 
 
 def needs_pytest(project: TrackedFiles, folder: PurePosixPath) -> bool:

@@ -79,7 +79,7 @@ def _within(environment: PythonEnvironment, command: str) -> str:
         rest = environment.python + rest.removeprefix("python")
     elif environment.python and "/" in environment.python:
         variables += f'PATH="$(dirname {environment.python}):$PATH" '
-    return variables + environment.prefix + rest
+    return variables + environment.prefix.replace(variables, "") + rest
 
 
 def _tested_folders(project: TrackedFiles, stated: list[Stated]) -> list[PurePosixPath]:

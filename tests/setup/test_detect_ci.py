@@ -61,6 +61,8 @@ def test_services_get_a_note(propose):
         {"Makefile": "test:\n\t./finish.sh\n", "finish.sh": "if true; then git push; fi"},
         {"justfile": "test *args: ship\n  check\nship where='a':\n  docker push shop\n"},
         {"package.json": json.dumps({"scripts": {"test": "npm run a", "a": "run-s b:*", "b:c": "npm publish"}})},
+        {"package.json": package(scripts={"test": "pnpm run /^all:/", "all:a": "npm publish"})},
+        {"package.json": package(scripts={"test": "pnpm run '/(?<name>all)/'", "all": "npm publish"})},
         {"package.json": package("pnpm -r test"), "tests/a/package.json": package("semantic-release")},
     ],
 )

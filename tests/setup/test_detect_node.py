@@ -52,18 +52,43 @@ def test_a_watch_mode_is_taken_out_even_behind_another_script(propose, script, o
 
 
 def test_a_script_that_checks_more_falls_back_on_its_tests(propose):
-    scripts = {"pretest": "eslint .", "test": "tsc && npm run jest && npm audit", "jest": "jest", "test:unit": "jest a"}
+    scripts = {"pretest": "eslint .", "test": "tsc && npm run jest", "jest": "jest", "test:unit": "jest a"}
 
     assert runs(propose({"package.json": package(scripts=scripts)})) == [
         "CI=true npm run test",
-        "CI=true npm exec -c 'tsc && jest'",
-        "CI=true npm exec -c jest",
+        "CI=true npm exec -c 'tsc && npm run jest'",
+        "CI=true npm run jest",
         "CI=true npm run test:unit",
     ]
 
 
+@pytest.mark.parametrize("audit", ["npm audit", "npx npm@'>= 10' audit --production", "aud --production"])
+def test_an_audit_is_no_part_of_the_gate(propose, audit):
+    scripts = {"pretest": "npm run lint", "test": "npm run unit", "posttest": audit, "lint": "xo", "unit": "ava"}
+
+    proposal = propose({"package.json": package(scripts=scripts)})
+
+    assert runs(proposal) == ["CI=true npm exec -c 'npm run lint && npm run unit'", "CI=true npm run unit"]
+    assert proposal.notes[0].startswith(f"`{audit}` is left out")
+
+
+@pytest.mark.parametrize("call", ["pnpm run /^test:/", "pnpm run '/^test:(a|b)$/'", "run-s test:*"])
+def test_scripts_that_are_called_by_a_pattern_are_followed(propose, call):
+    scripts = {"test": call, "test:a": "eslint .", "test:b": "vitest"}
+
+    proposal = propose({"package.json": package(scripts=scripts), "pnpm-lock.yaml": ""})
+
+    assert runs(proposal) == ["CI=true pnpm run test", "CI=true pnpm run test:b"]
+    assert not first(proposal).is_opaque
+
+
 @pytest.mark.parametrize(
-    ("script", "parts"), [("tsc && playwright test", []), ("xo && node test/format.js", ["'node test/format.js'"])]
+    ("script", "parts"),
+    [
+        ("tsc && playwright test", []),
+        ("xo && node test/format.js", ["'node test/format.js'"]),
+        ("eslint . && grunt test", ["'grunt test'"]),
+    ],
 )
 def test_a_part_of_a_script_always_holds_its_tests(propose, script, parts):
     assert runs(propose({"package.json": package(script)}))[1:] == [f"CI=true npm exec -c {part}" for part in parts]

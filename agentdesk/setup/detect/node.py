@@ -46,6 +46,8 @@ _CHECKS = re.compile(
       | \b(?:xo|(?:semi|ts-)?standard|tsd|tstyche|attw|knip|size-limit|flow)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Its answer changes with the day and the network, while a verdict is kept for as long as the tree stays the same.
+_ASKS_A_REGISTRY = re.compile(r"\b(?:npm|pnpm|yarn|bun)\b.* (?:audit|outdated)\b|^(?:npx )?(?:aud|audit-ci|snyk|nsp)\b")
 _PLAIN_TEST = re.compile(r"(?:(?:nyc|c8) )?(?:node|tsx|ts-node) .*(?:test|spec)")
 _BUN_REPORT = '--reporter=junit --reporter-outfile="$AGENTDESK_REPORT"'
 
@@ -69,7 +71,10 @@ def _candidates(
     installer, lock = _installer(project, root, top)
     installs = lock or top.workspaces or any(each.dependencies or each.dev_dependencies for each in (package, top))
     setup = setup_in(root, installer.frozen if lock else installer.install) if installs else None
-    found = list(_commands(project, folder, package, installer, stated))
+    unique: dict[str, tuple[str, str, bool]] = {}
+    for each in _commands(project, folder, package, installer, stated):
+        unique.setdefault(each[0], each)
+    found = list(unique.values())
     build = Stated(f"{installer.program} run build", folder, "")
     # Tests of what is built fail on a clean checkout until it is.
     if (
@@ -106,7 +111,8 @@ def _commands(
         return bool(ecosystems_reached(project, Stated(command, folder, manifest)))
 
     def spelt_out(steps: list[str]) -> str:
-        return f"{installer.shell} {shlex.quote(' && '.join(steps))}"
+        is_one_call = len(steps) == 1 and re.fullmatch(rf"{installer.program} run \S+", steps[0])
+        return steps[0] if is_one_call else f"{installer.shell} {shlex.quote(' && '.join(steps))}"
 
     called = [word for each in stated for word in shell.words(each.command)[1:] if runs_tests(each.command)]
     names = [
@@ -115,14 +121,18 @@ def _commands(
         if package.script(name) and not _PLACEHOLDER.fullmatch(package.script(name))
     ]
     for name in names:
-        whole, written = f"{installer.program} run {shlex.quote(name)}", package.steps(name)
-        steps, is_known = list(map(without_watch, written)), runs_tests(whole)
-        if is_safe(project, Stated(whole, folder, manifest)):
-            # Few runners let a later option undo --watch, so the script's text is run without it.
-            yield whole if steps == written else spelt_out(steps), f"the {name} script of {manifest}", is_known
+        whole, why = f"{installer.program} run {shlex.quote(name)}", f"the {name} script of {manifest}"
+        # Few runners let a later option undo --watch, so the script's text is run without it.
+        steps = {step: without_watch(step) for step in package.steps(name)}
+        if audit := next(filter(_ASKS_A_REGISTRY.search, steps), None):
+            project.notes.append(f"`{audit}` is left out of the gate: its answer does not depend on the tree alone.")
+        steps = {step: once for step, once in steps.items() if not _ASKS_A_REGISTRY.search(step)}
+        parts = [(list(steps), why)] if steps and is_safe(project, Stated(whole, folder, manifest)) else []
         for part in _test_parts(project, [Stated(step, folder, manifest) for step in steps]):
-            if part != steps:
-                yield spelt_out(part), f"the part of the {name} script of {manifest} that runs tests", is_known
+            parts.append((part, f"the part of {why} that runs tests"))
+        for part, source in parts:
+            kept = {step: steps[step] for step in part}
+            yield spelt_out(package.rewritten(name, installer.program, kept)), source, runs_tests(whole)
     for each in stated:
         if shell.ecosystem_of(each.command) == "node" and is_safe(project, each):
             yield spelt_out([without_watch(each.command)]), f"from {each.source}", True
@@ -142,6 +152,8 @@ def _test_parts(project: TrackedFiles, steps: list[Stated]) -> Iterator[list[str
             tests.append(step.command)
         elif _CHECKS.search(step.command):
             continue
+        elif shell.is_named_for_tests(step.command):
+            tests.append(step.command)
         kept.append(step.command)
     yield from (kept, tests) if tests else ()
 

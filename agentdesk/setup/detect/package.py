@@ -2,6 +2,8 @@
 
 import fnmatch
 import re
+import shlex
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -33,19 +35,44 @@ class Package(Struct, frozen=True, rename="camel"):
         script = self.scripts.get(name)
         return script.strip() if isinstance(script, str) else ""
 
+    def named(self, word: str) -> list[str]:
+        """The scripts that a word calls: a name, a glob as npm-run-all takes, or a `/pattern/` as pnpm does."""
+        if pattern := re.fullmatch(r"/(.+)/", word):
+            try:
+                return list(filter(re.compile(pattern[1]).search, self.scripts))
+            except re.error:  # JavaScript's own syntax, so any of them may match.
+                return list(self.scripts)
+        return [name for name in self.scripts if fnmatch.fnmatchcase(name, word)]
+
     def steps(self, name: str, depth: int = 0) -> list[str]:
         """The commands that a script runs in turn, with its hooks and the scripts that it calls spelt out."""
         steps = []
-        for command in (c for each in (f"pre{name}", name, f"post{name}") for c in shell.commands(self.script(each))):
-            called = self._called(command) if depth < _DEEPEST else []
+        for command, called in self._commands(name, depth):
             steps += [step for each in called for step in self.steps(each, depth + 1)] or [command]
         return steps
 
-    def _called(self, command: str) -> list[str]:
-        if call := _CALL.fullmatch(command):
-            return [call[1]] if self.script(call[1]) else []
-        patterns = shell.words(several[1]) if (several := _SEVERAL.fullmatch(command)) else []
-        return [name for pattern in patterns for name in self.scripts if fnmatch.fnmatchcase(name, pattern)]
+    def rewritten(self, name: str, program: str, kept: Mapping[str, str], depth: int = 0) -> list[str]:
+        """The commands that run a script with only the steps in `kept`, each as it is rewritten there.
+
+        A script that needs no change is called by its name, so that the gate follows later edits to it.
+        """
+        if all(kept.get(step) == step for step in self.steps(name, depth)):
+            return [f"{program} run {shlex.quote(name)}"]
+        commands: list[str] = []
+        for command, called in self._commands(name, depth):
+            inner = [step for each in called for step in self.rewritten(each, program, kept, depth + 1)]
+            commands += inner if called else filter(None, [kept.get(command)])
+        return commands
+
+    def _commands(self, name: str, depth: int) -> list[tuple[str, list[str]]]:
+        """Each command of a script and its hooks, with the scripts that it does nothing but call."""
+        commands = (c for each in (f"pre{name}", name, f"post{name}") for c in shell.commands(self.script(each)))
+        return [(command, self._called(command, name) if depth < _DEEPEST else []) for command in commands]
+
+    def _called(self, command: str, caller: str) -> list[str]:
+        call = _CALL.fullmatch(command) or _SEVERAL.fullmatch(command)
+        names = (name for word in (shell.words(call[1]) if call else ()) for name in self.named(word))
+        return [name for name in names if name != caller and self.script(name)]
 
 
 def package_in(project: TrackedFiles, folder: PurePosixPath) -> Package:

@@ -1,6 +1,5 @@
 """Following a command through package scripts, make and just recipes, tasks and shell scripts."""
 
-import fnmatch
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -77,9 +76,8 @@ def _called_by(project: TrackedFiles, stated: Stated) -> Iterator[tuple[str, Pur
 
 def _scripts_named(package: Package, arguments: list[str]) -> Iterator[str]:
     patterns = ["test" if word == "t" else re.sub(r"^(?:npm|pnpm|yarn):", "", word) for word in arguments]
-    for name in package.scripts:
-        if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns):
-            yield from (package.script(each) for each in (f"pre{name}", name, f"post{name}"))
+    for name in dict.fromkeys(name for pattern in patterns for name in package.named(pattern)):
+        yield from (package.script(each) for each in (f"pre{name}", name, f"post{name}"))
     # As in `concurrently "npm run a"`.
     yield from (word for word in arguments if " " in word)
 

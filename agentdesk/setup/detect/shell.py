@@ -15,7 +15,7 @@ _REDIRECT = re.compile(r" +[12&]?>[>&]? *\S+")
 
 _RUNNERS = {
     "python": r"pytest|py\.test|unittest|nose2|(?:manage\.py|django-admin|-m django) test|run_?tests\.py",
-    "node": r"jest|vitest|_?mocha|ava|tape?|uvu|jasmine|qunit|borp|karma|--test|(?:bun|ng|react-scripts|vp) test",
+    "node": r"jest|vitest|_?mocha|ava|tape?|uvu|jasmine|qunit|borp|bnt|karma|--test|(?:bun|ng|react-scripts|vp) test",
     "cargo": r"cargo (?:\+\S+ )?(?:test|nextest run)",
     "go": r"go test|gotestsum",
     "cmake": r"ctest",

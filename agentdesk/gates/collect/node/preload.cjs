@@ -16,6 +16,7 @@ const COMMANDS = [
 // These are known by a module, whichever program loads it.
 const MODULES = [
   [/\/@jest\/test-result\/build\/index\.js$/, 'jest'],
+  [/\/jest-cli\/build\/reporters\/summary_?reporter\.js$/i, 'jest'],
   [/\/mocha\d*\/lib\/mocha\.c?js$/, 'mocha'],
   [/\/tape\/lib\/results\.js$/, 'tape'],
   [/\/jasmine\/lib\/(jasmine|parallel_runner)\.js$/, 'jasmine'],

@@ -6,6 +6,7 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
+MOCHA_2 = "node_modules/mocha2/bin/mocha"
 MOCHA_6 = "node_modules/mocha6/bin/mocha"
 NODE_TEST = "const { describe, it } = require('node:test');"
 BROKEN = "throw new Error('no such price list');"
@@ -65,6 +66,7 @@ def test_a_runner_that_isolates_files_reports_every_kind_of_result(collect, comm
 @pytest.mark.parametrize(
     ("command", "header", "printed"),
     [
+        (f"{MOCHA_2} --reporter tap", "", "not ok 2 cart rounds"),
         (f"{MOCHA_6} --reporter tap", "", "not ok 2 cart rounds"),
         ("mocha --reporter tap --parallel --jobs 2 --no-warnings", "", "not ok 2 cart rounds"),
         ("node --test --test-reporter=spec", NODE_TEST, "✖ rounds"),
@@ -72,7 +74,7 @@ def test_a_runner_that_isolates_files_reports_every_kind_of_result(collect, comm
         ("jest --reporters=summary", "", "Tests:       1 failed, 1 skipped, 1 passed"),
         ("vitest run --globals --reporter=tap-flat", "", "not ok 2 - test/cart.test.js > cart > rounds"),
     ],
-    ids=["mocha-6", "mocha-parallel", "node", "node-file", "jest", "vitest"],
+    ids=["mocha-2", "mocha-6", "mocha-parallel", "node", "node-file", "jest", "vitest"],
 )
 def test_the_projects_own_reporter_still_prints(collect, command, header, printed):
     ran = collect(command, {"test/cart.test.js": header + SUITE})
@@ -94,6 +96,21 @@ def test_the_projects_own_reporter_still_prints(collect, command, header, printe
 )
 def test_a_test_of_many_assertions_is_one_case(collect, command, library):
     check_cart(collect(command, {"test/cart.test.js": f"const test = {library}; {TAPE_SUITE}"}))
+
+
+def test_a_jest_from_before_24_reports_through_its_summary(collect):
+    reporter = "module.exports = class { onRunStart() {} onRunComplete() { console.log('summary'); } };"
+    jest = """
+    const reporter = new (require('./build/reporters/SummaryReporter.js'))();
+    const failed = { ancestorTitles: ['cart'], title: 'rounds', status: 'failed', failureMessages: ['a cent'] };
+    const tally = { numTotalTestSuites: 1, testResults: [{ testFilePath: 'a.js', testResults: [failed] }] };
+    reporter.onRunStart();
+    reporter.onRunComplete({}, tally);
+    """
+
+    ran = collect("node jest-cli", {"jest-cli/index.js": jest, "jest-cli/build/reporters/SummaryReporter.js": reporter})
+
+    assert (ran.messages, ran.log) == ({"a.js::cart::rounds": "a cent"}, "summary\n")
 
 
 def test_node_reports_tests_that_run_in_its_own_process(collect):
@@ -150,6 +167,13 @@ def test_qunit_reports_each_test(collect):
     ran = collect("qunit", {"test/cart.js": suite})
 
     assert ran.cases == [("cart::adds", "passed"), ("cart::rounds", "failed")]
+
+
+@pytest.mark.parametrize("mocha", [MOCHA_2, MOCHA_6], ids=["2", "6"])
+def test_a_green_mocha_that_names_its_reporter_is_green(collect, mocha):
+    ran = collect(f"{mocha} --reporter spec", {"test/a.js": "it('adds', () => {});"})
+
+    assert (ran.status, ran.fault, ran.cases) == (0, None, [("test/a.js::adds", "passed")])
 
 
 def test_mocha_counts_a_retried_test_once(collect):

@@ -31,6 +31,17 @@ def test_a_gate_names_the_test_that_failed(repo, gated):
     assert (run.verdict, run.failing, run.tests.passed) == ("FAIL", ("b.test.js::rounds",), 1)
 
 
+@pytest.mark.parametrize("script", ["node --test && tsc", "pnpm vitest run --globals", "pnpm run /^test:/"])
+def test_a_script_may_hold_more_than_its_runner(collect, script):
+    scripts = {"test": script, "test:unit": "node --test", "test:lint": "true"}
+    test = FAILING.replace("require('node:test')", "it") if "vitest" in script else FAILING
+
+    ran = collect("pnpm run test", {"package.json": package(scripts=scripts), "a.test.js": test})
+
+    assert ran.cases == [("a.test.js::rounds", "failed")]
+    assert ran.complete == ("vitest" in script)
+
+
 @pytest.mark.parametrize("command", ["npm test --workspaces", "pnpm -r run test", "turbo run test"])
 def test_the_packages_of_a_workspace_do_not_collide(collect, command):
     files = {

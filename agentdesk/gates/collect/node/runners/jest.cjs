@@ -3,17 +3,23 @@
 
 const { start } = require('../results.cjs');
 
-module.exports = function (testResultModule) {
+module.exports = function (loaded) {
+  if (loaded.exports.addResult) followTallies(loaded);
+  else followSummary(loaded.exports.default ?? loaded.exports);
+};
+
+const isWhole = (tally) => tally.testResults.length >= tally.numTotalTestSuites;
+
+function followTallies(testResultModule) {
   const original = testResultModule.exports;
   const tallies = new Set();
-  const isComplete = () => [...tallies].every((tally) => tally.testResults.length >= tally.numTotalTestSuites);
   let results;
 
   testResultModule.exports = Object.create(original, {
     makeEmptyAggregatedTestResult: {
       enumerable: true,
       value() {
-        results ||= start('jest', isComplete);
+        results ||= start('jest', () => [...tallies].every(isWhole));
         const tally = original.makeEmptyAggregatedTestResult();
         tallies.add(tally);
         return tally;
@@ -27,7 +33,24 @@ module.exports = function (testResultModule) {
       },
     },
   });
-};
+}
+
+// Before version 24 those functions are in no package, but the reporter that prints the summary is handed the tally.
+function followSummary({ prototype }) {
+  const { onRunStart, onRunComplete } = prototype;
+  let results;
+  prototype.onRunStart = function (...args) {
+    results ||= start('jest');
+    return onRunStart.apply(this, args);
+  };
+  prototype.onRunComplete = function (contexts, tally, ...more) {
+    results?.guard(() => {
+      tally.testResults.forEach((file) => addFile(results, file));
+      results.end(isWhole(tally));
+    })();
+    return onRunComplete.call(this, contexts, tally, ...more);
+  };
+}
 
 function addFile(results, file) {
   const project = file.displayName?.name ?? file.displayName;

@@ -55,12 +55,13 @@ function follow(mocha) {
       results.guard((test, error) => {
         hookFailed ||= test.type === 'hook';
         ended++;
-        results.add(test.file ?? test.parent?.file, test.titlePath(), outcome, error && describe(error));
+        results.add(test.file ?? test.parent?.file, titles(test), outcome, error && describe(error));
       });
     runner.on('pass', record('passed'));
     runner.on('pending', record('skipped'));
     runner.on('fail', record('failed'));
-    runner.on('end', () => {
+    // Mocha 1 exits in its own listener.
+    runner.prependListener('end', () => {
       // A parallel run does not know its total.
       const stoppedEarly = mocha.options.bail || hookFailed || ended < runner.total;
       results.end(!(results.failures && stoppedEarly));
@@ -68,5 +69,11 @@ function follow(mocha) {
   }
 
   return { failLoad: results.guard(failLoad), listen: results.guard(listen) };
+}
+
+// Mocha has `titlePath` only since version 4.
+function titles(test) {
+  if (test.titlePath) return test.titlePath();
+  return test.root ? [] : [...(test.parent ? titles(test.parent) : []), test.title];
 }
 //# sourceURL=agentdesk/mocha.cjs

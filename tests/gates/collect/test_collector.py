@@ -67,6 +67,9 @@ def test_tap_is_not_read_beside_a_runners_own_results(collect):
         "./gradlew test --continue",
         "npm test",
         "pnpm run unit",
+        "pnpm vitest run",
+        "npm run linted",
+        "CI=true npm exec -c 'npx tsc && npm run unit'",
         "python plain.py",
     ],
 )
@@ -87,6 +90,10 @@ def test_one_runner_hides_no_later_step(project, command):
         "./gradlew test",
         "npm run all",
         "npm run hooked",
+        "npm run twice",
+        "npm test --workspaces",
+        "npm exec -c 'jest && tsd'",
+        "node build.js && jest",
         "npm run loop",
         "npm run missing",
         "python lints.py",
@@ -104,6 +111,7 @@ def test_maven_shows_the_modules_that_it_left_out(project):
 @pytest.fixture
 def project(tmp_path):
     scripts = {"test": "npm run unit", "unit": "c8 mocha", "all": "jest && tsc", "loop": "npm run loop"}
+    scripts |= {"prelinted": "npm run lint", "lint": "eslint .", "linted": "ava", "pretwice": "jest", "twice": "ava"}
     (tmp_path / "package.json").write_text(json.dumps({"scripts": scripts | {"hooked": "jest", "posthooked": "tsc"}}))
     (tmp_path / "plain.py").write_text("unittest.main()")
     (tmp_path / "lints.py").write_text("sys.exit(pytest.main() or subprocess.call('flake8'))")

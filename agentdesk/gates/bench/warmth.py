@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from agentdesk.cards.provision import is_dependency_folder
+from agentdesk.config import FILE_NAME
 from agentdesk.config.schema import WorktreeTable
 from agentdesk.fastpath.result_key import digest
 from agentdesk.gates.bench.setup_reads import Reads, folders_above
@@ -99,5 +100,7 @@ def fingerprint(bench: Path, products: Iterable[str]) -> str:
 def _was_seen(reads: Reads, change: PathChange) -> bool:
     if change.is_edit:
         return change.name in reads.files
+    if change.name == FILE_NAME:
+        return False  # Its first commit would otherwise repeat the install that `init` has just made.
     # Asking whether a file is there, as npm does of .npmrc, leaves no trace. So any folder that it used counts.
     return next((reads.folders[folder] for folder in folders_above(change.name) if folder in reads.folders), True)

@@ -1,15 +1,19 @@
 """Whatever the setup builds from tracked files never outlives a change to them."""
 
 import os
+import shutil
 import sys
 
 import pytest
 
+from agentdesk.config.schema import WorktreeTable
 from agentdesk.gates.bench import setup_reads
-from agentdesk.gates.bench.setup_reads import ReadWatch, as_globs, observed_paths
+from agentdesk.gates.bench.setup_reads import Reads, ReadWatch, as_globs, observed_paths
+from agentdesk.gates.bench.warmth import PathChange, Warmth, setup_holds
 from agentdesk.verdict import Verdict
 
 PASS, FAIL = Verdict.PASS, Verdict.FAIL
+NPM = shutil.which("npm")  # Looked for now, since each test gets a narrow PATH.
 
 
 @pytest.fixture
@@ -74,6 +78,28 @@ def test_a_file_that_the_setup_used_counts_though_it_is_not_declared(repo, gated
     repo.commit(files | {"plugins/right": ""})
     assert gated().verdict is PASS
     repo.commit(change)
+    assert gated().verdict is FAIL
+
+
+@pytest.mark.parametrize(("name", "holds"), [(".agentdesk.toml", True), (".npmrc", False)])
+def test_committing_the_config_does_not_repeat_the_setup(repo, name, holds):
+    head = repo.git("rev-parse", "HEAD").stdout.strip()
+    warmth = Warmth(commit=head, reads=Reads(frozenset({"package.json"}), {"": True}))
+    worktree = WorktreeTable(setup="npm ci", setup_paths=("package.json",))
+
+    assert setup_holds(repo.path, warmth, head, [PathChange(name, is_edit=False)], worktree) is holds
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not NPM, reason="npm is not installed")
+@pytest.mark.parametrize("more", ["", "setup_paths = ['package.json']"], ids=["undeclared", "declared"])
+def test_what_npms_prepare_builds_follows_its_source(repo, gated, setups, access_times, more):
+    install = "npm install --offline --no-package-lock --no-audit --no-update-notifier"
+    setups(f"PATH={os.path.dirname(NPM)}:$PATH {install}", "grep right dist/price.js", more)
+    package = '{"scripts": {"prepare": "mkdir -p dist && cp src/price.js dist/"}}'
+    repo.commit({"package.json": package, ".gitignore": "dist", "src/price.js": "right"})
+    assert gated().verdict is PASS
+    repo.commit({"src/price.js": "wrong"})
     assert gated().verdict is FAIL
 
 

@@ -67,7 +67,7 @@ def read_markdown(path: Path) -> str:
 
 
 def parse_brief(text: str, name: str) -> Brief:
-    """`name` is what an error calls it."""
+    """Parse a brief's text. `name` is what an error calls it."""
     if stray := _stray_key(Brief(text).prose):
         raise WrongUsage(
             f"{name}: `{stray}` stands outside the front matter, where it would not count",
@@ -95,7 +95,7 @@ def parse_brief(text: str, name: str) -> Brief:
 
 
 def _stray_key(prose: str) -> str | None:
-    """A key in what was meant as front matter: YAML or TOML between `---` lines, or a block further down."""
+    """Find a key in what was meant as front matter: YAML or TOML between `---` lines, or a block further down."""
     for _, block in _MISPLACED.findall(_CODE.sub("", prose)):
         if found := re.search(rf"^[ \t]*({'|'.join(_KEYS)})[ \t]*[=:]", block, re.MULTILINE):
             return found[1]

@@ -32,7 +32,10 @@ def blocked(reason: str) -> Judgement:
 
 
 def judge(ending: CommandEnding, cases: list[Case], unreadable: str | None, last_step: str | None) -> Judgement:
-    """`unreadable` says why a declared report gave no cases. With no report declared, there are neither."""
+    """Decide a run's verdict.
+
+    `unreadable` says why a declared report gave no cases. With no report declared, there are neither.
+    """
     if ending.status is None:
         return blocked(f"{ending.how} at {last_step}" if last_step else f"{ending.how} before any output")
     if ending.status in _NOT_THE_CODES_FAULT:
@@ -64,7 +67,9 @@ def changed_outcome(
 
 
 def is_complete(cases: list[Case], command: str, last_lines: list[str]) -> bool:
-    """A runner that stops at its first failure writes a report that looks whole, and hides the later ones.
+    """Whether a red run ran all its tests.
+
+    A runner that stops at its first failure writes a report that looks whole, and hides the later ones.
 
     So does `pytest && lint`, whose second half never runs while a test is red.
     """

@@ -1,4 +1,4 @@
-"""The pre-push hook's full judgement, and how it is told."""
+"""The pre-push hook's full judgement, and its output."""
 
 import time
 from pathlib import Path
@@ -84,7 +84,7 @@ def _open_project() -> Project:
 
 
 def _sound_if_agent(project: Project, remote: str) -> None:
-    """For a push of the trunk that `agents_on_main` has let through."""
+    """Raise an alarm for an agent's push of the trunk, where `agents_on_main` has let it through."""
     if project.caller.actor != AGENT or project.config.guard.agents_on_main != "alarm":
         return
     # One alarm of a kind stays open at a time.

@@ -19,7 +19,10 @@ _CARGOS_OWN = {".fingerprint", "build", "deps", "incremental"}
 
 
 def own_target(env: Mapping[str, str]) -> dict[str, str]:
-    """For one who builds everything in one folder, where a bench would find another checkout's build fresh."""
+    """The variables that give a bench its own `target`.
+
+    With one build folder for everything, a bench would find another checkout's build fresh.
+    """
     home = Path(env.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))
     settings = b"".join(file.read_bytes() for file in (home / "config", home / "config.toml") if file.is_file())
     is_shared = re.search(rb"\b(target|build)-dir\b", settings) or any(name in env for name in _FOLDER_VARIABLES)

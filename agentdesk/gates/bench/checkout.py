@@ -47,7 +47,10 @@ def bench_number(name: str) -> int | None:
 
 
 def bench_slot(name: str) -> int:
-    """Cold benches count down from the last slot, to leave a warm one's database and ports alone."""
+    """The slot of the bench with this name.
+
+    Cold benches count down from the last slot, to leave a warm one's database and ports alone.
+    """
     number = bench_number(name) or 1
     return number if name.isdigit() else BENCH_SLOTS + 1 - number
 
@@ -79,7 +82,7 @@ class Bench:
             self._rebuild(commit, tear_down)
 
     def evict(self) -> None:
-        """End what a run that died here left running."""
+        """End the processes that a dead run left on this bench."""
         if self._warmth.owner:
             ProcessTree(self._warmth.owner).end()
 
@@ -101,7 +104,7 @@ class Bench:
         self._record.unlink(missing_ok=True)
 
     def set_owner(self, mark: str) -> None:
-        """Should this run die, the next one ends the processes that bear `mark`."""
+        """Record which run uses the bench. Should this run die, the next one ends the processes that bear `mark`."""
         self._remember(owner=mark)
 
     def note_exit(self) -> None:
@@ -219,7 +222,7 @@ class Bench:
         git(self.path, *WHOLE_TREE, "checkout-index", "--all", "--force", "--index", env=POINTERS_ONLY)
 
     def _switch(self, commit: str) -> bool:
-        """False if the bench is missing, or in no state to be trusted."""
+        """Check out `commit`. False if the bench is missing, or in no state to be trusted."""
         git_dir = git_dir_of(self.path)
         if not git_dir or git_dir.parent != self._folder.parent / "worktrees" or unfinished_operation(git_dir):
             return False

@@ -38,6 +38,7 @@ FindingKind = Literal[
     "remote_mismatch",
     "test_regressed",
     "trunk_red",
+    "uncommitted",
     # Claims and shortcuts
     "claim_false",
     "config_changed",

@@ -12,11 +12,9 @@ from agentdesk.claims.read import MAX_CHARACTERS, read_claim
 from agentdesk.errors import DeskError, Refused, WrongUsage
 from agentdesk.git.repository import tree_of
 from agentdesk.landing.claim import claim, current_claim
-from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.tip import tip_of
 from agentdesk.processes.detach import heed_signals
 from agentdesk.project import Project
-from agentdesk.verdict import Verdict
 
 
 def check_claim(
@@ -32,19 +30,11 @@ def check_claim(
         # What it claimed by command is not taken back by saying no more, nor by our own refusal among its output.
         if earlier and (not parts or any(each.message in text.replace('\\"', '"') for each in earlier.findings)):
             text, parts = earlier.text, list(earlier.parts)
-        claim(project, card, text, parts, lambda _: watch(), lambda evidence: then(_to_mend(evidence)))
+        claim(project, card, text, parts, lambda _: watch(), lambda evidence: then(evidence.to_mend))
     except DeskError as error:
         # Landing meets the same obstacle, and refuses.
         with project.journal.transaction():
             then(f"{error.message}. {error.hint}" if isinstance(error, Refused) else None)
-
-
-def _to_mend(evidence: Evidence) -> str | None:
-    lines = [f"- {finding.message}" for finding in evidence.found("refuse")]
-    for gate in evidence.gates:
-        if lines and gate.verdict is Verdict.FAIL:
-            lines += ["", f"The gate {gate.name} failed with these lines. Its whole log is {gate.log}", *gate.log_end]
-    return "\n".join(lines).strip() or None
 
 
 def main() -> None:

@@ -13,26 +13,26 @@ from agentdesk.git.worktrees import git_dir_of
 from agentdesk.project import Project
 
 
-class Span(Struct, frozen=True):
+class ChangeSpan(Struct, frozen=True):
     """A change, from one commit or tree to another."""
 
     before: str
     after: str
 
 
-def change_of(project: Project, card: Card) -> Span:
+def change_of(project: Project, card: Card) -> ChangeSpan:
     """The card's work, uncommitted and untracked files included. Of a landed card, it is what landed."""
     path = Path(card.path)
     if card.state in ("merged", "done") and card.landed_tip:
-        return Span(fork_before_landing(project, card, card.landed_tip), card.landed_tip)
+        return ChangeSpan(fork_before_landing(project, card, card.landed_tip), card.landed_tip)
     if git_dir_of(path) and (head := resolve(path, "HEAD")):
         # During a merge the files already hold the trunk's side, which is not the card's change.
         fork = fork_of(project, card, resolve(path, "MERGE_HEAD") or head)
-        return Span(fork, snapshot_tree(path, without=nested_repositories(path)))
+        return ChangeSpan(fork, snapshot_tree(path, without=nested_repositories(path)))
     names = filter(None, [f"refs/heads/{card.branch}", card.kept_ref])
     if not (tip := next(filter(None, (resolve(project.main_tree, name) for name in names)), None)):
         raise Refused(f"the worktree and the branch of {card.id} are gone", f"See: agentdesk show {card.id}")
-    return Span(fork_of(project, card, tip), tip)
+    return ChangeSpan(fork_of(project, card, tip), tip)
 
 
 def fork_of(project: Project, card: Card, tip: str) -> str:

@@ -8,6 +8,7 @@ from agentdesk.cards.keep import keep_work, remove_worktree
 from agentdesk.cards.lifecycle import move, must_allow, refreshed
 from agentdesk.cards.provision import TEARDOWN_LIMITS, failure
 from agentdesk.cards.slots import card_environment
+from agentdesk.cards.turns import prune_turns
 from agentdesk.errors import Blocked, Refused
 from agentdesk.git.worktrees import git_dir_of, list_worktrees
 from agentdesk.journal.events import Event
@@ -39,6 +40,7 @@ def clear_away(project: Project, card: Card, event: Event, ref: str) -> Card:
         must_allow(project, card, event)
         if folder := keep_work(project, card, ref, then=lambda: move(project, card, event, kept_ref=ref)):
             move(project, card, Event.CARD_TIDIED, kept_folder=str(folder))
+        prune_turns(project, card)
         remove_worktree(project, card)
     return refreshed(project, card)
 

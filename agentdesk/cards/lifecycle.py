@@ -33,6 +33,7 @@ MOVES = {
     # From a card in hand too, since `tidy` may find its work in the trunk.
     Event.CARD_DONE: Move(LIVE, "done"),
     Event.CARD_REOPENED: Move(("done",), "open"),
+    Event.CARD_PUT_BACK: Move(IN_HAND, "open", "it cannot go back to an earlier turn"),
     # Dropping again finishes what a killed drop left.
     Event.CARD_DROPPED: Move((*_UNMERGED, "dropped"), "dropped", "there is nothing to give up"),
     Event.CARD_READY: Move(("open", "rework"), None),

@@ -29,7 +29,7 @@ GROUPS = {
         **dict.fromkeys(["update", "adopt", "tidy"], "work.worktrees"),
         **dict.fromkeys(["push", "waive"], "work.landing"),
     },
-    "Steer an agent": dict.fromkeys(["tell", "attach", "stop", "connect"], "work.agents"),
+    "Steer an agent": {**dict.fromkeys(["tell", "attach", "stop", "connect"], "work.agents"), "turns": "work.change"},
     "For agents to call": {"ask": "work.prompts", "claim": "work.landing", "mcp": "work.agents"},
     "The queue and its briefs": {
         **dict.fromkeys(["run", "queue", "report"], "work.queue"),

@@ -6,7 +6,7 @@ import click
 
 from agentdesk.agents.runtime.budget import describe
 from agentdesk.agents.session import Session, sessions_of, total
-from agentdesk.cards.card import IN_HAND, Card, named_card
+from agentdesk.cards.card import IN_HAND, LIVE, Card, named_card
 from agentdesk.claims.record import Claim
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
@@ -16,10 +16,12 @@ from agentdesk.gates.progress.describe import explanation
 from agentdesk.git.repository import ref_tips
 from agentdesk.landing.approval import Approval
 from agentdesk.landing.conflicts import Clash, forecast
+from agentdesk.landing.evidence.facts import Fact
 from agentdesk.landing.evidence.record import Evidence
-from agentdesk.landing.evidence.report import as_markdown, as_text, dossier
+from agentdesk.landing.evidence.report import Section, as_markdown, as_text, dossier
 from agentdesk.processes.usage import Meter
 from agentdesk.project import Project
+from agentdesk.review.comments import PlacedComment, comments_on
 from agentdesk.status import words
 from agentdesk.status.overview import assemble, read_standing
 from agentdesk.status.survey import Survey, visible_worktrees
@@ -39,12 +41,14 @@ def show(id_: str | None, markdown: bool) -> Reply:
     row = overview.rows[0] if overview.rows else None
     sections, clashes = dossier(project, card), _clashes(project, card)
     sessions = sessions_of(project, card.id)
+    comments = comments_on(project, card) if card.state in LIVE else []
     fields = {
         "card": shapes.card_json(card),
         "brief": card.brief.text if card.brief else None,
         "worktree": shapes.worktree_json(row) if row else None,
         "sessions": [shapes.session_json(session) for session in sessions],
         "conflicts": clashes,
+        "comments": [_comment_json(placed) for placed in comments],
         "evidence": project.journal.get(Evidence, card.id),
         "claim": project.journal.get(Claim, card.id),
         "approval": project.journal.get(Approval, card.id),
@@ -72,7 +76,20 @@ def show(id_: str | None, markdown: bool) -> Reply:
     facts += [("spent", describe(total(session.usage for session in sessions)))] if len(sessions) > 1 else []
     facts += [("conflicts", f"with {clash.other} in {listed(clash.files)}") for clash in clashes]
     lines = [f"{card.id}: {one_line(card.title, 500)}", *table(facts, "  "), *more_reason, *kept_lines(card)]
+    if comments:
+        sections.append(Section("Comments, not yet sent", [_comment_fact(placed) for placed in comments]))
     return Reply([*lines, *(as_text(sections) or runs)], fields)
+
+
+def _comment_json(placed: PlacedComment) -> dict[str, object]:
+    comment = placed.comment
+    where = {"path": comment.path, "line": placed.line, "original_line": comment.line}
+    return {"id": comment.remark.id, **where, "quote": comment.quote and comment.quote.text, "text": comment.text}
+
+
+def _comment_fact(placed: PlacedComment) -> Fact:
+    first, *more = str(placed).split("\n")
+    return Fact("?", f"{first} [{placed.comment.remark.id}]", more)
 
 
 def _format_session(session: Session) -> str:

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 
-from agentdesk import operations
+from agentdesk import operations, prompts
 from agentdesk.agents import permissions
 from agentdesk.agents.runtime import ending
 from agentdesk.cards.card import Card, find_card
@@ -81,7 +81,13 @@ def drop(project: Project, id_: str) -> str:
 
 
 def answer(project: Project, id_: str, *, approved: bool, choice: str | None, feedback: str | None) -> str:
+    is_awaited = prompts.is_awaited(project, prompts.find_prompt(project, id_))
     prompt, _ = operations.answer(project, id_, approved=approved, choice=choice, feedback=feedback)
+    if prompt.asks_at("land") and prompt.card and not is_awaited:
+        if approved:
+            return _command(project, "land", "--approved", "--", prompt.card)
+        if outcome := operations.follow_answer(project, prompt):
+            return outcome.summary
     did = f"Chose {one_line(choice, 30)}" if choice else "Approved" if approved else "Rejected"
     return f"{did}{' with feedback' if feedback else ''}: {one_line(prompt.message, 50)}"
 

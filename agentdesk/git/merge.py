@@ -8,8 +8,10 @@ from agentdesk.git.snapshot import commit_tree
 
 
 class Conflict(Exception):
-    def __init__(self, files: list[str]) -> None:
+    def __init__(self, tree: str, files: list[str]) -> None:
         super().__init__(", ".join(files))
+        self.tree = tree
+        """The merge as git would leave it, with markers in the files."""
         self.files = files
 
 
@@ -20,7 +22,8 @@ def merged_tree(root: Path, ours: str, theirs: str) -> str:
         # Exit 1 is also a bad name. Only a conflict prints a tree.
         if not error.output:
             raise
-        raise Conflict(list(dict.fromkeys(fields(error.output)[1:]))) from None
+        tree, *files = fields(error.output)
+        raise Conflict(tree, list(dict.fromkeys(files))) from None
 
 
 def picked_tree(root: Path, onto: str, commit: str, parent: str) -> str:

@@ -30,6 +30,7 @@ class Event(StrEnum):
     CARD_DONE = auto()
     CARD_TIDIED = auto()
     CARD_REOPENED = auto()
+    CARD_PUT_BACK = auto()
     WRAP_UP_OPENED = auto()
 
     GATE_REQUESTED = auto()
@@ -104,6 +105,9 @@ class Event(StrEnum):
     REVIEW_GIVEN = auto()
     FINDING_RULED = auto()
     REVIEW_COMMENTED = auto()
+    COMMENT_MADE = auto()
+    COMMENT_SENT = auto()
+    COMMENT_WITHDRAWN = auto()
     REVIEW_STALLED = auto()
     REVIEW_RESUMED = auto()
     DRILL_HELD = auto()

@@ -7,13 +7,15 @@ from msgspec.structs import asdict, replace
 
 from agentdesk import prompts
 from agentdesk.cards.card import Card
-from agentdesk.config.schema import FindingsTable
+from agentdesk.config.schema import FindingsTable, Method
+from agentdesk.git.repository import resolve
 from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project
 from agentdesk.verdict import Finding
 
 # Stored with each answer, which is all the record that there is of the choice. So the words must not change.
 _STOP_ASKING = {kind: f"yes, and only note {kind} from now on" for kind in FindingsTable.__struct_fields__}
+ASKED_FOR = Finding("approval", "ask", "the config or the brief leaves this landing to you")
 
 
 class Approval(Record, frozen=True, kw_only=True):
@@ -28,6 +30,8 @@ class Approval(Record, frozen=True, kw_only=True):
     prompt: str
     by: str | None = None
     feedback: str | None = None
+    method: Method | None = None
+    """Of the landing that asked, which a yes goes on with."""
 
 
 def at_their_levels(
@@ -72,12 +76,22 @@ def _choices(project: Project, findings: Sequence[Finding]) -> list[str]:
     return [_STOP_ASKING[kind] for kind in kinds][: prompts.MAX_CHOICES]
 
 
-def seek_approval(project: Project, card: Card, tree: str, findings: Sequence[Finding]) -> Approval:
-    """Ask, or collect the answer. A denial is returned once; the next landing asks again."""
+def seek_approval(
+    project: Project,
+    card: Card,
+    tree: str,
+    findings: Sequence[Finding],
+    *,
+    summary: Sequence[str] = (),
+    method: Method | None = None,
+) -> Approval:
+    """Ask, or collect the answer. A denial is returned once; the next landing asks again.
+
+    The question is `summary`, the lines that say what the landing will do, and then the findings to decide on.
+    """
     journal = project.journal
     with journal.transaction():
-        last = journal.get(Approval, card.id)
-        if last and last.tree == tree and set(findings) <= set(last.findings) and last.state != "denied":
+        if last := _covering(project, card, tree, findings):
             prompt = prompts.collect(project, last.prompt)
             if last.state == "given" or prompt.state == "pending":
                 return last
@@ -85,13 +99,45 @@ def seek_approval(project: Project, card: Card, tree: str, findings: Sequence[Fi
                 kind, state = (Event.APPROVAL_GIVEN, "given") if prompt.approved else (Event.APPROVAL_DENIED, "denied")
                 return journal.change(kind, last, state=state, by=prompt.answered_by, feedback=prompt.feedback)
         stop_asking(project, card)
-        listed = "".join(f"\n• {finding.kind}: {finding.message[:2000]}" for finding in findings[:30])
-        more = f"\nand {len(findings) - 30} more: agentdesk show {card.id}" if len(findings) > 30 else ""
-        question = f"Land {card.id}?{listed}{more}"
+        shown = [finding for finding in findings if finding != ASKED_FOR]
+        listed = [f"• {finding.kind}: {finding.message[:2000]}" for finding in shown[:30]]
+        more = [f"and {len(shown) - 30} more: agentdesk show {card.id}"] if len(shown) > 30 else []
+        question = "\n".join([f"Land {card.id}?", *(line[:500] for line in summary[:60]), *listed, *more])
         choices = _choices(project, findings)
         prompt = prompts.ask_once(project, "land", question, card=card.id, payload={"tree": tree}, choices=choices)
-        approval = Approval(id=card.id, state="asked", card=card.id, tree=tree, findings=findings, prompt=prompt.id)
+        approval = Approval(
+            id=card.id, state="asked", card=card.id, tree=tree, findings=findings, prompt=prompt.id, method=method
+        )
         return journal.add(Event.APPROVAL_ASKED, approval)
+
+
+def standing_answer(project: Project, card: Card, tree: str, findings: Sequence[Finding]) -> bool | None:
+    """The answer that `seek_approval` would collect, if there is one. Nothing is changed."""
+    last = _covering(project, card, tree, findings)
+    return prompts.find_prompt(project, last.prompt).approved if last else None
+
+
+def rejection(project: Project, card: Card) -> Approval | None:
+    """The person's no to the card as it stands, with their feedback, whether or not a landing has collected it."""
+    last = project.journal.get(Approval, card.id)
+    if not last or (prompt := prompts.find_prompt(project, last.prompt)).approved is not False:
+        return None
+    is_current = resolve(project.main_tree, f"refs/heads/{card.branch}^{{tree}}") == last.tree
+    return replace(last, feedback=prompt.feedback) if is_current else None
+
+
+def collect_no(project: Project, card: Card) -> None:
+    """Record that a no has been acted on, so that the next landing asks again."""
+    with project.journal.transaction():
+        last = project.journal.get(Approval, card.id)
+        if last and standing_answer(project, card, last.tree, last.findings) is False:
+            seek_approval(project, card, last.tree, last.findings)
+
+
+def _covering(project: Project, card: Card, tree: str, findings: Sequence[Finding]) -> Approval | None:
+    last = project.journal.get(Approval, card.id)
+    is_covering = last and last.tree == tree and set(findings) <= set(last.findings) and last.state != "denied"
+    return last if is_covering else None
 
 
 def stop_asking(project: Project, card: Card) -> None:

@@ -13,12 +13,13 @@ from agentdesk.errors import Blocked, Refused
 from agentdesk.gates.request import Watch
 from agentdesk.git.remote import Unreachable
 from agentdesk.journal.events import Event
-from agentdesk.landing.approval import seek_approval, stop_asking
+from agentdesk.landing.approval import ASKED_FOR, Approval, seek_approval, stop_asking
 from agentdesk.landing.claim import standing_findings
 from agentdesk.landing.evidence.gather import examine
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.finish import reopen, tidy
 from agentdesk.landing.outcome import Outcome
+from agentdesk.landing.summary import left_behind, summarise
 from agentdesk.landing.tip import has_moved_on, must_have_work, tip_of
 from agentdesk.landing.trunk.advance import advance, repair
 from agentdesk.landing.trunk.merge import build
@@ -27,10 +28,9 @@ from agentdesk.landing.trunk.publish import TRIES, publish
 from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, joined, known_tips
 from agentdesk.processes.locks import hold, released
 from agentdesk.project import Project
+from agentdesk.review.comments import unsent_findings
 from agentdesk.text import say
 from agentdesk.verdict import Finding, Verdict
-
-_ASKED_FOR = Finding("approval", "ask", "the config or the brief leaves this landing to you")
 
 
 def land(
@@ -41,14 +41,22 @@ def land(
     rerun: bool = False,
     wait: bool = False,
     ask: bool = False,
+    as_approved: bool = False,
     watch: Watch | None = None,
 ) -> Outcome:
-    """Land a card. With `wait` a question is waited for, while other cards land. With `ask` there always is one."""
+    """Land a card. With `wait` a question is waited for, while other cards land. With `ask` there always is one.
+
+    With `as_approved` it goes on from the person's yes, and asks again if the card is no longer what they saw.
+    """
     project.caller.must_be_person("land a card", or_orchestrator=True)
     project.must_be_set_up()
+    approval = project.journal.get(Approval, find_card(project, id_).id) if as_approved else None
+    method, seen = (method or approval.method, approval.tree) if approval else (method, None)
+    ask = ask or (as_approved and (not approval or ASKED_FOR in approval.findings))
     while True:
         with hold(project.lock("landing")) as lock:
-            outcome = _Landing(project, id_, lock, method=method, ask=ask, watch=watch).run(rerun=rerun)
+            landing = Landing(project, id_, lock, method=method, ask=ask, watch=watch, seen=seen)
+            outcome = landing.run(rerun=rerun)
         if not wait or not outcome.prompt:
             return outcome
         say(f"agentdesk: waiting for the person to answer {outcome.prompt}")
@@ -58,14 +66,25 @@ def land(
         rerun = False
 
 
-class _Landing:
-    """One landing, under the landing lock. A step returns an `Outcome` where the landing ends with it."""
+class Landing:
+    """One landing, under the landing lock. A step returns an `Outcome` where the landing ends with it.
+
+    A dry run overrides each method that changes something, so a new change belongs in a method of its own.
+    """
 
     def __init__(
-        self, project: Project, id_: str, lock: BinaryIO, *, method: Method | None, ask: bool, watch: Watch | None
+        self,
+        project: Project,
+        id_: str,
+        lock: BinaryIO,
+        *,
+        method: Method | None,
+        ask: bool,
+        watch: Watch | None,
+        seen: str | None = None,
     ) -> None:
         # First, since the fast-forward that it finishes may change the config and the card.
-        self.details = repair(project)
+        self.details = self._repair(project)
         self.project = project.fresh()
         self.card = find_card(project, id_)
         self.lock, self.watch = lock, watch
@@ -74,6 +93,7 @@ class _Landing:
         # The person's own `land` is the yes that the brief asks for.
         is_interrupted = self.card.brief is not None and "land" in self.card.brief.interrupt
         self.ask = ask or (is_interrupted and project.caller.actor != PERSON)
+        self.seen_tree = seen
         self.findings: list[Finding] = []
         self.reviewed_tree: str | None = None
         self.is_reachable = True
@@ -111,7 +131,7 @@ class _Landing:
             raise Refused(f"{card.id} was dropped", f'Take it up again: agentdesk new "TITLE" --from {card.kept_ref}')
         if card.state != "done" or has_moved_on(self.project, card):
             return None
-        _, obstacle = tidy(self.project, card)
+        obstacle = self._tidy()
         return Outcome(
             verdict=Verdict.PASS,
             summary=f"{card.id} is done",
@@ -134,7 +154,7 @@ class _Landing:
             self.is_reachable = False
             return known_tips(self.project)
         if tips.remote and self.is_reachable:
-            self.details += finish_proposed(self.project, tips.remote)
+            self.details += self._finish_proposed(tips.remote)
         return tips
 
     def _resume(self, tips: Tips) -> Outcome | None:
@@ -168,6 +188,8 @@ class _Landing:
 
         evidence, _ = examine(project, card, base, tip, merge=merge, watch=self.watch, rerun=rerun)
         self.findings = [*standing_findings(project, card, evidence.tree), *evidence.findings]
+        if not any(finding.severity == "refuse" for finding in self.findings):
+            self.findings += left_behind(card)
         return project.journal.add(Event.EVIDENCE_GATHERED, replace(evidence, findings=tuple(self.findings)))
 
     def _compare(self, evidence: Evidence) -> Outcome | None:
@@ -184,46 +206,54 @@ class _Landing:
     def _review(self, evidence: Evidence) -> Outcome | None:
         if not self.project.config.review:
             return None
-        from agentdesk.landing.review_step import reviewed  # slow to import, and seldom configured
-
         if self.reviewed_tree == evidence.tree:
             # The reviews are in the journal. Keeping the lock ensures that other landings cannot starve this one.
-            review = reviewed(self.project, self.card, evidence, self.watch)
+            review = self._reviewed(evidence)
         else:
             # Reviewers take minutes, and need nothing of the trunk, so pushes and other landings go ahead.
             with released(self.lock):
-                review = reviewed(self.project, self.card, evidence, self.watch)
+                review = self._reviewed(evidence)
             self.reviewed_tree = evidence.tree
-            self.details += repair(self.project)
+            self.details += self._repair(self.project)
         self.findings += review.findings
         if review.verdict is Verdict.PASS:
             return None
         if review.verdict is Verdict.FAIL and not review.prompt:
             objections = [f.message for f in review.findings if f.kind == "review" and f.severity != "note"]
             return replace(self._send_back("\n".join(objections)), hint=review.hint)
-        stop_asking(self.project, self.card)
+        self._stop_asking()
         self._hold(review.summary)
         return replace(review, verdict=Verdict.BLOCKED, findings=())
 
+    def _reviewed(self, evidence: Evidence) -> Outcome:
+        from agentdesk.landing.review_step import reviewed  # slow to import, and seldom configured
+
+        return reviewed(self.project, self.card, evidence, self.watch)
+
+    def _asks(self, evidence: Evidence) -> list[Finding]:
+        self.findings += [each for each in unsent_findings(self.project, self.card) if each not in self.findings]
+        is_asked_for = self.ask or self.seen_tree not in (None, evidence.tree)
+        return [finding for finding in self.findings if finding.severity == "ask"] + [ASKED_FOR] * is_asked_for
+
     def _ask(self, evidence: Evidence) -> Outcome | None:
         project, card = self.project, self.card
-        asks = [finding for finding in self.findings if finding.severity == "ask"] + ([_ASKED_FOR] if self.ask else [])
+        asks = self._asks(evidence)
+        summary = summarise(project, card, evidence, self.findings, self.method).lines(but=asks) if asks else []
         with project.journal.transaction():
             # A card that was dropped or landed meanwhile must not leave a question behind.
             if not asks or refreshed(project, card).state in ("done", "dropped"):
                 stop_asking(project, card)
                 return None
-            approval = seek_approval(project, card, evidence.tree, asks)
+            approval = seek_approval(project, card, evidence.tree, asks, summary=summary, method=self.method)
         if approval.state == "given":
             return None
         if approval.state == "denied":
             return self._send_back(f"the person said no: {approval.feedback or asks[0].message}", "landing_rejected")
         self._hold(f"waits for the answer to {approval.prompt}")
-        answer = f"agentdesk answer {approval.prompt} --approve"
         return Outcome(
             verdict=Verdict.BLOCKED,
             summary=f"{card.id} needs your decision",
-            hint=f"Answer on the desk, or with `{answer}`. Then run: agentdesk land {card.id}",
+            hint=f"A yes lands it. Answer on the desk, or with: agentdesk answer {approval.prompt} --approve",
             prompt=approval.prompt,
         )
 
@@ -250,7 +280,8 @@ class _Landing:
         outcome = publish(self.project.fresh(), tips if self.is_reachable else None, self.watch)
         card = refreshed(self.project, self.card)
         if card.state == "done":
-            return replace(outcome, summary=f"{card.id} is done: {outcome.summary}")
+            but = ", without its uncommitted work" if any(f.kind == "uncommitted" for f in self.findings) else ""
+            return replace(outcome, summary=f"{card.id} is done{but}: {outcome.summary}")
         if card.state == "merged":
             summary = f"{card.id} is merged, but not pushed: {outcome.summary}"
             return replace(outcome, verdict=Verdict.BLOCKED, summary=summary)
@@ -269,6 +300,18 @@ class _Landing:
 
     def _hold(self, reason: str) -> None:
         try_move(self.project, self.card, Event.CARD_HELD, (*IN_HAND, self.card.state), reason=reason)
+
+    def _stop_asking(self) -> None:
+        stop_asking(self.project, self.card)
+
+    def _repair(self, project: Project) -> list[str]:
+        return repair(project)
+
+    def _finish_proposed(self, remote_trunk: str) -> list[str]:
+        return finish_proposed(self.project, remote_trunk)
+
+    def _tidy(self) -> str | None:
+        return tidy(self.project, self.card)[1]
 
     def _remark(self, text: str) -> None:
         if text not in self.details:  # an earlier attempt may have made it

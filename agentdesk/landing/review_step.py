@@ -18,7 +18,7 @@ from agentdesk.landing.trunk.tips import known_tips, newest_known
 from agentdesk.project import Project
 from agentdesk.review.change import ReviewDiff
 from agentdesk.review.instructions.compose import ReviewInput
-from agentdesk.review.loop import open_question
+from agentdesk.review.loop import open_question, stalled_on
 from agentdesk.review.panel import convene
 from agentdesk.review.round import round_on
 from agentdesk.review.run_reviewers import review_table
@@ -62,13 +62,28 @@ def reviewed(project: Project, card: Card, evidence: Evidence, watch: Watch | No
             findings=[*findings, Finding("same_failure", "ask", question.message)],
             prompt=question.id,
         )
+    return _outcome(card, verdict, findings, summary)
+
+
+def reviewed_unasked(project: Project, card: Card, evidence: Evidence, watch: Watch | None) -> Outcome:
+    """Do as `reviewed` does, but where the loop stops for the person, only say so."""
+    if not stalled_on(project, card, evidence.tree):
+        round_ = convene(project, card, *_matter(project, card, evidence, watch))
+        if not stalled_on(project, card, evidence.tree):
+            obstacle = next((obstacle.message for obstacle in obstacles(round_)), "")
+            return _outcome(card, verdict_of(round_), findings_of(round_), obstacle)
+    summary = f"the review of {card.id} is getting nowhere, and would need your decision"
+    return Outcome(verdict=Verdict.BLOCKED, summary=summary, hint=f"To be asked, run: agentdesk review {card.id}")
+
+
+def _outcome(card: Card, verdict: Verdict, findings: list[Finding], obstacle: str) -> Outcome:
     summary, hint = {
         Verdict.PASS: (f"{card.id} passes its review", None),
         Verdict.FAIL: (
             f"{card.id} fails its review",
             f"Mend it; or overrule a finding by its id with: agentdesk review {card.id} --dismiss FINDING",
         ),
-        Verdict.BLOCKED: (f"{card.id} could not be reviewed: {summary}", "Remove the cause, then try again."),
+        Verdict.BLOCKED: (f"{card.id} could not be reviewed: {obstacle}", "Remove the cause, then try again."),
     }[verdict]
     return Outcome(verdict=verdict, summary=summary, hint=hint, findings=findings)
 

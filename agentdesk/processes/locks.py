@@ -25,6 +25,7 @@ LOCKS = {
     "bench-": "the bench is in use",
     "worktrees": "a worktree is being made or removed",
     "submodules": "submodules are being set up",
+    "snapshots/": "a snapshot of the card is being taken",
     "prompts/": "a prompt is being looked at",
     "journal": "the journal is being made",
 }

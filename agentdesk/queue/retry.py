@@ -13,7 +13,7 @@ from agentdesk.cards.lifecycle import move
 from agentdesk.gates.reports.cases import CaseOutcome
 from agentdesk.gates.run import Keys, Run
 from agentdesk.journal.events import Event, Record, now
-from agentdesk.landing.approval import Approval
+from agentdesk.landing.approval import rejection
 from agentdesk.landing.evidence.record import Evidence, GateEvidence
 from agentdesk.project import Project
 from agentdesk.queue.backoff import Setback
@@ -131,9 +131,8 @@ def _excuse(project: Project, card: Card, session: Session, attempt: Attempt) ->
 
 
 def _rejection(project: Project, card: Card) -> Finding | None:
-    approval = project.journal.get(Approval, card.id)
-    is_bare_no = approval and approval.state == "denied" and not approval.feedback
-    if is_bare_no and card.cause == "landing_rejected":
+    no = rejection(project, card) if card.cause == "landing_rejected" else None
+    if no and not no.feedback:
         return Finding("rejected", "refuse", "you rejected its landing with no feedback, so a retry would only guess")
     return None
 

@@ -97,6 +97,8 @@ def _under_way(card: Card, board: Board) -> str | None:
 def _held_up(card: Card, board: Board, states: Mapping[str, str]) -> str | None:
     if card.state == "blocked":
         return card.reason or "needs you"
+    if card.state == "open" and card.cause == "taken_back":
+        return "waits for you to start it"
     if card.state == "proposed":
         return "waits for its pull request"
     if card.id in board.asked:

@@ -37,3 +37,12 @@ def open_question(project: Project, card: Card) -> Prompt | None:
     raise Refused(
         stopped, f"Drop the card, or dismiss what is wrong with: agentdesk review {card.id} --dismiss FINDING"
     )
+
+
+def stalled_on(project: Project, card: Card, tree: str) -> bool:
+    """Whether the loop has stopped for the person, and this tree does not already pass. Nothing is asked."""
+    rounds = rounds_of(project, card.id)
+    if not rounds or verdict_of(last := rounds[-1]) is not Verdict.FAIL or not stall(rounds):
+        return False
+    passes = any(round_.tree == tree and verdict_of(round_) is Verdict.PASS for round_ in rounds)
+    return not passes and not (last.prompt and prompts.find_prompt(project, last.prompt).approved)

@@ -65,8 +65,12 @@ def caveats(round_: Round) -> Iterator[Finding]:
 
 
 def findings_of(round_: Round) -> list[Finding]:
-    comments = [Finding("review", "ask", _describe(comment, ["the person"])) for comment in round_.comments]
+    comments = map(comment_finding, round_.comments)
     return [*map(_finding, points_of(round_)), *comments, *obstacles(round_), *caveats(round_)]
+
+
+def comment_finding(comment: Remark) -> Finding:
+    return Finding("review", "ask", _describe(comment, ["the person"]))
 
 
 def _finding(point: Point) -> Finding:

@@ -1,65 +1,60 @@
-"""The person's part in a review: accepting and dismissing findings, commenting, and sending the lot back."""
+"""The person's part in a review: accepting and dismissing findings, and commenting."""
 
-from agentdesk.agents.session import live_workers
-from agentdesk.agents.worker.start import describe_delivery, tell
-from agentdesk.cards.card import IN_HAND, Card, find_card
-from agentdesk.cards.lifecycle import try_move
+from agentdesk.cards.card import Card
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
-from agentdesk.review.change import ReviewDiff
+from agentdesk.review.comments import Comment, add_comment, withdraw_comment
 from agentdesk.review.opinion import Remark
 from agentdesk.review.points import points_of
 from agentdesk.review.round import Round, Triage, current_rounds
-from agentdesk.text import count, one_line
+from agentdesk.text import one_line
 
 
-def rule(project: Project, card: Card, id_: str, ruling: Triage) -> Round:
+def rule(project: Project, card: Card, id_: str, ruling: Triage) -> None:
     """Accept or dismiss a finding. Dismissing one of the person's own comments takes it back."""
     project.caller.must_be_person("rule on a finding")
     with project.journal.transaction():
+        if ruling == "dismissed" and withdraw_comment(project, card, id_):
+            listing = (each for round_ in current_rounds(project, card)[-1:] for each in round_.comments)
+            if all(each.id != id_.lower() for each in listing):
+                return
         round_ = must_be_reviewed(project, card)
         if any(comment.id == id_.lower() for comment in round_.comments):
             kept = [comment for comment in round_.comments if comment.id != id_.lower() or ruling == "accepted"]
-            return project.journal.change(Event.REVIEW_COMMENTED, round_, comments=kept)
+            project.journal.change(Event.REVIEW_COMMENTED, round_, comments=kept)
+            return
         for point in points_of(round_):
             if id_.lower() in (ids := [remark.id for _, remark in point.raised]):
                 rulings = {**round_.rulings, **dict.fromkeys(ids, ruling)}
-                return project.journal.change(Event.FINDING_RULED, round_, rulings=rulings)
+                project.journal.change(Event.FINDING_RULED, round_, rulings=rulings)
+                return
     raise WrongUsage(f"{card.id} has no finding '{id_}'", f"Each ends with its id in: agentdesk review {card.id}")
 
 
-def comment(project: Project, card: Card, path: str, line: int | None, text: str) -> Round:
-    project.caller.must_be_person("comment on a review")
-    if not text.strip():
-        raise WrongUsage("the comment is empty", "Say what should change.")
+def comment(
+    project: Project, card: Card, path: str, line: int | None, text: str, *, on_removed: bool = False
+) -> Comment:
+    """Comment on a line. Where the panel has reviewed this tree, the comment is among that round's findings too."""
+    made = add_comment(project, card, path, line, text, on_removed=on_removed)
     with project.journal.transaction():
-        round_ = must_be_reviewed(project, card)
-        remark = ReviewDiff(project.main_tree, round_.fork, round_.tip).checked(Remark("warning", text, path, line))
-        if remark.unfounded:
-            raise WrongUsage(f"{card.id} has no {one_line(remark.place)}", "Name a file and line as PATH:LINE.")
-        comments = list(dict.fromkeys([*round_.comments, remark]))
-        return project.journal.change(Event.REVIEW_COMMENTED, round_, comments=comments)
+        for round_ in current_rounds(project, card)[-1:]:
+            comments = list(dict.fromkeys([*round_.comments, made.remark]))
+            project.journal.change(Event.REVIEW_COMMENTED, round_, comments=comments)
+    return made
 
 
-def send_back(project: Project, card: Card) -> str:
-    """Send the agent the person's comments, what they accepted, and each objection that they did not dismiss."""
-    project.caller.must_be_person("send a review back", or_orchestrator=True)
-    round_, card = must_be_reviewed(project, card), find_card(project, card.id)
-    if card.state not in IN_HAND:
-        raise Refused(f"{card.id} is {card.state}, so nobody is working on it", f"See: agentdesk show {card.id}")
-    points = [point for point in points_of(round_) if point.stands or point.ruling == "accepted"]
-    lines = [_line("the person", remark) for remark in round_.comments]
-    lines += [_line(f"{point.remark.severity}, {point.ruling or 'not ruled on'}", point.remark) for point in points]
-    if not lines:
-        raise Refused("there is nothing to send back", "Accept a finding, or add a comment.")
-    feedback, sent = "\n".join(["The review asks for these changes:", *lines]), count(len(lines), "finding")
-    if card.id not in live_workers(project):
-        reason = f"the review was sent back, with {sent}" if card.agent else feedback
-        card = try_move(project, card, Event.CARD_SENT_BACK, IN_HAND, reason=reason)
-    if not card.agent:
-        return f"{card.id} goes back for rework with {sent}. It has no agent to tell: see agentdesk show {card.id}"
-    return f"Sent {sent}: {describe_delivery(tell(project, card, feedback))}"
+def standing_remarks(project: Project, card: Card) -> list[str]:
+    """What the panel's review leaves for the agent: what the person accepted, and each objection not dismissed."""
+    if not (rounds := current_rounds(project, card)):
+        return []
+    points = [point for point in points_of(rounds[-1]) if point.stands or point.ruling == "accepted"]
+    # Release 0.1.0 kept a comment in its round alone.
+    comments = (each for each in rounds[-1].comments if not project.journal.get(Comment, f"{card.id} {each.id}"))
+    lines = [_line("the person", remark) for remark in comments]
+    return lines + [
+        _line(f"{point.remark.severity}, {point.ruling or 'not ruled on'}", point.remark) for point in points
+    ]
 
 
 def _line(label: str, remark: Remark) -> str:

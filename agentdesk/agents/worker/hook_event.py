@@ -15,6 +15,7 @@ from agentdesk.agents.session import ACTIVE, Session, Usage, refreshed, update
 from agentdesk.agents.transcript import Transcript
 from agentdesk.agents.worker.loop import MAX_SEND_BACKS, CheckClaim, set_running
 from agentdesk.cards.card import IN_HAND, Card, callers_card
+from agentdesk.cards.turns import try_keep_turn
 from agentdesk.git.repository import is_ancestor
 from agentdesk.project import Project
 
@@ -29,7 +30,7 @@ class HookEvent:
     """Implements `api.HookContext`. An unattended session's questions and claims are left to its host."""
 
     def __init__(self, project: Project, cli: str, session_id: str | None, check_claim: CheckClaim) -> None:
-        self._project, self._check_claim = project, check_claim
+        self._project, self._cli, self._check_claim = project, cli, check_claim
         card_id = callers_card(project)
         card = project.journal.get(Card, card_id) if card_id else None
         self._card = card if card and card.state in IN_HAND else None
@@ -82,6 +83,10 @@ class HookEvent:
             Transcript(self._session.transcript).replied(last_message)
         self._update(state="idle")
         card, project = self._card, self._project
+        if card and not self._is_hosted:
+            problem = try_keep_turn(project, card, f"{self._cli}: {last_message}")
+            if problem and self._transcript:
+                self._transcript.noted(problem)
         # With nothing committed it has only stopped to talk.
         if self._is_hosted or not card or is_ancestor(Path(card.path), "HEAD", card.base or project.trunk_ref):
             return None

@@ -19,6 +19,7 @@ from agentdesk.agents.worker.tmux import TmuxSession
 from agentdesk.cards.card import IN_HAND, Card, find_card
 from agentdesk.cards.lifecycle import try_move
 from agentdesk.cards.slots import slot_environment, slot_of
+from agentdesk.cards.turns import try_keep_turn
 from agentdesk.failure import as_desk_error
 from agentdesk.git.run import try_git
 from agentdesk.journal.events import Event
@@ -67,6 +68,7 @@ class _Work:
         self._unheard = session.told
 
     def run(self) -> None:
+        self._snapshot(f"before {self._session.agent} began", if_changed=True)
         try:
             while self._message is not None:
                 try:
@@ -97,16 +99,19 @@ class _Work:
             self._message = GO_ON
         if session.interactive:
             TmuxSession(project, session, self._env).run(agent, turn, budget)
+            self._snapshot(f"when {session.agent} was closed", if_changed=True)
             self._message = None
             return
         if agent.adapter.resumes:
             host.prompted(message)
-        unheard, self._unheard = self._unheard, ""
+        unheard, self._unheard, text = self._unheard, "", "its turn was cut short"
         try:
             text = host.take_turn(turn, agent.table.timeout_seconds or math.inf, lambda: budget.check(host.usage))
         except TurnFailed as failed:
             self._unheard = unheard if failed.ending in BLAMELESS else ""
             raise
+        finally:
+            self._snapshot(f"{session.agent}: {text}")
         host.record(state="idle")
         if follow_ups := take_follow_ups(project, session):
             self._unheard = follow_ups
@@ -157,6 +162,10 @@ class _Work:
             raise TurnFailed("stopped", f"it reached the card's cap ({spent})")
         extend(project, card)
         update(project, self._session, state="working")
+
+    def _snapshot(self, label: str, *, if_changed: bool = False) -> None:
+        if problem := try_keep_turn(self._project, self._card, label, if_changed=if_changed):
+            self._host.noted(problem)
 
     def _watch(self) -> None:
         must_go_on(self._project, self._session)

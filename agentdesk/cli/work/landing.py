@@ -19,6 +19,7 @@ from agentdesk.gates.run import Run
 from agentdesk.git.repository import commit_of
 from agentdesk.guard.push import waivers
 from agentdesk.landing import claim as claiming
+from agentdesk.landing import dry_run as dry_running
 from agentdesk.landing import land as landing
 from agentdesk.landing.evidence.facts import claim_facts, fact_lines, finding_fact
 from agentdesk.landing.outcome import Outcome
@@ -29,7 +30,7 @@ from agentdesk.verdict import Verdict
 _RECENT_RUNS = 200
 
 
-def _reply(outcome: Outcome, lines: list[str] | None = None, **more: object) -> Reply:
+def landing_reply(outcome: Outcome, lines: list[str] | None = None, **more: object) -> Reply:
     lines = fact_lines([finding_fact(finding) for finding in outcome.findings]) if lines is None else lines
     lines += [f"  {detail}" for detail in outcome.details]
     fields = {
@@ -79,7 +80,7 @@ def claim(
     record = project.journal.get(Claim, card.id)
     assert record
     others = [finding_fact(finding) for finding in outcome.findings if finding not in record.findings]
-    return _reply(outcome, fact_lines([*claim_facts(record), *others]), claim=record)
+    return landing_reply(outcome, fact_lines([*claim_facts(record), *others]), claim=record)
 
 
 @click.command()
@@ -87,25 +88,35 @@ def claim(
 @click.option("--method", type=click.Choice(get_args(Method)), help="By default, the config's [land] method.")
 @click.option("--rerun", is_flag=True, help="Run the gates again, even where the verdict is known.")
 @click.option("--wait", "wait_", is_flag=True, help="If there is a question, wait for its answer.")
-def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool) -> Reply:
+@click.option("--dry-run", is_flag=True, help="Check it and say what would happen. Move, push and ask nothing.")
+@click.option("--approved", is_flag=True, help="Land it only as you approved it. If it has changed, ask again.")
+def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, dry_run: bool, approved: bool) -> Reply:
     """Merge a card aside, prove it, push it, and read it back.
 
     ID may also be the branch or the path of any worktree. Several land one by one. Exits 0 when
     done, 1 when refused, and 3 while an answer is needed or the remote does not have it.
 
     \b
+      agentdesk land recipes --dry-run
       agentdesk land recipes
       agentdesk land recipes screens --method squash
     """
     project = open_project()
     project.caller.must_be_person("land a card", or_orchestrator=True)
+    if dry_run and (wait_ or approved):
+        raise click.UsageError("--dry-run asks nothing, so it takes neither --wait nor --approved")
     replies = []
     for card in [card_or_worktree(project, id_) for id_ in ids or [None]]:
         try:
             with Ticker() as ticker:
-                replies.append(
-                    _reply(landing.land(project, card.id, method=method, rerun=rerun, wait=wait_, watch=ticker))
-                )
+                if dry_run:
+                    outcome, summary = dry_running.dry_run(project, card.id, method=method, rerun=rerun, watch=ticker)
+                    replies.append(landing_reply(outcome, summary.lines() if summary else None, would_land=summary))
+                else:
+                    outcome = landing.land(
+                        project, card.id, method=method, rerun=rerun, wait=wait_, as_approved=approved, watch=ticker
+                    )
+                    replies.append(landing_reply(outcome))
         except DeskError as error:
             card = find_card(project, card.id)
             replies.append(Reply.of_error(error, card=shapes.card_json(card), findings=[], remote_sha=None))
@@ -122,7 +133,7 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool) 
 def push(override: str | None) -> Reply:
     """Push the trunk through the checks, and read it back."""
     with Ticker() as ticker:
-        return _reply(publish.push(open_project(), override=override, watch=ticker))
+        return landing_reply(publish.push(open_project(), override=override, watch=ticker))
 
 
 @click.command()

@@ -16,7 +16,8 @@ from agentdesk import operations, prompts
 from agentdesk.cards.card import Card, callers_card
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply
-from agentdesk.errors import Blocked
+from agentdesk.errors import Blocked, DeskError
+from agentdesk.project import Project
 from agentdesk.text import say
 from agentdesk.verdict import Verdict
 
@@ -124,19 +125,43 @@ def answer(
 ) -> Reply:
     """Answer a prompt. The first answer stands.
 
+    A yes to "Land it?" lands the card. A no with feedback starts its agent again.
+
     \b
       agentdesk answer p3 --reject --feedback "Keep the fixtures"
     """
     if reject == (approve or allow_like or choose is not None):
         raise click.UsageError("give one of --approve, --reject and --choose")
+    project = open_project()
+    # Asked first, since a `land --wait` stops waiting as soon as it has its answer.
+    is_awaited = prompts.is_awaited(project, prompts.find_prompt(project, id_))
     if allow_like:
         from agentdesk.agents.permissions import allow_the_like
 
-        prompt, cards = allow_the_like(open_project(), id_, feedback), list[Card]()
+        prompt, cards = allow_the_like(project, id_, feedback), list[Card]()
     else:
         prompt, cards = operations.answer(
-            open_project(), id_, approved=not reject, choice=choose, feedback=feedback, data=data
+            project, id_, approved=not reject, choice=choose, feedback=feedback, data=data
         )
     lines = [f"{prompt.id}: {', '.join(_format_prompt(prompt))}"]
     lines += [f"Card {card.id} is open for it." for card in cards]
-    return Reply(lines, {"prompt": prompt.id})
+    if is_awaited or not (effect := _follow(project, prompt)):
+        return Reply(lines, {"prompt": prompt.id})
+    # The answer itself was taken, whatever became of the landing.
+    obstacle = [effect.error.message, effect.error.hint] if effect.error else []
+    landing = {"verdict": effect.verdict, "summary": effect.error and effect.error.message, **effect.fields}
+    return Reply([*lines, *obstacle, *effect.lines], {"prompt": prompt.id, "landing": landing})
+
+
+def _follow(project: Project, prompt: prompts.Prompt) -> Reply | None:
+    if not prompt.asks_at("land"):
+        return None
+    from agentdesk.cli.work.landing import landing_reply
+    from agentdesk.gates.progress.ticker import Ticker
+
+    try:
+        with Ticker() as ticker:
+            outcome = operations.follow_answer(project, prompt, ticker)
+    except DeskError as error:
+        return Reply.of_error(error)
+    return landing_reply(outcome) if outcome else None

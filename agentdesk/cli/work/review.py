@@ -16,8 +16,10 @@ from agentdesk.landing.evidence.facts import fact_lines, finding_fact
 from agentdesk.landing.evidence.report import review_facts
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.review_step import review_card
+from agentdesk.landing.rework.fix import fix
 from agentdesk.project import Project
 from agentdesk.review import triage
+from agentdesk.review.comments import unsent_findings
 from agentdesk.review.convergence import drift
 from agentdesk.review.round import Round, Seat, current_rounds
 from agentdesk.review.tally import findings_of, seat_verdict, verdict_of
@@ -31,18 +33,33 @@ from agentdesk.verdict import Finding, Verdict
 @click.argument("id_", metavar="[ID]", required=False)
 @click.option("--accept", metavar="FINDING", multiple=True, help="Agree with a finding, by the id at its end.")
 @click.option("--dismiss", metavar="FINDING", multiple=True, help="Overrule a finding, on the record.")
-@click.option("--comment", metavar="PATH:LINE TEXT", nargs=2, multiple=True, help="Add a finding of your own.")
-@click.option("--send", is_flag=True, help="Send the findings back to the card's agent.")
-def review(id_: str | None, accept: list[str], dismiss: list[str], comment: list[tuple[str, str]], send: bool) -> Reply:
-    """Have the panel review a card, or rule on what it found.
+@click.option("--comment", metavar="PATH:LINE TEXT", nargs=2, multiple=True, help="Comment on a line. Needs no panel.")
+@click.option("--send", is_flag=True, help="Have its agent fix all that is wrong, your comments included.")
+@click.option("--agent", metavar="NAME", help="With --send: this agent, not the card's own.")
+def review(
+    id_: str | None,
+    accept: list[str],
+    dismiss: list[str],
+    comment: list[tuple[str, str]],
+    send: bool,
+    agent: str | None,
+) -> Reply:
+    """Comment on a card and send it back, or have the panel review it.
 
-    Exits 1 on a critical finding, and 3 when a review is missing, unclear or not independent.
+    --send gives the agent your comments and all else that is wrong: a conflict, failing tests,
+    a false claim, your "no".
+
+    With no flag the panel sits. It exits 1 on a critical finding, and 3 when a review is missing,
+    unclear or not independent.
     An unchanged tree is not reviewed again.
 
     \b
+      agentdesk review recipes --comment shop/cart.py:12 "Round once" --send
       agentdesk review recipes
-      agentdesk review recipes --dismiss 3f9a1c --comment shop/cart.py:12 "Round once" --send
+      agentdesk review recipes --dismiss 3f9a1c
     """
+    if agent and not send:
+        raise click.UsageError("--agent goes with --send")
     project = open_project()
     card = named_card(project, id_)
     try:
@@ -56,11 +73,15 @@ def review(id_: str | None, accept: list[str], dismiss: list[str], comment: list
                 triage.rule(project, card, finding, "dismissed")
             for place, text in comment:
                 triage.comment(project, card, *_path_and_line(place), text)
-        round_ = triage.must_be_reviewed(project, card)
-        summary = triage.send_back(project, card) if send else "Recorded."
+        rounds = current_rounds(project, card)
+        with Ticker() as ticker:
+            summary = fix(project, card, agent=agent, watch=ticker) if send else "Recorded."
     except DeskError as error:
         return Reply.of_error(error, findings=[], reviews=[])
-    return _reply(project, card, Outcome(verdict=verdict_of(round_), summary=summary, findings=findings_of(round_)))
+    verdict, findings = (verdict_of(rounds[-1]), findings_of(rounds[-1])) if rounds else (Verdict.PASS, [])
+    findings += [finding for finding in unsent_findings(project, card) if finding not in findings]
+    hint = f"To send it: agentdesk review {card.id} --send" if comment and not send and not rounds else None
+    return _reply(project, card, Outcome(verdict=verdict, summary=summary, hint=hint, findings=findings))
 
 
 def _path_and_line(place: str) -> tuple[str, int | None]:

@@ -16,6 +16,7 @@ from agentdesk.desk.screens.review_items import ReviewItem, annotated
 from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.desk.widgets.dialogs import Question
 from agentdesk.errors import Blocked
+from agentdesk.landing.rework.fix import fix
 from agentdesk.review import triage
 from agentdesk.review.round import Triage, current_rounds
 
@@ -93,7 +94,7 @@ class ReviewScreen(SubScreen):
         await self.app.push_screen(Question(f"{path}:{line}" if line else path, "What should change here?", add))
 
     def action_send(self) -> None:
-        self.run_job("send the findings back", lambda: triage.send_back(self._project, self._card), self.say)
+        self.run_job("send the findings back", lambda: fix(self._project, self._card), self.say)
 
     def _record(self, change: Callable[[], object]) -> None:
         def work() -> list[ReviewItem]:

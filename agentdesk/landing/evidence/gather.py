@@ -26,6 +26,7 @@ from agentdesk.landing.evidence.baseline import Side, compare
 from agentdesk.landing.evidence.flaky import flaky_findings, flaky_in, flaky_on_trunk, run_until_sure
 from agentdesk.landing.evidence.must_pass import not_finished
 from agentdesk.landing.evidence.record import Evidence, GateEvidence
+from agentdesk.landing.rework.resolution import unresolved
 from agentdesk.landing.trunk.merge import trial
 from agentdesk.project import Project
 from agentdesk.tampering.find import MergeUnderTest, find_shortcuts
@@ -65,6 +66,7 @@ def examine(
     # Before the gates, whose logs might otherwise repeat a secret.
     findings = scan_outgoing(project, [merged], [base])
     findings += unpublished_submodules(root, [merged], [base]) if project.remote else []
+    findings += unresolved(root, base, tip)
     examination = _Examination(project, card, base, tip, merged, watch)
     gates = [] if findings else examination.judge(findings, rerun)
     changes_config = resolve(root, f"{merged}:{FILE_NAME}") != resolve(root, f"{base}:{FILE_NAME}")

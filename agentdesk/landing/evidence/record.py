@@ -53,5 +53,18 @@ class Evidence(Record, frozen=True, kw_only=True):
     def blocked(self) -> list[GateEvidence]:
         return [gate for gate in self.gates if gate.verdict is Verdict.BLOCKED]
 
+    @property
+    def to_mend(self) -> str | None:
+        """What stops the landing, as the card's agent is told it."""
+        lines = [f"- {finding.message}" for finding in self.found("refuse")]
+        for gate in self.gates:
+            if lines and gate.verdict is Verdict.FAIL:
+                lines += [
+                    "",
+                    f"The gate {gate.name} failed with these lines. Its whole log is {gate.log}",
+                    *gate.log_end,
+                ]
+        return "\n".join(lines).strip() or None
+
     def found(self, severity: Severity) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == severity]

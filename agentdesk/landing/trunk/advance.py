@@ -38,11 +38,7 @@ def advance(project: Project, old: str, new: str, card: Card | None = None, tip:
     root, journal = project.main_tree, project.journal
     if current_branch(root) != project.trunk or resolve(root, "HEAD") != old:
         return False
-    if in_the_way := _in_the_way(root, _changes(root, old, new)):
-        raise Refused(
-            f"landing would overwrite your own files in the main tree: {one_line(', '.join(in_the_way), 400)}",
-            "Commit, stash or move them, then try again. The verdicts are kept.",
-        )
+    must_have_room(project, old, new)
     id_ = f"{journal.next_number(Advance)}"
     step = Advance(id=id_, state="started", old=old, new=new, card=card.id if card else None, tip=tip)
     with journal.transaction():
@@ -60,6 +56,14 @@ def advance(project: Project, old: str, new: str, card: Card | None = None, tip:
         raise
     _finish(project, step)
     return True
+
+
+def must_have_room(project: Project, old: str, new: str) -> None:
+    if in_the_way := _in_the_way(project.main_tree, _changes(project.main_tree, old, new)):
+        raise Refused(
+            f"landing would overwrite your own files in the main tree: {one_line(', '.join(in_the_way), 400)}",
+            "Commit, stash or move them, then try again. The verdicts are kept.",
+        )
 
 
 def repair(project: Project) -> list[str]:

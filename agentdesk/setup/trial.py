@@ -6,6 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentdesk.config.schema import Config, Gate, WorktreeTable
 from agentdesk.gates.progress.describe import summary
@@ -61,6 +62,10 @@ class Trial(Struct, frozen=True):
     def failed(self) -> int:
         return self.run.tests.failed if self.run and self.run.tests else 0
 
+    @property
+    def setup_failed(self) -> bool:
+        return bool(self.run and not self.run.started_at)
+
 
 def try_suite(
     project: Project, suite: Suite, setups: Sequence[str | None], copy: tuple[str, ...], may_run: Consent
@@ -68,7 +73,9 @@ def try_suite(
     """The best of its candidates, or None if the person declined them all. `setups` are those chosen so far."""
     trials: list[Trial] = []
     declined = False
-    for candidate in suite.candidates:
+    waiting = list(suite.candidates)
+    while waiting:
+        candidate = waiting.pop(0)
         ran = [trial for trial in trials if trial.run]
         if len(ran) == _MOST_TRIALS or not is_worth_trying(candidate, ran):
             continue
@@ -78,9 +85,12 @@ def try_suite(
         say(f"Trying {suite.name} ({one_line(candidate.why)}):")
         say(*(f"  $ {command}" for command in (candidate.setup, candidate.run) if command))
         if may_run():
-            trials.append(_try(project, suite.name, candidate, joined_setup([*setups, candidate.setup]), copy))
-            passed = trials[-1].outcome in (TrialOutcome.GREEN, TrialOutcome.UNREPORTED)
-            say(f"  {'✓' if passed else '✗'} {trials[-1].remark}")
+            trials.append(trial := _try(project, suite.name, candidate, joined_setup([*setups, candidate.setup]), copy))
+            passed = trial.outcome in (TrialOutcome.GREEN, TrialOutcome.UNREPORTED)
+            say(f"  {'✓' if passed else '✗'} {trial.remark}")
+            if trial.setup_failed and candidate.other_setups:
+                setup, *others = candidate.other_setups
+                waiting = [replace(each, setup=setup, other_setups=tuple(others)) for each in (candidate, *waiting)]
         else:
             declined = True
     return None if declined and not any(trial.run for trial in trials) else best(trials)
@@ -108,8 +118,8 @@ def best(trials: Sequence[Trial]) -> Trial:
 def is_worth_trying(candidate: Candidate, ran: Sequence[Trial]) -> bool:
     if not ran:
         return True
-    if any(trial.run and not trial.run.started_at and trial.candidate.setup == candidate.setup for trial in ran):
-        return False  # Its setup has failed.
+    if any(trial.setup_failed and trial.candidate.setup == candidate.setup for trial in ran):
+        return False
     leader = best(ran)
     match leader.outcome:
         case TrialOutcome.GREEN:

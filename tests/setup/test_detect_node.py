@@ -94,6 +94,15 @@ def test_a_part_of_a_script_always_holds_its_tests(propose, script, parts):
     assert runs(propose({"package.json": package(script)}))[1:] == [f"CI=true npm exec -c {part}" for part in parts]
 
 
+def test_the_build_is_tried_before_a_part_of_the_script(propose):
+    assert runs(propose({"package.json": package(scripts={"test": "xo && ava", "build": "tsc"})})) == [
+        "CI=true npm run test",
+        "CI=true npm run build && CI=true npm run test",
+        "CI=true npm exec -c ava",
+        "CI=true npm run build && CI=true npm exec -c ava",
+    ]
+
+
 def test_ci_names_the_script_and_the_build_is_a_fallback(propose):
     files = {"package.json": package(scripts={"verify": "vitest", "build": "tsc"})} | workflow("run: npm run verify")
 

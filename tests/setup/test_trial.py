@@ -1,5 +1,7 @@
 """`init` tries its candidates, proves the one that it keeps, and leaves nothing behind if it stops."""
 
+import os
+import shutil
 import signal
 import sys
 import tomllib
@@ -18,9 +20,10 @@ from agentdesk.setup import trial
 from agentdesk.setup.detect import Candidate, Suite
 from agentdesk.setup.detect.project import ROOT
 from agentdesk.setup.provisional import probation
-from tests.setup.kit import GO, UNITTEST, inside, workflow
+from tests.setup.kit import GO, UNITTEST, inside, package, workflow
 from tests.world import is_running, wait_for
 
+NPM = shutil.which("npm")  # Looked for now, since each test gets a narrow PATH.
 PYTHON = f"{sys.executable} -S"
 SHOP = {"shop.py": "def price(n):\n    return n * 2\n\ndef unused(n):\n    return n\n"}
 
@@ -50,6 +53,28 @@ def test_it_falls_back_past_a_missing_runner_a_hang_and_a_red_with_no_test(plain
     progress = capsys.readouterr().err
     assert "✗ stalled" in progress
     assert "no test failed: no browser" in progress
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not NPM, reason="npm is not installed")
+def test_a_lock_file_that_has_fallen_behind_is_installed_leniently_and_left_unchanged(plain, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(NPM).parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("NPM_CONFIG_OFFLINE", "true")
+    plain.commit(
+        {
+            "package.json": package("node --test", dependencies={"tax": "file:vendor/tax"}),
+            "package-lock.json": '{"lockfileVersion": 3, "packages": {"": {}}}',
+            "vendor/tax/package.json": '{"name": "tax", "version": "1.0.0"}',
+            "a.test.js": "require('node:test')('adds', () => void require('tax/package.json'));",
+            ".gitignore": "node_modules",
+        }
+    )
+
+    assert "tests: PASS (1 passed)" in plain.cli("init", "--yes").stdout
+
+    assert config_of(plain)["worktree"]["setup"] == "npm install --no-save"
+    card = plain.json("new", "Tax")["card"]["path"]
+    assert plain.git("-C", card, "status", "--short").stdout == ""
 
 
 def test_a_missing_runner_is_named_and_its_gate_stops_pushes(plain):

@@ -18,9 +18,10 @@ class _Installer(Struct, frozen=True):
     install: str
     frozen: str
     shell: str  # Runs a command line as it would a script.
+    lenient: str = ""  # Takes what it can from a lock file that has fallen behind, and leaves it unchanged.
 
 
-_NPM = _Installer("npm", "npm install --no-package-lock", "npm ci", "npm exec -c")
+_NPM = _Installer("npm", "npm install --no-package-lock", "npm ci", "npm exec -c", "npm install --no-save")
 # Outside CI, pnpm wants a terminal's consent to replace node_modules.
 _PNPM = _Installer(
     "pnpm", "CI=true pnpm install --no-lockfile", "CI=true pnpm install --frozen-lockfile", "pnpm exec sh -c"
@@ -70,7 +71,7 @@ def _candidates(
     package, top = package_in(project, folder), package_in(project, root)
     installer, lock = _installer(project, root, top)
     installs = lock or top.workspaces or any(each.dependencies or each.dev_dependencies for each in (package, top))
-    setup = setup_in(root, installer.frozen if lock else installer.install) if installs else None
+    setups = [setup_in(root, command) for command in _installs(installer, lock)] if installs else []
     unique: dict[str, tuple[str, str, bool]] = {}
     for each in _commands(project, folder, package, installer, stated):
         unique.setdefault(each[0], each)
@@ -83,9 +84,9 @@ def _candidates(
         and not re.search("watch", package.script("build"))
         and is_safe(project, build)
     ):
-        found += [
-            (f"{build.command} && CI=true {run}", f"{why}, after the build", known) for run, why, known in found[:2]
-        ]
+        # Each comes straight after its plain form, since two reds that agree end the trial.
+        for at, (run, why, known) in enumerate(found[:2]):
+            found.insert(2 * at + 1, (f"{build.command} && CI=true {run}", f"{why}, after the build", known))
     for run, why, is_known in found:
         is_bun = package.steps("test") in ([], ["bun test"]) and run in ("bun test", "bun run test")
         yield Candidate(
@@ -95,10 +96,18 @@ def _candidates(
             run=in_folder(folder, f"CI=true {run} {_BUN_REPORT}" if is_bun else f"CI=true {run}"),
             report="junit" if is_bun else "auto",
             why=why,
-            setup=setup,
+            setup=next(iter(setups), None),
+            other_setups=tuple(setups[1:]),
             programs=(installer.program,),
             is_opaque=not is_known,
         )
+
+
+def _installs(installer: _Installer, lock: str | None) -> list[str]:
+    """The ways to install, strictest first."""
+    commands = [installer.frozen, installer.lenient or installer.install] if lock else [installer.install]
+    # Since version 7, npm refuses peer dependencies that older projects have always had.
+    return [*commands, f"{commands[-1]} --legacy-peer-deps"] if installer is _NPM else commands
 
 
 def _commands(

@@ -35,6 +35,8 @@ class Candidate(Struct, frozen=True, kw_only=True):
     run: str
     why: str
     setup: str | None = None
+    other_setups: tuple[str, ...] = ()
+    """To try in turn, only if `setup` fails."""
     report: ReportFormat = "auto"
     programs: tuple[str, ...] = ()
     """What must be on PATH."""

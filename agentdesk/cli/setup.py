@@ -11,7 +11,7 @@ from agentdesk.cli import shapes
 from agentdesk.cli.opening import here, open_project, open_recovered
 from agentdesk.cli.reply import Reply, is_interactive
 from agentdesk.config import FILE_NAME
-from agentdesk.config.schema import AgentsOnMain, Gate
+from agentdesk.config.schema import AgentsOnMain
 from agentdesk.errors import Blocked
 from agentdesk.gates.bench.checkout import is_bench
 from agentdesk.gates.progress.describe import explanation
@@ -28,12 +28,12 @@ from agentdesk.planting.catches import Catches
 from agentdesk.project import Project
 from agentdesk.recovery.prune import prune_benches
 from agentdesk.setup import install
-from agentdesk.setup.choice import Choice, choose, declined, keep_verdicts
+from agentdesk.setup.choice import Choice, choose, declined, keep_verdicts, prove_gates
 from agentdesk.setup.detect import detect
 from agentdesk.setup.detect.proposal import files_like_tests
 from agentdesk.setup.doctor import audit_check, examine
 from agentdesk.setup.draft import draft_config
-from agentdesk.setup.protection import EXITS_0_WHEN_RED, MEND_A_BLIND_GATE, mend_exit_status, no_gate_for, prove
+from agentdesk.setup.protection import MEND_A_BLIND_GATE, no_gate_for
 from agentdesk.setup.provisional import probation
 from agentdesk.setup.trial import TrialOutcome
 from agentdesk.text import count, listed, say
@@ -75,8 +75,7 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
 
     lines = [f"Wrote {FILE_NAME}. {_how_to_commit(project)}" if is_new else f"Kept your {FILE_NAME}."]
     for result in results:
-        gate = next(gate for gate in project.config.gate if gate.name == result.run.gate)
-        lines += explanation(result.run) + _protection(gate, result.run, catches.get(gate.name))
+        lines += explanation(result.run) + _protection(result.run, catches.get(result.run.gate))
     lines += _shortfalls(choice) if choice else []
     ungated = [] if project.config.gate else files_like_tests(project.main_tree)
     lines += [no_gate_for(ungated)] if ungated else []
@@ -121,11 +120,7 @@ def _agree_on_config(project: Project, ask: bool) -> tuple[Choice, dict[str, Cat
     say(*proposal.notes)
     with probation(project) as on_trial:
         choice = choose(on_trial, proposal, lambda: agrees("  Run it, on a checkout of its own?"))
-        config = choice.config
-        catches = {
-            gate.name: prove(on_trial, config, gate, choice.runs[gate.name], _PLANTING_SECONDS / len(config.gate))
-            for gate in config.gate
-        }
+        choice, catches = prove_gates(on_trial, choice, _PLANTING_SECONDS)
         text = draft_config(choice, project.trunk, project.remote, _ask_for_policy(project) if ask else "refuse")
         say("", f"{FILE_NAME}:", textwrap.indent(text, "  "))
         if not agrees("Write it, and install the hooks?"):
@@ -147,11 +142,9 @@ def _how_to_commit(project: Project) -> str:
     return f"Git ignores that name here, so commit it with: git add --force {FILE_NAME}"
 
 
-def _protection(gate: Gate, run: Run, catches: Catches | None) -> list[str]:
+def _protection(run: Run, catches: Catches | None) -> list[str]:
     if not catches or (not catches.tried and run.verdict is not Verdict.PASS):
         return []
-    if sign := catches.ignored_sign:
-        return [f"  It {EXITS_0_WHEN_RED}, so it is no protection yet.", f"  {mend_exit_status(gate, sign)}"]
     if not catches.is_blind:
         return [f"  {catches}" + ("" if catches.tried else ". To try again: agentdesk doctor --plant")]
     return [f"  {catches}, so it is no protection yet. It missed {catches.missed[0]}.", f"  {MEND_A_BLIND_GATE}"]

@@ -1,5 +1,7 @@
 """The part of a red run's log that holds the failure. Its last lines are often a table, or the wrapper's epilogue."""
 
+import contextlib
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -39,10 +41,12 @@ _NOISE = re.compile(
     r"""npm\ (?:ERR!|error|warn|notice)(?!.*Missing\ script) | \s*ELIFECYCLE | error\ Command\ failed | info\ Visit
       | error:\ script\ " | g?make(?:\[\d+\])?:\ (?:\*\*\*.*Error\ \d+|Entering|Leaving) | ninja:\ build\ stopped
       | .*\|\s+[\d.]+\s+\|\s+[\d.]+\s+\| | File\s+\|\ %\ Stmts | \S+(?:\s+\d+){2,4}\s+[\d.]+%  # coverage tables
-      | [-=|\s]+$ | \s*(?:[✓✔√]|ok\s|PASS\b|---\ PASS) | .*(?:\.\.\.\ ok$|\ PASSED\b|:PASS$)
-      | \s*\[\ *(?i:pass(?:ed)?|ok)\ *\]
+      | [-=|\s]+$ | ===\ (?:RUN|PAUSE|CONT|NAME)\b
     """,
     re.VERBOSE,
+)
+PASSING_CHECK = re.compile(
+    r"\s*(?:[✓✔√]|ok\s|PASS\b|--- PASS|\[ *(?i:pass(?:ed)?|ok) *\])|.*(?:\.\.\. ok$| PASSED\b|:PASS$)"
 )
 
 
@@ -60,9 +64,10 @@ def failure_lines(path: Path, count: int) -> list[str]:
 
 def failure_in(text: str, count: int) -> list[str]:
     """Pick the lines of some output that hold its failure. Empty if all of it is noise."""
+    printed = map(_out_of_go_event, text.split("\n"))
     # A progress bar's line is long, and what shows of it is at its end.
-    shown = (plain(line.rstrip("\r").rpartition("\r")[2][:_LINE_CHARACTERS]).rstrip() for line in text.split("\n"))
-    lines = [line for line in shown if line and not _NOISE.match(line)]
+    shown = (plain(line.rstrip("\r").rpartition("\r")[2][:_LINE_CHARACTERS]).rstrip() for line in printed)
+    lines = [line for line in shown if line and not _NOISE.match(line) and not PASSING_CHECK.match(line)]
     signs = [at for at, line in enumerate(lines) if _CAUSE.match(line) or _EXCEPTION.match(line)]
     signs = signs or [at for at, line in enumerate(lines) if _HINT.search(line)]
     if not signs:
@@ -76,6 +81,15 @@ def failure_in(text: str, count: int) -> list[str]:
     before = count // 2 if _EXCEPTION.match(lines[first]) else 1
     start = max(min(first - min(before, count - 1), end - count), 0)
     return lines[start:end][:count]
+
+
+def _out_of_go_event(line: str) -> str:
+    """Give the text that a line of `go test -json` carries, and any other line as it is."""
+    if line.startswith(('{"Time":', '{"ImportPath":')):
+        with contextlib.suppress(ValueError, LookupError, RecursionError):
+            event = json.loads(line)
+            return str(event.get("Output", "")).rstrip("\n") if event["Action"] else line
+    return line
 
 
 def _blocks(log: BinaryIO) -> Iterator[bytes]:

@@ -9,11 +9,13 @@ from agentdesk.gates.bench.setup_reads import observed_paths
 from agentdesk.gates.run import Keys, Run
 from agentdesk.git.run import fields, git
 from agentdesk.journal.events import Event
+from agentdesk.planting.catches import Catches
 from agentdesk.planting.defects import is_source
 from agentdesk.project import Project
 from agentdesk.setup.detect import Proposal
-from agentdesk.setup.protection import covers
+from agentdesk.setup.protection import EXITS_0_WHEN_RED, covers, prove, watching_for
 from agentdesk.setup.trial import Consent, Trial, TrialOutcome, joined_setup, run_on_trunk, try_suite
+from agentdesk.text import say
 from agentdesk.verdict import Verdict
 
 
@@ -48,6 +50,22 @@ def choose(project: Project, proposal: Proposal, may_run: Consent) -> Choice:
         paths = tuple(sorted({path for each in seen for path in each}))
         config = replace(config, worktree=replace(config.worktree, setup_paths=paths))
     return Choice(config, trials, left_out, runs)
+
+
+def prove_gates(project: Project, choice: Choice, seconds: float) -> tuple[Choice, dict[str, Catches]]:
+    """Plant defects for each gate. One that prints a failure and exits 0 is made to go by its output too."""
+    catches = {}
+    for gate in choice.config.gate:
+        share = seconds / len(choice.config.gate)
+        catches[gate.name] = prove(project, choice.config, gate, choice.runs[gate.name], share)
+        if sign := catches[gate.name].ignored_sign:
+            say(f"{gate.name} {EXITS_0_WHEN_RED}, so the gate reads its output too.")
+            mended = replace(gate, run=watching_for(sign, gate.run))
+            config = replace(choice.config, gate=tuple(mended if it == gate else it for it in choice.config.gate))
+            run = run_on_trunk(project, config, mended)
+            choice = replace(choice, config=config, runs=choice.runs | {gate.name: run})
+            catches[gate.name] = prove(project, config, mended, run, share)
+    return choice, catches
 
 
 def keep_verdicts(project: Project, choice: Choice) -> list[Run]:

@@ -6,6 +6,7 @@ import tomli_w
 
 from agentdesk.config.schema import AgentsOnMain, Gate
 from agentdesk.setup.choice import Choice
+from agentdesk.setup.protection import EXITS_0_WHEN_RED
 from agentdesk.text import one_line
 
 EXAMPLE_GATE = '[[gate]]\nname = "tests"\nrun = "make test"\n'
@@ -23,7 +24,11 @@ def draft_config(choice: Choice, trunk: str, remote: str | None, agents_on_main:
         blocks.append(f"[worktree]\n{worktree}")
     for gate in choice.config.gate:
         why = one_line(choice.trials[gate.name].candidate.why)
-        blocks.append(f"# {why}{'' if gate.report else '; only its exit status counts'}\n{_gate(gate)}")
+        if gate.run != choice.trials[gate.name].candidate.run:
+            why += f"; it {EXITS_0_WHEN_RED}, so awk reads its output"
+        elif not gate.report:
+            why += "; only its exit status counts"
+        blocks.append(f"# {why}\n{_gate(gate)}")
     for gate in choice.left_out:
         trial = choice.trials[gate.name]
         needs = f"Its setup: {one_line(trial.candidate.setup, 500)}\n" if trial.candidate.setup else ""

@@ -55,7 +55,8 @@ def check_protection(project: Project, *, plant: bool, if_quick: bool) -> list[s
     is_protected = any(each.caught for each in catches.values())
     for gate, each in catches.items():
         if each.ignored_sign:
-            raise Blocked(f"gate {gate.name} {EXITS_0_WHEN_RED}", mend_exit_status(gate, each.ignored_sign))
+            hint = f"Make its tests exit non-zero, or make its `run`: {watching_for(each.ignored_sign, gate.run)}"
+            raise Blocked(f"gate {gate.name} {EXITS_0_WHEN_RED}", hint)
         # Beside a gate that tests, one with no report may well be a linter.
         if each.is_blind and (gate.report or not is_protected):
             raise Blocked(f"gate {gate.name} {each}, so it is no protection", MEND_A_BLIND_GATE)
@@ -103,11 +104,10 @@ def unable_to_fail(gate: Gate) -> str | None:
     return None
 
 
-def mend_exit_status(gate: Gate, sign: str) -> str:
-    """Say how to make a gate fail when its output matches `sign`."""
-    run = f"({gate.run}) 2>&1 || echo exited non-zero"
-    watched = f"({run}) | awk '{{print}} /{sign}|exited non-zero$/ {{red = 1}} END {{exit red}}'"
-    return f"Make the tests exit non-zero when one fails, or make the gate's `run`: {watched}"
+def watching_for(sign: str, command: str) -> str:
+    """Wrap a command so that it also fails when a line of its output matches `sign`."""
+    awk = f"{{print}} /{sign}|exited non-zero$/ {{red = 1}} END {{exit red}}"
+    return f"{{ ( {command} ) 2>&1 || echo exited non-zero; }} | awk '{awk}'"
 
 
 def no_gate_for(tests: list[str]) -> str:

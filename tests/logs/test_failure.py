@@ -1,3 +1,4 @@
+import json
 import tracemalloc
 
 import pytest
@@ -57,6 +58,15 @@ def test_the_failure_is_found_among_passing_tests_tables_and_epilogues(excerpt, 
 
 def test_a_passing_check_that_speaks_of_failure_is_not_quoted(excerpt):
     assert excerpt("[pass] No such file - should fail\ncart.c:3:test_error:PASS\nit broke") == ["it broke"]
+
+
+def test_go_events_are_quoted_as_the_text_that_they_carry(excerpt):
+    texts = ["=== RUN   TestTax", "    tax_test.go:9: got 4", "--- FAIL: TestTax (0.00s)"]
+    events = [{"Time": "", "Action": "output", "Output": f"{text}\n"} for text in texts] + [
+        {"Time": "", "Action": "fail"}
+    ]
+
+    assert excerpt("\n".join([*map(json.dumps, events), '{"Time": cut'])) == [*texts[1:], '{"Time": cut']
 
 
 def test_of_many_errors_the_first_is_shown(excerpt):

@@ -72,17 +72,31 @@ def test_a_gate_covers_its_own_folder_language_and_paths():
     assert list(filter(covers(Gate("a", "make test")), files)) == files
 
 
-def test_a_runner_that_prints_its_failures_and_exits_0_is_named_with_a_command_that_mends_it(plain):
-    check = "import shop\nprint('Tests failed:', int([shop.price(n) for n in (1, 2, 3)] != [1, 2, 5]))\n"
-    shop = "def price(n):\n    if n > 2:\n        return n + 2\n    return n\n"
-    plain.commit({"shop.py": shop, "check.py": check, "Makefile": f"test:\n\t{sys.executable} -S check.py\n"})
+PRICES = "def price(n):\n    if n > 2:\n        return n + 2\n    return n\n"
+ALWAYS_EXITS_0 = {
+    "shop.py": PRICES,
+    "check.py": "import shop\nprint('Tests failed:', int([shop.price(n) for n in (1, 2, 3)] != [1, 2, 5]))\n",
+    "Makefile": f"test:\n\t{sys.executable} -S check.py\n",
+}
 
-    said = plain.cli("init", "--yes").stdout
 
-    assert "exits 0 even when it prints that a test failed" in said
-    assert "gate tests exits 0 even when" in str(plain.json("doctor", exits=3)["checks"])
-    mended = said.partition("make the gate's `run`: ")[2].partition("\n")[0]
-    assert not unable_to_fail(Gate("tests", mended))
-    for source, status in ((shop, 0), (shop.replace("+ 2", "+ 10"), 1), ("crash", 1)):
-        plain.write({"shop.py": source})
-        assert plain.run("sh", "-c", mended, check=False).returncode == status
+def test_init_reads_the_output_of_a_runner_that_prints_its_failures_and_exits_0(plain):
+    plain.commit(ALWAYS_EXITS_0)
+
+    assert "tests: PASS" in plain.cli("init", "--yes").stdout
+
+    plain.cli("doctor")
+    for broken in (PRICES.replace("+ 2", "+ 10"), "crash"):
+        plain.commit({"shop.py": broken})
+        plain.json("gate", exits=1)
+
+
+def test_doctor_gives_the_command_that_mends_such_a_runner(repo):
+    repo.commit(ALWAYS_EXITS_0)
+    repo.gate("make test")
+
+    said = repo.cli("doctor", "--plant", check=False)
+
+    assert said.returncode == 3
+    assert "gate unit exits 0 even when it prints that a test failed" in said.stdout
+    assert "( make test ) 2>&1" in said.stdout

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from agentdesk.gates.reports.cases import Case, CaseOutcome, Unreadable
 from agentdesk.gates.reports.excerpt import Excerpt
+from agentdesk.logs.failure import PASSING_CHECK
 from agentdesk.text import count
 
 _BEGINNING = "Test project "
@@ -60,7 +61,7 @@ class _Run:
             self._tests[number] = name, outcome, self._output or Excerpt()
         elif is_own and _START.match(line):
             self._output = None
-        elif self._output:
+        elif self._output and not PASSING_CHECK.match(line):
             self._output.add(f"{line}\n")
 
     def cases(self) -> list[Case]:

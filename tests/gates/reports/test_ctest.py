@@ -9,6 +9,7 @@ Test project /shop/build
 1/8 Test #1: adds .............................   Passed    0.01 sec
     Start 2: tax rounds up
 2/8 Test #2: tax rounds up ....................***Failed    0.00 sec
+cart.c:9:rounds_down:PASS
 cart.c:12: expected 3
 Test project /shop/build/inner
 1/1 Test #1: inner ............................***Failed    0.00 sec

@@ -78,7 +78,7 @@ Severity = Literal["refuse", "ask", "note"]
 
 
 class Finding(Struct, frozen=True):
-    """A fact that the person should know."""
+    """A fact about a change, with a severity that says whether it refuses, asks or only notes."""
 
     kind: FindingKind
     severity: Severity

@@ -54,7 +54,7 @@ def recipe(worktree: WorktreeTable, copied: str) -> str:
 
 
 def changes_between(bench: Path, before: str, after: str) -> list[PathChange] | None:
-    """None if `before` is gone, as a snapshot is after git's gc."""
+    """List the paths that differ between two commits. None if `before` is gone, as a snapshot is after git's gc."""
     listing = try_git(bench, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", before, after, "--")
     if listing is None:
         return None

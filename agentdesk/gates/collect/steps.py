@@ -112,7 +112,7 @@ def _includes_projects(folder: Path) -> bool:
 
 
 def _steps(command: str) -> list[list[str]]:
-    """The words of each step. None at all, unless the command is simple steps in a row."""
+    """Split a command into the words of each step. There are none unless it is simple steps in a row."""
     words = shlex.shlex(command.strip().replace("\\\n", " ").replace("\n", " ; "), posix=True, punctuation_chars=True)
     words.whitespace_split = True
     steps: list[list[str]] = [[]]

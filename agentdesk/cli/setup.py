@@ -168,7 +168,7 @@ def _shortfalls(choice: Choice) -> list[str]:
                 f"No candidate worked for {gate.name}. Set its `run`, and [worktree] `setup`, to what you type."
             )
         elif not gate.report:
-            lines.append(f"{gate.name} gives no results test by test, so only its exit status counts.")
+            lines.append(f"{gate.name} gives no results test by test, so it passes or fails as a whole.")
         elif (tests := trial.run.tests) and 3 * tests.skipped > tests.passed:
             lines.append(
                 f"{gate.name} skips many tests. If a package is missing, install it and run: agentdesk gate --rerun"

@@ -11,7 +11,7 @@ import os
 import posixpath
 import stat
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class Reads(Struct, frozen=True):
     files: frozenset[str]
     folders: dict[str, bool]
     """Each folder of the tree, and whether the setup listed it or read from it."""
+    globs: tuple[str, ...] = ()
+    """The files, as `setup_paths`."""
 
 
 class ReadWatch:
@@ -69,7 +71,8 @@ class ReadWatch:
             twins = unread.get(made.stat().st_size, ())
             files.update(name for name in twins if filecmp.cmp(made, self._bench / name, shallow=False))
         used = listed | set(map(posixpath.dirname, files))
-        return Reads(frozenset(files), {folder: folder in used for folder in self._folders})
+        folders = {folder: folder in used for folder in self._folders}
+        return Reads(frozenset(files), folders, as_globs(files, self._files))
 
 
 def folders_above(name: str) -> Iterator[str]:
@@ -78,23 +81,37 @@ def folders_above(name: str) -> Iterator[str]:
         yield (name := posixpath.dirname(name))
 
 
-def as_globs(files: Collection[str]) -> tuple[str, ...]:
-    """A short `setup_paths` that takes in all these files."""
-    by_top = defaultdict(list)
-    for name in sorted(files):
-        by_top[name.partition("/")[0]].append(name)
-    paths = (path for top, names in by_top.items() for path in ([top] if len(names) > _NAMED_IN_A_FOLDER else names))
-    return tuple(glob.escape(f"./{path}" if path.startswith("!") else path) for path in paths)
+def as_globs(read: Collection[str], tracked: Collection[str]) -> tuple[str, ...]:
+    """Write a short `setup_paths` that takes in the files that were read, and few others.
+
+    A folder stands for its files only if most of them were read: a CMakeLists.txt in each must not bring in the source.
+    """
+    counts, totals = (Counter(it for name in names for it in folders_above(name)) for names in (read, tracked))
+    whole = {it for it, count in counts.items() if it and _is_most(count, totals[it])}
+    paths = {min(whole.intersection(folders_above(name)), key=len, default=name) for name in read}
+    read_names, all_names = (Counter(map(posixpath.basename, names)) for names in (read, tracked))
+    globs = set()
+    for path in paths:
+        name = posixpath.basename(path)
+        if path not in whole and _is_most(read_names[name], all_names[name]):
+            globs.add(f"**/{glob.escape(name)}")
+        else:
+            globs.add(glob.escape(f"./{path}" if path.startswith("!") else path))
+    return tuple(sorted(globs))
 
 
 def save_observed_paths(run_folder: Path, reads: Reads) -> None:
-    (run_folder / _FILE_NAME).write_text(json.dumps(as_globs(reads.files)))
+    (run_folder / _FILE_NAME).write_text(json.dumps(reads.globs))
 
 
 def observed_paths(run: Run) -> tuple[str, ...] | None:
     """What the setup that served this run was seen to read, as `setup_paths`. None if that could not be seen."""
     file = Path(run.folder, _FILE_NAME)
     return tuple(json.loads(file.read_bytes())) if file.exists() else None
+
+
+def _is_most(count: int, total: int) -> bool:
+    return count > _NAMED_IN_A_FOLDER and 2 * count > total
 
 
 def _notes_reads(probe: Path) -> bool:

@@ -125,7 +125,14 @@ def test_with_no_access_times_nothing_is_offered(tmp_path, monkeypatch):
 
 
 def test_a_name_is_never_taken_for_a_pattern():
-    assert as_globs(["!a", "b*"]) == ("./!a", "b[*]")
+    assert as_globs(["!a", "b*"], ["!a", "b*"]) == ("./!a", "b[*]")
+
+
+def test_source_beside_what_the_setup_read_is_left_out_of_its_paths():
+    read = [*(f"src/{part}/CMakeLists.txt" for part in "abcd"), *(f"src/inputs/{n}/data" for n in range(4)), "src/x.in"]
+    source = [f"src/{part}/{n}.c" for part in "abcd" for n in range(3)]
+
+    assert as_globs(read, read + source) == ("**/CMakeLists.txt", "src/inputs", "src/x.in")
 
 
 @pytest.mark.parametrize("where", ["setup", "run"])

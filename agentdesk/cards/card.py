@@ -31,7 +31,9 @@ IN_HAND: tuple[CardState, ...] = ("open", "running", "claimed", "rework", "block
 LIVE: tuple[CardState, ...] = (*IN_HAND, "merged", "proposed")
 SHOWN: tuple[CardState, ...] = (*LIVE, "done", "dropped")
 
-Cause = Literal["setup_unfinished", "vetting_failed", "landing_rejected", "agent_ended", "taken_back", "other"]
+Cause = Literal[
+    "setup_unfinished", "vetting_failed", "landing_rejected", "agent_ended", "taken_back", "gave_up", "other"
+]
 
 
 class Card(Record, frozen=True, kw_only=True):

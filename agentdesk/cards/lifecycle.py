@@ -26,6 +26,7 @@ MOVES = {
     Event.CARD_CLAIMED: Move(IN_HAND, "claimed", "there is nothing to claim"),
     Event.CARD_SENT_BACK: Move(LIVE, "rework"),
     Event.CARD_BLOCKED: Move(_UNMERGED, "blocked"),
+    Event.CARD_GIVEN_UP: Move(IN_HAND, "blocked", "there is nothing to give up"),
     Event.CARD_RELEASED: Move(("blocked",), "open"),
     Event.CARD_REQUEUED: Move(("rework", "blocked"), "rework"),
     Event.CARD_MERGED: Move(LIVE, "merged", "nothing was landed"),

@@ -1,11 +1,14 @@
 """The rules that set each part of a claim beside the facts."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from msgspec import Struct
 
+from agentdesk.claims.commands import is_run_by
 from agentdesk.claims.files import Files
+from agentdesk.claims.new_tests import NewTests
 from agentdesk.claims.record import CheckedLine, ClaimResult, Part
 from agentdesk.claims.tally import Tally
 from agentdesk.claims.tests import candidates
@@ -15,6 +18,7 @@ from agentdesk.verdict import Finding, FindingKind, Verdict
 
 _Ruled = tuple[ClaimResult, str]
 
+_SAYS_ALL = re.compile("^all |所有|全|均|都", re.IGNORECASE)
 _OVER = ("done", "dropped")
 _EMPTY_BY_DESIGN = ("__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll")
 
@@ -28,6 +32,10 @@ class Facts(Struct, frozen=True):
     """Each card's state, by id."""
     trunk_moved: bool = False
     """The merged tree holds work that the card has not seen, and so perhaps more tests."""
+    commands: Sequence[str] = ()
+    """What the gates run."""
+    new_tests: NewTests | None = None
+    """None where the trunk's tests are not known."""
 
 
 class Checked(Struct, frozen=True):
@@ -55,7 +63,7 @@ def check_claim(parts: Sequence[Part], facts: Facts) -> Checked:
         elif part.kind in ("added", "changed", "deleted"):
             ruling, found = _file_count(part, facts.files), describe_files(facts.files)
         else:
-            ruling, found = _about_tests(part, facts, tally, unowned)
+            ruling, found = _within_the_gates(part, facts, tally, _about_tests(part, facts, tally, unowned))
         lines.append(CheckedLine(part.said, one_line(found, 400), ruling))
         if ruling == "false":
             findings.append(Finding(kind, "refuse", f'said "{part.said}"; found {lines[-1].found}'))
@@ -102,6 +110,20 @@ def _file_count(part: Part, files: Files) -> ClaimResult:
     return "false" if part.from_flag or part.number > max(readings) else "unchecked"
 
 
+def _within_the_gates(part: Part, facts: Facts, tally: Tally, ruled: _Ruled) -> _Ruled:
+    """The gates can neither refute nor confirm what is said of tests that they may not run."""
+    ruling, found = ruled
+    is_count = part.kind in ("passed", "ratio", "total")
+    if part.kind == "new_tests" or ruling == "unchecked" or (ruling == "true" and is_count):
+        return ruled
+    if other := next((command for command in part.commands if not is_run_by(command, facts.commands)), None):
+        return "unchecked", f"{found}; no gate runs `{other}`"
+    unknown = [suite for suite in part.suites if not tally.named([suite]) and (is_count or suite in part.scope)]
+    if unknown and not (is_count and tally.failing and part.number <= len(tally.tests)):
+        return "unchecked", f"{found}; no gate is known to count {listed(unknown)}"
+    return ruled
+
+
 def _about_tests(part: Part, facts: Facts, tally: Tally, unowned: list[str]) -> _Ruled:
     if facts.verdict is Verdict.BLOCKED:
         return "unchecked", "no verdict from the gates"
@@ -111,11 +133,16 @@ def _about_tests(part: Part, facts: Facts, tally: Tally, unowned: list[str]) -> 
         return "unchecked", "no report that counts tests"
     elif part.kind == "failed":
         ruling, found = _failed(part, tally)
+    elif part.kind == "total":
+        ruling, found = _total(part, tally)
+    elif part.kind == "new_tests":
+        ruling, found = _new_tests(part, facts.new_tests)
     else:
         ruling, found = _ratio(part, tally) if part.kind == "ratio" else _passed(part, tally, facts.trunk_moved)
     # One gate's FAIL hides another's BLOCKED in the verdict.
     unfinished = [gate for gate, cases in facts.cases.items() if not cases or isinstance(cases, Incomplete)]
-    if unfinished and (ruling == "true" or not tally.failing) and part.kind != "all_green":
+    counts_all = part.kind in ("total", "new_tests")
+    if unfinished and (ruling == "true" or not tally.failing or counts_all) and part.kind != "all_green":
         return "unchecked", f"{found}; {listed(unfinished)} did not finish"
     return ruling, found
 
@@ -144,7 +171,7 @@ def _everything(part: Part, facts: Facts, tally: Tally, unowned: list[str]) -> _
 def _passed(part: Part, tally: Tally, trunk_moved: bool) -> _Ruled:
     whole, number = tally.whole, part.number
     named = tally.named(part.scope)
-    hides_failures = part.said.lower().startswith("all ") and whole.counts.failed and not part.scope
+    hides_failures = bool(_SAYS_ALL.search(part.said)) and whole.counts.failed and not part.scope
     if number == whole.counts.passed and not hides_failures:
         return "true", str(whole)
     if number > whole.counts.passed or (number == whole.counts.passed and not named):
@@ -155,6 +182,22 @@ def _passed(part: Part, tally: Tally, trunk_moved: bool) -> _Ruled:
     if named and all(number > group.counts.passed for group in named):
         return "false", str(named[0])
     return "false" if hides_failures or (part.from_flag and not trunk_moved) else "unchecked", str(whole)
+
+
+def _total(part: Part, tally: Tally) -> _Ruled:
+    if part.number > len(tally.tests):
+        return "false", str(tally.whole)
+    match = next((group for group in [tally.whole, *tally.groups] if group.has_size(part.number)), None)
+    return ("true", str(match)) if match else ("unchecked", str(tally.whole))
+
+
+def _new_tests(part: Part, new: NewTests | None) -> _Ruled:
+    if not new:
+        return "unchecked", "no whole report from the trunk"
+    found = count(new.reported, "new test")
+    if part.number in (new.reported, new.functions):
+        return "true", found
+    return "false" if part.number > new.at_most else "unchecked", found
 
 
 def _failed(part: Part, tally: Tally) -> _Ruled:

@@ -3,7 +3,11 @@
 import re
 from functools import cache
 
+from agentdesk.claims import chinese
 from agentdesk.claims.record import ClaimKind
+
+# Only ASCII letters make a word, since Chinese puts no space between itself and "12 passed".
+FLAGS = re.IGNORECASE | re.ASCII
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
 _TEENS = "thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -18,7 +22,7 @@ _NUMBER = (
 _N = rf"(?P<number>{_NUMBER})"
 _RATIO = rf"{_N}(?: ?/ ?| of (?:the )?| out of (?:the )?)(?P<total>{_NUMBER})(?!/)"
 _TESTS = r"(?:test cases?|test suites?|tests?|specs?|suites?)"
-_WORD = rf"(?!{_NUMBER}|(?:and|or|that|which|so|to|for|with|of|in|all|failing|failed|files?) )[\w./-]{{1,60}}"
+_WORD = rf"(?!{_NUMBER}|(?:and|or|that|which|so|to|for|with|of|in|all|failing|failed|files?) )[\wÀ-ɏ./-]{{1,60}}"
 _KIND_OF = rf"(?P<kind_of>(?:{_WORD} ){{0,3}}?)"
 PLACE = r" (?:in|for|under) (?:the )?(?P<where>[\w./-]{1,80})"
 _WHERE = f"(?:{PLACE})?"
@@ -32,6 +36,29 @@ _ADD = r"(?:added|created|produced|wrote|written|generated)"
 _CHANGE = r"(?:modified|changed|updated|edited|touched)"
 _DELETE = r"(?:deleted|removed)"
 
+_ONE_TEST = (
+    r"(?:test (?:cases?|functions?|methods?)\b|tests\b|test(?= ?(?:$|[^\w /-])| (?:for|to|that|which|in|and|\w+ing)\b))"
+)
+
+# How many tests there are. These share their words with the phrases below: "all 3 new tests pass" says two things.
+_TEST_COUNTS: list[tuple[ClaimKind, str]] = [
+    ("new_tests", rf"(?:{_ADD}|adds?|introduced) {_N} {_KIND_OF}{_ONE_TEST}"),
+    ("new_tests", rf"{_N} (?:new|additional) {_KIND_OF}{_ONE_TEST}"),
+    ("new_tests", rf"{_N} {_KIND_OF}(?:{_ONE_TEST}|test)(?: (?:were|was|have been))? (?:added|written){_ENDS}"),
+    ("new_tests", rf"(?:new tests|tests added)[ :|(]{{1,4}}{_N}{_ENDS}"),
+    (
+        "total",
+        rf"{_PASS}[ :,(—–-]{{1,4}}(?:all )?{_N} (?:total )?tests(?: total)?(?= ?(?:$|[^\w ])| (?:in|across)\b)\)?",
+    ),
+    (
+        "total",
+        rf"(?:(?:full|whole|entire|complete)(?: test)? suite|total)(?: (?:now|has|is|of)){{0,2}}"
+        rf"[ :|(—–-]{{1,4}}{_N} tests{_ENDS}",
+    ),
+    ("total", rf"(?:ran (?:all )?{_N} tests){_ENDS}"),
+    ("total", rf"{_N} (?:tests(?: in)? total|total tests|tests(?=[ ,(—–-]{{1,3}}all {_PASS}))"),
+    ("total", rf"total tests[ :|(]{{1,4}}{_N}{_ENDS}"),
+]
 # In order: the text that one pattern takes is hidden from the later ones.
 _PHRASES: list[tuple[ClaimKind, str]] = [
     ("ratio", rf"{_RATIO} {_KIND_OF}(?:{_TESTS}|checks){_WHERE}{_IS} (?:{_PASS}|restored|fixed)"),
@@ -58,9 +85,16 @@ _PHRASES: list[tuple[ClaimKind, str]] = [
 
 
 @cache
-def patterns() -> list[tuple[ClaimKind, re.Pattern[str]]]:
+def patterns(*, with_chinese: bool) -> list[tuple[ClaimKind, re.Pattern[str]]]:
     """Compile the patterns on first use: a landing with no text to read should not pay for it."""
-    return [(kind, re.compile(rf"(?<![\w./#$~-]){phrase}", re.IGNORECASE)) for kind, phrase in _PHRASES]
+
+    def compiled(
+        english: list[tuple[ClaimKind, str]], in_chinese: list[tuple[ClaimKind, str]]
+    ) -> list[tuple[ClaimKind, re.Pattern[str]]]:
+        phrases = [*(in_chinese if with_chinese else []), *((k, rf"(?<![\w./#$~-]){p}") for k, p in english)]
+        return [(kind, re.compile(phrase, FLAGS)) for kind, phrase in phrases]
+
+    return compiled(_TEST_COUNTS, chinese.TEST_COUNTS) + compiled(_PHRASES, chinese.PHRASES)
 
 
 def value_of(number: str | None) -> int:
@@ -68,4 +102,6 @@ def value_of(number: str | None) -> int:
         return 0
     if number[0].isdigit():
         return int(number.replace(",", ""))
+    if not number.isascii():
+        return chinese.numeral_value(number)
     return sum(_WORDS.get(word, 0) for word in re.split("[- ]", number.lower()))

@@ -11,7 +11,18 @@ from agentdesk.verdict import Finding
 ClaimResult = Literal["true", "false", "unchecked"]
 RULING_MARKS = {"true": "✓", "false": "✗", "unchecked": "?"}
 ClaimKind = Literal[
-    "all_green", "all_pass", "rest_pass", "passed", "failed", "ratio", "added", "changed", "deleted", "known_red"
+    "all_green",
+    "all_pass",
+    "rest_pass",
+    "passed",
+    "failed",
+    "ratio",
+    "total",
+    "new_tests",
+    "added",
+    "changed",
+    "deleted",
+    "known_red",
 ]
 
 
@@ -27,6 +38,10 @@ class Part(Struct, frozen=True, omit_defaults=True):
     card: str = ""
     from_flag: bool = False
     """A flag gives the whole count. A sentence may count a few."""
+    commands: tuple[str, ...] = ()
+    """Those of whose run it tells."""
+    suites: tuple[str, ...] = ()
+    """Kinds of test that it takes in, such as "e2e", and that the gates may not run."""
 
 
 class CheckedLine(Struct, frozen=True):
@@ -36,7 +51,7 @@ class CheckedLine(Struct, frozen=True):
 
 
 class Claim(Record, frozen=True, kw_only=True):
-    """A card's checked claim, under the card's id. It speaks of one tree, and a new commit leaves it behind."""
+    """A card's checked claim, under the card's id. It speaks of one tree, and new work leaves it behind."""
 
     TYPE: ClassVar[str] = "claim"
 
@@ -48,3 +63,4 @@ class Claim(Record, frozen=True, kw_only=True):
     unmentioned: Sequence[str]
     findings: Sequence[Finding]
     parts: Sequence[Part] = ()
+    tip: str | None = None

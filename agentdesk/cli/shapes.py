@@ -16,7 +16,7 @@ def _pick(value: object, names: str) -> dict[str, Any]:
 
 
 def card_json(card: Card) -> dict[str, Any]:
-    return _pick(card, "id title state path branch attempts reason base agent after made_at kept_ref kept_folder")
+    return _pick(card, "id title state path branch attempts reason cause base agent after made_at kept_ref kept_folder")
 
 
 def session_json(session: Session) -> dict[str, Any]:

@@ -18,6 +18,7 @@ class Event(StrEnum):
     CARD_MADE = auto()
     CARD_READY = auto()
     CARD_BLOCKED = auto()
+    CARD_GIVEN_UP = auto()
     CARD_DROPPED = auto()
     CARD_ADOPTED = auto()
     CARD_UPDATED = auto()
@@ -60,6 +61,7 @@ class Event(StrEnum):
     PROMPT_WITHDRAWN = auto()
 
     CLAIM_CHECKED = auto()
+    CLAIM_CARRIED = auto()
     EVIDENCE_GATHERED = auto()
     APPROVAL_ASKED = auto()
     APPROVAL_GIVEN = auto()

@@ -9,15 +9,20 @@ from agentdesk.cards.card import IN_HAND, SHOWN, Card, find_card
 from agentdesk.cards.lifecycle import must_allow, try_move
 from agentdesk.claims.check import Checked, Facts, check_claim
 from agentdesk.claims.files import count_files
+from agentdesk.claims.new_tests import count_new_tests
 from agentdesk.claims.record import Claim, ClaimResult, Part
+from agentdesk.gates.reports.cases import Case
 from agentdesk.gates.request import Watch
-from agentdesk.git.repository import is_ancestor
+from agentdesk.gates.run import Keys
+from agentdesk.git.merge import Conflict, changed_paths, merged_tree
+from agentdesk.git.repository import is_ancestor, resolve, tree_of
 from agentdesk.git.run import git, try_git
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.journal.events import Event
-from agentdesk.landing.evidence.gather import examine
+from agentdesk.landing.evidence.gather import examine, landing_gates
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.finish import reopen
+from agentdesk.landing.give_up import give_up, reason_in
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk.tips import known_tips, newest_known
@@ -35,13 +40,18 @@ def claim(
     parts: Sequence[Part],
     watch: Watch | None = None,
     then: Callable[[Evidence], None] = lambda _: None,
+    *,
+    may_give_up: bool = True,
 ) -> Outcome:
     """Check a claim, record it, and move the card.
 
     `then` runs in the transaction that moves the card. If it raises, the claim is not recorded.
+    With `may_give_up`, a text that says that the work cannot be done blocks the card, and is no claim.
     """
     project.must_be_set_up()
     must_allow(project, card, Event.CARD_CLAIMED)
+    if may_give_up and (why := reason_in(project, card, text)):
+        return give_up(project, card, why)
     evidence, checked = _check(project, card, parts, watch)
     refusals = [*checked.findings, *(f for f in evidence.findings if f.kind in _STOP_THE_CHECK)]
     rulings = {line.ruling for line in checked.lines}
@@ -56,6 +66,7 @@ def claim(
         unmentioned=[*checked.unmentioned, *_uncommitted(Path(card.path))],
         findings=checked.findings,
         parts=parts,
+        tip=evidence.tip,
     )
     evidence = replace(evidence, findings=[*checked.findings, *evidence.findings])
     journal = project.journal
@@ -73,14 +84,35 @@ def claim(
     return _outcome(card, evidence, record, is_refused=bool(refusals))
 
 
-def current_claim(project: Project, card: Card, tree: str | None) -> Claim | None:
-    record = project.journal.get(Claim, card.id)
-    return record if record and record.tree == tree else None
+def current_claim(project: Project, card: Card, tip: str) -> Claim | None:
+    """The claim that was made of this work. A false one follows the work through a merge of the trunk or a rebase."""
+    journal, tree = project.journal, tree_of(project.main_tree, tip)
+    record = journal.get(Claim, card.id)
+    if not record or record.tree == tree:
+        return record
+    if not record.findings or not record.tip or not _is_same_work(project, record.tip, tip):
+        return None
+    with journal.transaction():
+        is_latest = journal.get(Claim, card.id) == record
+        return journal.change(Event.CLAIM_CARRIED, record, tree=tree, tip=tip) if is_latest else None
 
 
-def standing_findings(project: Project, card: Card, tree: str) -> list[Finding]:
-    """The findings of a false claim. They hold its tree back until the work changes, or the claim is put right."""
-    record = current_claim(project, card, tree)
+def _is_same_work(project: Project, old: str, new: str) -> bool:
+    """Whether the two commits differ only by what the trunk has gained."""
+    root = project.main_tree
+    fork = try_git(root, "merge-base", newest_known(project, known_tips(project)), new)
+    if not fork or not resolve(root, f"{old}^{{commit}}"):
+        return False
+    try:
+        return merged_tree(root, old, fork) == tree_of(root, new)
+    except Conflict as conflict:
+        # Resolving it took edits, but only those elsewhere are new work.
+        return set(changed_paths(root, conflict.tree, new)) <= set(conflict.files)
+
+
+def standing_findings(project: Project, card: Card, tip: str) -> list[Finding]:
+    """The findings of a false claim. They hold the card back until its work changes, or the claim is put right."""
+    record = current_claim(project, card, tip)
     hint = f". To withdraw that, run: agentdesk claim {card.id}"
     return [replace(finding, message=finding.message + hint) for finding in record.findings] if record else []
 
@@ -92,8 +124,25 @@ def _check(project: Project, card: Card, parts: Sequence[Part], watch: Watch | N
         fork = card.base
     evidence, cases = examine(project, card, base, tip, watch=watch)
     cards = {other.id: str(other.state) for other in project.journal.find(Card, *SHOWN)}
-    facts = Facts(evidence.verdict, cases, count_files(root, fork, tip), cards, not is_ancestor(root, base, tip))
+    before = _trunk_cases(project, base) if any(part.kind == "new_tests" for part in parts) else None
+    facts = Facts(
+        evidence.verdict,
+        cases,
+        count_files(root, fork, tip),
+        cards,
+        trunk_moved=not is_ancestor(root, base, tip),
+        commands=[gate.run for gate in landing_gates(project.config)],
+        new_tests=count_new_tests(root, fork, tip, before, cases) if before else None,
+    )
     return evidence, check_claim(parts, facts)
+
+
+def _trunk_cases(project: Project, base: str) -> dict[str, list[Case]] | None:
+    """What the gates have just reported on the trunk, if each of them ran to its end."""
+    keys, tree = Keys(project, project.config.worktree), tree_of(project.main_tree, base)
+    runs = [keys.last_run(gate, tree) for gate in landing_gates(project.config)]
+    whole = [run for run in runs if run and (run.verdict is Verdict.PASS or run.complete)]
+    return {run.gate: run.cases() for run in whole} if len(whole) == len(runs) else None
 
 
 def _uncommitted(worktree: Path) -> list[str]:

@@ -187,7 +187,7 @@ class Landing:
             return build(project.main_tree, card, base, tip, self.method)
 
         evidence, _ = examine(project, card, base, tip, merge=merge, watch=self.watch, rerun=rerun)
-        self.findings = [*standing_findings(project, card, evidence.tree), *evidence.findings]
+        self.findings = [*standing_findings(project, card, evidence.tip), *evidence.findings]
         if not any(finding.severity == "refuse" for finding in self.findings):
             self.findings += left_behind(card)
         return project.journal.add(Event.EVIDENCE_GATHERED, replace(evidence, findings=tuple(self.findings)))

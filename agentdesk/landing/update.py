@@ -11,6 +11,7 @@ from agentdesk.git.repository import is_ancestor
 from agentdesk.git.run import GitFailed, git
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.journal.events import Event
+from agentdesk.landing.claim import current_claim
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk.merge import commit_as_person
 from agentdesk.landing.trunk.tips import known_tips, newest_known
@@ -40,6 +41,7 @@ def update(project: Project, card: Card) -> bool:
     except GitFailed as error:
         raise Refused(error.message, "Commit that work first.") from None
     move(project, card, Event.CARD_UPDATED, start=new if tip == card.start else card.start)
+    current_claim(project, card, new)  # A false one moves with the work, and so stays on show.
     # Left behind, a submodule looks edited, and the next `commit -a` would undo the trunk's change to it.
     bring_submodules(root, project.folder, project.worktrees_dir, path, setup=None, was=tip)
     return True

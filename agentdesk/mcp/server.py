@@ -22,6 +22,7 @@ from agentdesk.gates.progress.describe import explanation
 from agentdesk.gates.request import Watch, request, snapshot, wait
 from agentdesk.git.repository import commit_of
 from agentdesk.landing import claim as claiming
+from agentdesk.landing.give_up import give_up
 from agentdesk.project import Project
 from agentdesk.verdict import overall
 
@@ -80,11 +81,22 @@ class _Tools:
             return {"status": "finished", "verdict": overall([result.verdict for result in results]), "report": report}
         return _PENDING
 
-    def claim(self, text: str, tests_passed: Annotated[int, Field(ge=0, le=10**9)] | None = None) -> dict[str, Any]:
-        """Say that your committed work is finished, and have that checked. If it is pending, claim the same again."""
+    def claim(
+        self,
+        text: str = "",
+        tests_passed: Annotated[int, Field(ge=0, le=10**9)] | None = None,
+        cannot: str | None = None,
+    ) -> dict[str, Any]:
+        """Say that your committed work is finished, and have that checked. If it is pending, claim the same again.
+
+        If the work cannot be done as asked, give the reason as `cannot` instead. The person reads it.
+        """
         with self._project() as project, contextlib.suppress(_StillRunning):
             parts = read_claim(text, tests_passed=tests_passed)
-            outcome = claiming.claim(project, _own_card(project), text, parts, self._watch())
+            if cannot:
+                outcome = give_up(project, _own_card(project), f"{cannot}\n{text}")
+            else:
+                outcome = claiming.claim(project, _own_card(project), text, parts, self._watch())
             findings = msgspec.to_builtins(outcome.findings)
             return {"status": "finished", "verdict": outcome.verdict, "summary": outcome.summary, "findings": findings}
         return _PENDING

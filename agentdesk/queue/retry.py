@@ -10,6 +10,7 @@ from agentdesk.agents.session import WORKER, Session, sessions_of
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import Card
 from agentdesk.cards.lifecycle import move
+from agentdesk.claims.record import Claim
 from agentdesk.gates.reports.cases import CaseOutcome
 from agentdesk.gates.run import Keys, Run
 from agentdesk.journal.events import Event, Record, now
@@ -20,6 +21,7 @@ from agentdesk.queue.backoff import Setback
 from agentdesk.queue.fingerprint import Symptom, fingerprint
 from agentdesk.review.round import current_rounds
 from agentdesk.review.tally import seat_verdict, verdict_of
+from agentdesk.text import one_line
 from agentdesk.verdict import Finding, Verdict
 
 # A crash is most often a reboot or a kill. One that keeps coming is the agent's own.
@@ -95,6 +97,8 @@ def is_heard_in_vain(project: Project, card: Card) -> bool:
 def _is_new(project: Project, card: Card, session: Session | None) -> bool:
     if not session or session.state != "exited" or project.journal.get(Attempt, session.id):
         return False
+    if card.cause == "gave_up":
+        return False
     # A CLI that is logged out blocks its card at once. To the queue that is one more outage.
     return card.state == "rework" or session.ending == "unavailable"
 
@@ -139,7 +143,10 @@ def _rejection(project: Project, card: Card) -> Finding | None:
 
 def _give_up(project: Project, card: Card, finding: Finding) -> None:
     journal = project.journal
-    move(project, card, Event.CARD_BLOCKED, reason=f"{finding.kind}: {finding.message}")
+    # It may have given up in words that were not understood.
+    claim = journal.get(Claim, card.id)
+    said = f"\nits agent last said: {one_line(claim.text, 600)}" if claim and claim.text and not claim.parts else ""
+    move(project, card, Event.CARD_BLOCKED, reason=f"{finding.kind}: {finding.message}{said}")
     if evidence := journal.get(Evidence, card.id):
         journal.change(Event.EVIDENCE_GATHERED, evidence, findings=[*evidence.findings, finding])
     if finding.kind == "same_failure" and card.brief and card.start:

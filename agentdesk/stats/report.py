@@ -12,6 +12,7 @@ from agentdesk.journal.events import Event, now
 from agentdesk.project import Project
 from agentdesk.queue.board import read_outlook
 from agentdesk.queue.retry import Attempt
+from agentdesk.stats.flaky import FlakyTest, flaky_tests
 from agentdesk.stats.interventions import KINDS, Intervention, interventions
 from agentdesk.text import count
 
@@ -25,6 +26,7 @@ class Entry(Struct, frozen=True):
     attempts: int
     cost_usd: float | None
     reason: str | None
+    cause: str | None
 
 
 class AgentScore(Struct, frozen=True):
@@ -52,6 +54,8 @@ class Report(Struct, frozen=True, kw_only=True):
     interventions: Sequence[Intervention]
     by_kind: Mapping[str, int]
     agents: Sequence[AgentScore]
+    flaky: Sequence[FlakyTest]
+    """Worst first, from any time: a test stays flaky until it is mended."""
 
     @property
     def headline(self) -> str:
@@ -90,7 +94,7 @@ def read_report(project: Project, hours: float = HOURS) -> Report:
 
     def entry(card: Card, reason: str | None) -> Entry:
         cost = total(session.usage for session in every_session if session.card == card.id).cost_usd
-        return Entry(card.id, card.title, card.state, card.attempts, cost, reason)
+        return Entry(card.id, card.title, card.state, card.attempts, cost, reason, card.cause)
 
     def score(agent: str) -> AgentScore:
         own = [run for run in attempts if run.agent == agent and run.card in cards]
@@ -114,4 +118,5 @@ def read_report(project: Project, hours: float = HOURS) -> Report:
         interventions=stepped_in,
         by_kind={kind: sum(each.kind == kind for each in stepped_in) for kind in KINDS},
         agents=[score(agent) for agent in dict.fromkeys(run.agent for run in runs)],
+        flaky=flaky_tests(project),
     )

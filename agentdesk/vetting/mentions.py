@@ -116,6 +116,18 @@ def _intent_for(path: str, intent: Intent, before: Sequence[str], is_to_be: bool
     return "makes" if is_to_be and intent == "names" and previous != "of" else intent
 
 
+def sentences_of(markdown: str) -> Iterator[str]:
+    """The sentences outside code blocks. An item of a list goes on from the sentence that leads into it."""
+    lead, in_list = "", 0
+    for token in MarkdownIt().parse(markdown):
+        in_list += token.nesting if token.type.endswith(("list_open", "list_close")) else 0
+        if token.type == "inline":
+            first, *rest = _sentences(" ".join("".join(map(_as_text, token.children or ())).split()))
+            yield from (f"{lead} {first}" if in_list else first, *rest)
+            if not in_list:
+                lead = last[-300:] if (last := [first, *rest][-1]).endswith((":", "：")) else ""
+
+
 def _sentences(text: str) -> list[str]:
     return re.split(r"(?<=[.!?;])(?<!e\.g\.)\s+", text)
 

@@ -10,6 +10,7 @@ from agentdesk.cards.brief import Brief
 from agentdesk.git.run import try_git
 from agentdesk.text import one_line
 from agentdesk.verdict import Finding
+from agentdesk.vetting.data_keys import DATA_SUFFIXES, missing_keys
 from agentdesk.vetting.mentions import Mention, in_sentence, mentions
 from agentdesk.vetting.tree import TreeAtCommit, near
 
@@ -77,6 +78,7 @@ class _Check:
             if mention.kind == "path" and mention.name not in brief.reads:
                 yield from self._path(mention)
         yield from self._symbols([mention for mention in named if mention.kind == "symbol"])
+        yield from missing_keys(brief.prose, self._data_files())
         for invariant in brief.invariants:
             yield from self._invariant(invariant)
 
@@ -101,6 +103,15 @@ class _Check:
             return
         if not (self.ground.has(path) or self._will_exist(path) or path in self.copied):
             yield Finding("missing_path", "refuse", f"`reads` has {self._missing(path)}")
+
+    def _data_files(self) -> dict[str, str]:
+        """The data files in `reads`, with their text. One that an earlier card may change is taken on trust."""
+        reads = [path.removeprefix("./") for path in self.brief.reads if not _fault(path)]
+        paths = _compile([f"/{path}" for path in reads]).match_files(self.ground.files)
+        data = [path for path in map(str, paths) if path.lower().endswith(DATA_SUFFIXES)]
+        if len(data) > MAX_NAMES or any(map(self._comes_first, data)):
+            return {}
+        return {path: "\n".join(self.ground.lines(path) or ()) for path in data}
 
     def _path(self, mention: Mention) -> Iterator[Finding]:
         path = mention.name

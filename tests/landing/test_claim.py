@@ -123,3 +123,22 @@ def test_a_figure_that_a_red_gate_cannot_count_is_no_pass(repo):
     finished(repo, "a", {"bug": ""})
 
     assert "counts no tests" in repo.json("claim", "a", "--tests-passed", "292", exits=3)["error"]["message"]
+
+
+@pytest.mark.parametrize("way", ["update", "rebase", "conflict"])
+def test_catching_up_with_the_trunk_does_not_clear_a_false_claim(repo, way):
+    card = finished(repo, "a", {"checks/a": "ok", "story.txt": "ours"})
+    assert "found 1 new test" in said(card.json("claim", "--text", "Added 11 new tests.", exits=1))
+    repo.commit({"story.txt" if way == "conflict" else "other.txt": "theirs"})
+    if way == "update":
+        repo.json("update", "a")
+    elif way == "rebase":
+        card.git("rebase", "-q", "main")
+    else:
+        card.git("merge", "-q", "main", check=False)
+        card.commit({"story.txt": "both"})
+
+    assert kinds(repo.json("land", "a", exits=1)) == ["claim_false"]
+    assert '✗ said "Added 11 new tests"' in repo.cli("show", "a").stdout
+    card.commit({"checks/b": "ok"})
+    repo.json("land", "a")

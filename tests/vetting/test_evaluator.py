@@ -147,7 +147,10 @@ def test_the_backtest_counts_defects_caught_and_false_alarms_on_the_shipped_case
     reply = repo.json("backtest", exits=1)
 
     assert [reply[key] for key in ("defective", "caught", "sound", "false_alarms", "no_verdict")] == [5, 2, 5, 1, 0]
-    assert [case["name"] for case in reply["cases"] if case["refused_without_model"]] == ["defective/missing-file"]
+    assert [case["name"] for case in reply["cases"] if case["refused_without_model"]] == [
+        "defective/missing-file",
+        "defective/wrong-shape",
+    ]
     assert repo.git("status", "--porcelain").stdout == " M .agentdesk.toml\n"
     repo.json("backtest", home(""), exits=2)
 

@@ -202,6 +202,8 @@ class Adapter(Struct, frozen=True, kw_only=True):
     install: str
     take_turn: Callable[[Turn, Host], str]
     """Blocks, in a thread of its own. Returns the last message or raises `TurnFailed`."""
+    report_in: Callable[[str], str] = lambda message: message
+    """The part of the last message that is checked as a claim."""
     resumes: bool = True
     interactive: Callable[[Turn], Sequence[str]] | None = None
     """The command that opens the CLI's own interface, with our hooks. The message is empty on a bare resume."""

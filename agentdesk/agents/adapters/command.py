@@ -29,8 +29,14 @@ def take_turn(turn: Turn, host: Host) -> str:
             break
     if child.wait() != 0:
         raise host.exited(child)
-    # A worker's earlier paragraphs are its working, such as a test run from before its fix.
-    return output if turn.read_only else output.replace("\r\n", "\n").strip().rpartition("\n\n")[2]
+    return output
 
 
-ADAPTER = Adapter(program="/bin/sh", family=None, install="", take_turn=take_turn, resumes=False)
+def _last_paragraph(output: str) -> str:
+    """A worker's earlier paragraphs are its working, such as a test run from before its fix."""
+    return output.replace("\r\n", "\n").strip().rpartition("\n\n")[2]
+
+
+ADAPTER = Adapter(
+    program="/bin/sh", family=None, install="", take_turn=take_turn, report_in=_last_paragraph, resumes=False
+)

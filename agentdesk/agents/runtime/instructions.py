@@ -23,6 +23,8 @@ _RULES = """\
 - Commit your work. What is not committed does not land. Do not push, and do not skip git's hooks.
 - `agentdesk gate` runs the project's checks. `agentdesk ask "…"` puts a question to the person.
 - A server of yours may listen on the ports from $AGENTDESK_PORT to $AGENTDESK_PORT_LAST.
+- If the task cannot be done as asked, stop and say why: `agentdesk claim --cannot "…"`, or begin your report with
+  "This cannot be done". That is a good answer, and the person reads it. Never bend a test or fake a result instead.
 - End with a short report. It is checked against git and the tests, so say only what you have seen."""
 _MUST_PASS = """\
 ## What "done" means

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from agentdesk.agents.adapters.api import PermissionAnswer, Request, Withdrawn
@@ -13,10 +12,11 @@ from agentdesk.agents.registry import family_of
 from agentdesk.agents.runtime import instructions
 from agentdesk.agents.session import ACTIVE, Session, Usage, refreshed, update
 from agentdesk.agents.transcript import Transcript
-from agentdesk.agents.worker.loop import MAX_SEND_BACKS, CheckClaim, set_running
+from agentdesk.agents.worker.loop import MAX_SEND_BACKS, CheckClaim, LastWords, set_running
 from agentdesk.cards.card import IN_HAND, Card, callers_card
+from agentdesk.cards.lifecycle import try_move
 from agentdesk.cards.turns import try_keep_turn
-from agentdesk.git.repository import is_ancestor
+from agentdesk.journal.events import Event
 from agentdesk.project import Project
 
 _STILL_CHECKING = "Your work is still being checked. Change nothing, and give the same report again."
@@ -63,6 +63,8 @@ class HookEvent:
         if self._session and self._card:
             Transcript(self._session.transcript).prompted(message)
             set_running(self._project, self._card.id)
+        elif self._card and self._card.cause == "gave_up" and not self._is_hosted:
+            try_move(self._project, self._card, Event.CARD_RELEASED)  # The person has answered it.
         self._update(state="working")
 
     def waits(self, reason: str) -> None:
@@ -87,8 +89,7 @@ class HookEvent:
             problem = try_keep_turn(project, card, f"{self._cli}: {last_message}")
             if problem and self._transcript:
                 self._transcript.noted(problem)
-        # With nothing committed it has only stopped to talk.
-        if self._is_hosted or not card or is_ancestor(Path(card.path), "HEAD", card.base or project.trunk_ref):
+        if self._is_hosted or not card:
             return None
         deadline, faults = time.monotonic() + seconds, list[str | None]()
 
@@ -97,10 +98,12 @@ class HookEvent:
                 raise _TooSlow
 
         try:
-            self._check_claim(project, card, last_message, watch, faults.append)
+            self._check_claim(
+                project, card, LastWords(last_message, last_message, is_attended=True), watch, faults.append
+            )
         except _TooSlow:
             return _STILL_CHECKING
-        return self._send_back(card, faults[-1])
+        return self._send_back(card, faults[-1]) if faults else None
 
     def compacting(self, last_words: str) -> None:
         if self._card:

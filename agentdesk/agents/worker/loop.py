@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from agentdesk.agents.adapters.api import OverBudget, Turn, TurnFailed
 from agentdesk.agents.permissions import PermissionBroker
@@ -29,9 +29,22 @@ MAX_SEND_BACKS = 3
 _CHANGES_NAMED = 20
 
 
+class LastWords(NamedTuple):
+    message: str
+    report: str
+    """The part of the message that is checked as a claim."""
+    is_attended: bool = False
+    """The person may be there to answer."""
+
+
 class CheckClaim(Protocol):
     def __call__(
-        self, project: Project, card: Card, text: str, watch: Callable[[], None], then: Callable[[str | None], None]
+        self,
+        project: Project,
+        card: Card,
+        words: LastWords,
+        watch: Callable[[], None],
+        then: Callable[[str | None], None],
     ) -> None:
         """Check a last message. `then` gets what the agent should mend, in the transaction that moves the card."""
 
@@ -119,8 +132,9 @@ class _Work:
         else:
             host.noted("Checking its claim")
             uncommitted = try_git(turn.cwd, "status", "--porcelain") or ""
+            words = LastWords(text, agent.adapter.report_in(text))
             self._check_claim(
-                project, self._card, text, self._watch, lambda to_mend: self._after_claim(to_mend, uncommitted)
+                project, self._card, words, self._watch, lambda to_mend: self._after_claim(to_mend, uncommitted)
             )
 
     def _after_claim(self, to_mend: str | None, uncommitted: str) -> None:
@@ -129,7 +143,8 @@ class _Work:
         It runs in the claim's transaction, so no card shows as claimed whose agent is about to go on.
         """
         self._watch()
-        if changes := uncommitted.splitlines()[:_CHANGES_NAMED]:
+        has_given_up = find_card(self._project, self._card.id).cause == "gave_up"
+        if not has_given_up and (changes := uncommitted.splitlines()[:_CHANGES_NAMED]):
             lines = [to_mend, "These changes are not committed, and will not land:", *changes]
             to_mend = "\n".join(filter(None, lines))
         messages = [follow_ups := take_follow_ups(self._project, self._session)]

@@ -12,7 +12,7 @@ from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply
 from agentdesk.cli.work.worktrees import card_or_worktree
 from agentdesk.config.schema import Method
-from agentdesk.errors import Blocked, DeskError, Refused
+from agentdesk.errors import Blocked, DeskError, Refused, WrongUsage
 from agentdesk.gates.progress.ticker import Ticker
 from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import Run
@@ -22,6 +22,7 @@ from agentdesk.landing import claim as claiming
 from agentdesk.landing import dry_run as dry_running
 from agentdesk.landing import land as landing
 from agentdesk.landing.evidence.facts import claim_facts, fact_lines, finding_fact
+from agentdesk.landing.give_up import give_up
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.trunk import publish
 from agentdesk.planting.runs import is_planted
@@ -60,8 +61,14 @@ def _known_red(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) ->
 @click.option("--tests-passed", metavar="N", type=click.IntRange(0, 10**9), help="How many tests pass.")
 @click.option("--files-added", metavar="N", type=click.IntRange(0, 10**9), help="How many files are new.")
 @click.option("--known-red", metavar="TEST=CARD", multiple=True, callback=_known_red, help="A failure, and its card.")
+@click.option("--cannot", metavar="TEXT", help="Give up: why the work cannot be done as asked.")
 def claim(
-    id_: str | None, text: str, tests_passed: int | None, files_added: int | None, known_red: list[tuple[str, str]]
+    id_: str | None,
+    text: str,
+    tests_passed: int | None,
+    files_added: int | None,
+    known_red: list[tuple[str, str]],
+    cannot: str | None,
 ) -> Reply:
     """Say that a card is finished, and have that checked.
 
@@ -69,14 +76,23 @@ def claim(
 
     \b
       agentdesk claim --text "All 292 tests pass. Added 9 files."
+      agentdesk claim --cannot "The brief and test_tax disagree."
     """
     from agentdesk.claims.read import read_claim  # its patterns are slow to compile
 
     parts = read_claim(text, tests_passed=tests_passed, files_added=files_added, known_red=known_red)
+    if cannot is not None and (text or parts):
+        raise WrongUsage(
+            "--cannot claims nothing, so it takes no other flag", "Put all that you have to say in its text."
+        )
     project = open_project()
     card = card_or_worktree(project, id_)
     with Ticker() as ticker:
-        outcome = claiming.claim(project, card, text, parts, ticker)
+        outcome = (
+            claiming.claim(project, card, text, parts, ticker) if cannot is None else give_up(project, card, cannot)
+        )
+    if outcome.card and outcome.card.cause == "gave_up":
+        return landing_reply(outcome, claim=None)
     record = project.journal.get(Claim, card.id)
     assert record
     others = [finding_fact(finding) for finding in outcome.findings if finding not in record.findings]

@@ -21,6 +21,7 @@ from agentdesk.queue.board import read_outlook
 from agentdesk.queue.leader import lead
 from agentdesk.queue.schedule import QueuePlace
 from agentdesk.recovery import recover as recovery
+from agentdesk.stats.flaky import card_to_mend
 from agentdesk.stats.interventions import KINDS, InterventionKind, mark
 from agentdesk.stats.report import HOURS, Entry, Report, money, rate, read_report
 from agentdesk.text import count, listed, one_line, say
@@ -111,7 +112,8 @@ def cap(dollars: str) -> Reply:
 @click.command()
 @click.option("--hours", type=click.IntRange(1, 10**6), default=HOURS, show_default=True, help="How far back to look.")
 @click.option("--mark", "marked", type=(str, click.Choice(KINDS)), metavar="N KIND", help=f"One of {', '.join(KINDS)}.")
-def report(hours: int, marked: tuple[str, InterventionKind] | None) -> Reply:
+@click.option("--mend", metavar="TEST", help="Make a card to mend this flaky test.")
+def report(hours: int, marked: tuple[str, InterventionKind] | None, mend: str | None) -> Reply:
     """Sum up what landed, what waits, the cost, and your part.
 
     Why you stepped in is inferred. To correct it:
@@ -122,6 +124,9 @@ def report(hours: int, marked: tuple[str, InterventionKind] | None) -> Reply:
     project = open_project()
     if marked:
         mark(project, *marked)
+    if mend is not None:
+        card = card_to_mend(project, mend)
+        return Reply([f"{card.id} is {card.state}, in {card.path}"], {"card": shapes.card_json(card)})
     summary = read_report(project, hours)
     return Reply(_report_lines(summary, hours), asdict(summary))
 
@@ -165,6 +170,17 @@ def _report_lines(summary: Report, hours: int) -> list[str]:
     lines = [f"The last {count(hours, 'hour')}: {summary.headline}"]
     for heading, entries in (("Landed", summary.landed), ("Blocked", summary.blocked), ("Waiting", summary.waiting)):
         lines += ["", heading, *_entry_lines(entries)] if entries else []
+    flaky = [
+        (one_line(each.test, 100), each.gate, each.record, f"card {each.card}" if each.card else "")
+        for each in summary.flaky
+    ]
+    if flaky:
+        lines += [
+            "",
+            "Flaky tests, worst first",
+            *table(flaky, "  "),
+            "  Make a card for one: agentdesk report --mend TEST",
+        ]
     stepped_in = [(each.id, each.kind, each.card or "–", each.what) for each in summary.interventions]
     lines += ["", summary.needed, *table(stepped_in, "  ")]
     scores = [

@@ -25,7 +25,7 @@ _BOOKKEEPING = {
     *(Event.GATE_SUPERSEDED, Event.GATE_WITHDRAWN, Event.SETUP_STARTED, Event.GATE_STARTED, Event.RUN_PRUNED),
     *(Event.ADVANCE_STARTED, Event.ADVANCE_FINISHED, Event.PUSH_STARTED, Event.EVIDENCE_GATHERED, Event.CARD_STARTED),
     *(Event.ALARM_UPDATED, Event.RESTORE_STARTED, Event.RESTORE_SAVED, Event.RESTORE_PUT_BACK, Event.PANEL_SEATED),
-    *(Event.OBSERVED, Event.PATHS_MOVED),
+    *(Event.OBSERVED, Event.PATHS_MOVED, Event.CLAIM_CARRIED),
 }
 _LABELS: dict[str, tuple[str, Tone]] = {
     Event.ALARM_RAISED: ("✗ ALARM", "bad"),
@@ -34,6 +34,7 @@ _LABELS: dict[str, tuple[str, Tone]] = {
     Event.AGENT_REFUSED: ("✗ agent refused", "bad"),
     Event.CARD_SENT_BACK: ("✗ sent back", "bad"),
     Event.CARD_BLOCKED: ("? blocked", "warning"),
+    Event.CARD_GIVEN_UP: ("? given up", "warning"),
     Event.PROMPT_ASKED: ("? asked", "warning"),
     Event.CARD_BEGUN: ("· card made", "plain"),
     Event.CARD_DONE: ("✓ landed", "good"),
@@ -43,6 +44,7 @@ _DETAILS = ("title", "agent", "message", "reason", "feedback", "ending", "ref", 
 _NEWS = {
     Event.ALARM_RAISED: ("alarm", ""),
     Event.CARD_BLOCKED: ("card", " blocked"),
+    Event.CARD_GIVEN_UP: ("card", " given up"),
     Event.CARD_SENT_BACK: ("card", " sent back"),
     Event.GATE_FINISHED: ("gate", " failed"),
     Event.PROMPT_ASKED: ("question", ""),

@@ -15,7 +15,7 @@ _REFRESH_SECONDS = 2
 
 
 class ListItem(Struct, frozen=True):
-    """A paragraph after a label. Those with an id can be selected, and come last."""
+    """A paragraph after a label. Those with an id can be selected."""
 
     text: str = ""
     label: Line = BLANK
@@ -38,6 +38,8 @@ class _List(CursorView):
         super().select(item)
         self.selected = self._ids[self.cursor] if self._ids else None
         self.redraw()
+        if isinstance(self.screen, SubScreen):
+            self.screen.show_keys()  # They may differ from item to item.
 
     @property
     def _ids(self) -> list[str | None]:
@@ -71,9 +73,11 @@ class ListScreen(SubScreen):
     async def on_unmount(self) -> None:
         await asyncio.to_thread(self._reading.stop)
 
-    def act(self, what: str, change: Callable[[Project], object]) -> None:
+    def act(self, what: str, change: Callable[[Project], object], *, is_quick: bool = True) -> None:
         """Make a change, and read again."""
-        self.run_job(what, lambda: change(self._jobs.project.fresh()), lambda _: self._reading.wake(), is_quick=True)
+        self.run_job(
+            what, lambda: change(self._jobs.project.fresh()), lambda _: self._reading.wake(), is_quick=is_quick
+        )
 
     def _read_latest(self) -> None:
         self.call_later(self._show, self.read(self._jobs.project.fresh()))

@@ -1,4 +1,4 @@
-"""The morning's report on the desk. One key corrects why the person stepped in."""
+"""The morning's report on the desk. One key corrects why the person stepped in, and one mends a flaky test."""
 
 from typing import ClassVar
 
@@ -9,15 +9,22 @@ from agentdesk.desk.keys import key
 from agentdesk.desk.render.lines import Tone, toned
 from agentdesk.desk.screens.list_screen import ListItem, ListScreen
 from agentdesk.project import Project
+from agentdesk.stats.flaky import card_to_mend
 from agentdesk.stats.interventions import KINDS, mark
 from agentdesk.stats.report import HOURS, Entry, money, rate, read_report
-from agentdesk.text import count
+from agentdesk.text import count, one_line
+
+# Begins the id of a flaky test's row. A step-in's is its number.
+_FLAKY = "flaky "
 
 
 class ReportScreen(ListScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
-        key(str(number), f"mark({number - 1})", kind, f"mark the selected step-in as: {kind}", shown_as=str(number))
-        for number, kind in enumerate(KINDS, 1)
+        key("c", "mend", "card to mend it", "make a card to mend the selected flaky test"),
+        *(
+            key(str(number), f"mark({number - 1})", kind, f"mark the selected step-in as: {kind}", shown_as=str(number))
+            for number, kind in enumerate(KINDS, 1)
+        ),
     ]
 
     def __init__(self, jobs: JobRunner) -> None:
@@ -35,6 +42,12 @@ class ReportScreen(ListScreen):
             first_try, false = rate(score.first_try, score.cards), rate(score.false_claims, score.claims)
             scores = f"landed at first try {first_try} · false claims {false} · cost {money(score.cost_usd)}"
             items.append(ListItem(scores, toned(f"{score.agent}  ", "strong")))
+        items += [ListItem(), ListItem("Flaky tests, worst first")] if report.flaky else []
+        for flaky in report.flaky:
+            facts = [one_line(flaky.test), flaky.record, *([f"card {flaky.card}"] if flaky.card else [])]
+            items.append(
+                ListItem(" · ".join(facts), toned(f"{flaky.gate}  ", "warning"), f"{_FLAKY}{flaky.gate}\n{flaky.test}")
+            )
         items += [ListItem(), ListItem(report.needed)]
         for each in report.interventions:
             label = toned(each.kind.ljust(13), "quiet" if each.inferred else "accent")
@@ -42,7 +55,13 @@ class ReportScreen(ListScreen):
         return items
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "mark" or self.list.selected is not None
+        if action not in ("mark", "mend"):
+            return True
+        return self.list.selected is not None and self.list.selected.startswith(_FLAKY) == (action == "mend")
+
+    def action_mend(self) -> None:
+        if id_ := self.list.selected:
+            self.act("make a card", lambda project: card_to_mend(project, id_.partition("\n")[2]), is_quick=False)
 
     def action_mark(self, number: int) -> None:
         if id_ := self.list.selected:

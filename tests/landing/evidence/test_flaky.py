@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.desk.seat import sit_at
 from tests.landing.scenes import finished, kinds, said, state
-from tests.world import GATES, RED, SUITE
+from tests.world import GATES, RED, SUITE, Repo
 
 
 @pytest.fixture
@@ -93,3 +94,26 @@ def test_a_gate_that_names_no_tests_can_be_flaky_too(repo, fails):
     fails("clock")
 
     assert "unit: it has both failed and passed" in said(repo.json("land", "a", exits=3))
+
+
+async def test_the_report_lists_them_worst_first_and_one_key_makes_a_card(repo, fails):
+    repo.json("report", "--mend", "clock", exits=2)
+    fails("dice", "", "dice", "clock")
+    for _ in range(5):
+        repo.cli("gate", "--rerun", check=False)
+    listed = [(each["test"], each["failed"], each["runs"]) for each in repo.json("report")["flaky"]]
+    assert listed == [("dice", 2, 6), ("clock", 1, 6)]
+
+    async with sit_at(repo) as seat:
+        await seat.press("M")
+        await seat.sees("▸ unit … dice · failed 2 of 6 runs")
+        await seat.press("c")
+        await seat.sees("card flaky-dice")
+
+    card = repo.json("report", "--mend", "dic")["card"]
+    assert card["id"] == "flaky-dice"
+    assert repo.json("vet", "flaky-dice")["findings"] == []
+    Repo(card["path"]).commit({"seed": "1"})
+    repo.json("land", "flaky-dice")
+    text = repo.cli("report").stdout.partition("Flaky tests")[2]
+    assert ("clock" in text, "dice" in text) == (True, False)

@@ -29,6 +29,7 @@ CardState = Literal[
 ]
 IN_HAND: tuple[CardState, ...] = ("open", "running", "claimed", "rework", "blocked")
 LIVE: tuple[CardState, ...] = (*IN_HAND, "merged", "proposed")
+LANDED: tuple[CardState, ...] = ("merged", "done")
 SHOWN: tuple[CardState, ...] = (*LIVE, "done", "dropped")
 
 Cause = Literal[
@@ -51,6 +52,8 @@ class Card(Record, frozen=True, kw_only=True):
     """The same, for code to test."""
     base: str | None = None
     """The commit that its changes are counted from, where that is not the trunk."""
+    base_is_trunk: bool = False
+    """Its base is only the remote's trunk, which was ahead of the local one, and not a commit that was asked for."""
     agent: str | None = None
     slot: int | None = None
     after: tuple[str, ...] = ()
@@ -65,6 +68,10 @@ class Card(Record, frozen=True, kw_only=True):
     """The commit that the trunk, or the proposed branch, was moved to."""
     wraps_up: tuple[str, ...] = ()
     """The failures on the trunk that it was opened for."""
+    undone_by: str | None = None
+    """A commit of the trunk by which its last landing had been taken back."""
+    undoes: str | None = None
+    """The card whose landing it was opened to take back."""
 
     def __post_init__(self) -> None:
         if self.reason and not self.cause:

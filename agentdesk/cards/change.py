@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agentdesk.cards.card import Card
+from agentdesk.cards.card import LANDED, Card
 from agentdesk.errors import Refused
 from agentdesk.git.repository import ref_tips, resolve
 from agentdesk.git.run import try_git
@@ -23,7 +23,7 @@ class ChangeSpan(Struct, frozen=True):
 def change_of(project: Project, card: Card) -> ChangeSpan:
     """The card's work, uncommitted and untracked files included. Of a landed card, it is what landed."""
     path = Path(card.path)
-    if card.state in ("merged", "done") and card.landed_tip:
+    if card.state in LANDED and card.landed_tip:
         return ChangeSpan(fork_before_landing(project, card, card.landed_tip), card.landed_tip)
     if git_dir_of(path) and (head := resolve(path, "HEAD")):
         # During a merge the files already hold the trunk's side, which is not the card's change.
@@ -54,3 +54,10 @@ def fork_before_landing(project: Project, card: Card, tip: str) -> str:
         if merge and (fork := try_git(root, "merge-base", f"{merge}^", tip) or tip) != tip:
             return fork
     return card.start or tip
+
+
+def commits_behind(project: Project, card: Card) -> int:
+    """Count the commits of the remote's trunk, as last fetched, that the card lacks."""
+    return int(
+        try_git(project.main_tree, "rev-list", "--count", f"refs/heads/{card.branch}..{project.remote_trunk_ref}") or 0
+    )

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal, NamedTuple, TypedDict, Unpack
 
 from agentdesk.cards.brief import Brief
-from agentdesk.cards.card import IN_HAND, LIVE, SHOWN, Card, CardState, Cause
+from agentdesk.cards.card import IN_HAND, LANDED, LIVE, SHOWN, Card, CardState, Cause
 from agentdesk.errors import Refused
 from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project
@@ -34,6 +34,7 @@ MOVES = {
     # From a card in hand too, since `tidy` may find its work in the trunk.
     Event.CARD_DONE: Move(LIVE, "done"),
     Event.CARD_REOPENED: Move(("done",), "open"),
+    Event.CARD_UNDONE: Move(LANDED, "open", "there is no landing to undo"),
     Event.CARD_PUT_BACK: Move(IN_HAND, "open", "it cannot go back to an earlier turn"),
     # Dropping again finishes what a killed drop left.
     Event.CARD_DROPPED: Move((*_UNMERGED, "dropped"), "dropped", "there is nothing to give up"),
@@ -43,6 +44,7 @@ MOVES = {
     Event.CARD_TIDIED: Move(("done", "dropped"), None),
     Event.BRIEF_CHANGED: Move(IN_HAND, None, "its brief stays as it was"),
     Event.WRAP_UP_OPENED: Move(SHOWN, None),
+    Event.UNDO_OPENED: Move(SHOWN, None),
     Event.SLOT_TAKEN: Move(SHOWN, None),
 }
 
@@ -67,6 +69,8 @@ class Changes(TypedDict, total=False):
     kept_ref: str
     kept_folder: str
     wraps_up: tuple[str, ...]
+    undone_by: str
+    undoes: str
 
 
 class Advance(Record, frozen=True, kw_only=True):
@@ -80,6 +84,10 @@ class Advance(Record, frozen=True, kw_only=True):
     card: str | None
     tip: str | None
     saved: tuple[str, ...] = ()
+    base: str | None = None
+    """What the card was put on top of. That is not `old` where the remote's commits came in with it."""
+    command: str = "push"
+    """What the reflog calls it, where it lands no card."""
 
 
 def add_card(project: Project, event: Event, card: Card) -> Card:

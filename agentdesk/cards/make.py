@@ -43,15 +43,25 @@ def make_card(
     project.must_be_set_up()
     project.config  # noqa: B018 (a broken config stops us before anything is made)
     after = [find_card(project, other).id for other in (*after, *(brief.after if brief else ()))]
-    base = commit_of(project.repository.here, start) if start else _merged_upstream(project)
+    base = commit_of(project.repository.here, start) if start else _newer_upstream(project)
     commit = base or commit_of(project.main_tree, project.trunk_ref)
-    card = add_worktree(project, title, id_, commit, base=base, brief=brief, agent=agent, after=after)
+    card = add_worktree(
+        project,
+        title,
+        id_,
+        commit,
+        base=base,
+        base_is_trunk=bool(base and not start),
+        brief=brief,
+        agent=agent,
+        after=after,
+    )
     return furnish_card(project, card)
 
 
-def _merged_upstream(project: Project) -> str | None:
-    """The remote's trunk, where work lands by pull request and the local trunk lags behind it."""
-    if project.config.land.via != "branch" or not (theirs := resolve(project.main_tree, project.remote_trunk_ref)):
+def _newer_upstream(project: Project) -> str | None:
+    """Return the remote's trunk, as last fetched, where the local one lags behind it."""
+    if not (theirs := resolve(project.main_tree, project.remote_trunk_ref)):
         return None
     ours = commit_of(project.main_tree, project.trunk_ref)
     return theirs if ours != theirs and is_ancestor(project.main_tree, ours, theirs) else None
@@ -64,6 +74,7 @@ def add_worktree(
     commit: str,
     *,
     base: str | None = None,
+    base_is_trunk: bool = False,
     brief: Brief | None = None,
     agent: str | None = None,
     after: Sequence[str] = (),
@@ -86,6 +97,7 @@ def add_worktree(
             branch=f"card/{id_}",
             made_at=now(),
             base=base,
+            base_is_trunk=base_is_trunk,
             start=commit,
             brief=brief,
             agent=agent,
@@ -102,6 +114,16 @@ def add_worktree(
                 _settle(project, card)
                 raise
         return _settle(project, card)
+
+
+def put_worktree_back(project: Project, card: Card) -> None:
+    """Give a card that was tidied a worktree again, on its branch. The caller holds the worktrees lock."""
+    root, path = project.main_tree, Path(card.path)
+    if not git_dir_of(path):
+        try_git(root, "worktree", "remove", "--force", path)
+        add_with_keys(root, path, card.branch, ["--quiet"])
+        copy_in(root, path, project.lenient_config.worktree.copy)
+        bring_submodules(root, project.folder, project.worktrees_dir, path, setup=None)
 
 
 def reap_half_made(project: Project) -> list[Card]:

@@ -22,6 +22,7 @@ GROUPS = {
         "gate": "work.gates",
         "answer": "work.prompts",
         "land": "work.landing",
+        "undo": "work.landing",
         "drop": "work.cards",
     },
     "Set up": {"init": "setup", "doctor": "setup", "uninstall": "setup", "demo": "desk"},

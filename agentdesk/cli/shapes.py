@@ -50,4 +50,4 @@ def prompt_json(waiting: Waiting) -> dict[str, Any]:
 
 
 def alarm_json(alarm: Alarm) -> dict[str, Any]:
-    return _pick(alarm, "id kind message raised_at")
+    return _pick(alarm, "id kind message raised_at") | {"calm": alarm.is_calm}

@@ -9,7 +9,7 @@ import click
 import msgspec
 from click.shell_completion import CompletionItem, get_completion_class
 
-from agentdesk.cards.card import LIVE, Card
+from agentdesk.cards.card import LANDED, LIVE, Card
 from agentdesk.cli.reply import Reply
 from agentdesk.config.schema import Config
 from agentdesk.errors import WrongUsage
@@ -79,7 +79,7 @@ def schema() -> Reply:
 
 def complete_ids(command: click.Command) -> None:
     """Have the shell offer the ids that this command can take."""
-    listing = {"answer": _prompts, "accept": _alarms}.get(command.name or "", _cards)
+    listing = {"answer": _prompts, "accept": _alarms, "undo": _landed}.get(command.name or "", _cards)
     for parameter in command.params:
         # --id names a card that does not exist yet.
         if parameter.name in _NAMES_A_CARD and "--id" not in parameter.opts:
@@ -102,6 +102,10 @@ class _Id(click.types.StringParamType):
 
 def _cards(journal: Journal) -> dict[str, str]:
     return {card.id: card.title for card in journal.find(Card, *LIVE)}
+
+
+def _landed(journal: Journal) -> dict[str, str]:
+    return {card.id: card.title for card in journal.find(Card, *LANDED)}
 
 
 def _prompts(journal: Journal) -> dict[str, str]:

@@ -57,6 +57,7 @@ def status(as_json: bool, short: bool) -> Reply:
             "trunk": standing.trunk,
             "remote": standing.remote,
             "unpushed": standing.unpushed,
+            "unpulled": standing.unpulled,
         },
         "worktrees": [shapes.worktree_json(row) | {"conflicts": clashes.get(row.name, [])} for row in overview.rows],
         "cards": [shapes.card_json(card) for card in overview.cards],
@@ -79,7 +80,7 @@ def _short(project: Project) -> str:
     It reads the main tree alone, so it is quick with any number of cards.
     """
     overview = assemble(project, read_standing(project), Survey(project).read(visible_worktrees(project)[:1]), {})
-    counts = {"alarm": overview.alarms, "prompt": overview.prompts, "problem": overview.standing.problems}
+    counts = {"alarm": overview.loud_alarms, "prompt": overview.prompts, "problem": overview.standing.problems}
     needs = [f"! {count(len(each), noun)}" for noun, each in counts.items() if each]
     running = [f"{len(overview.active)} running"] if overview.active else []
     return one_line(" · ".join([*needs, words.plain(words.trunk(overview)), *running]))
@@ -87,7 +88,12 @@ def _short(project: Project) -> str:
 
 def _lines(overview: Overview, clashes: dict[str, list[Clash]]) -> list[str]:
     lines = [f"{overview.rows[0].worktree.path.name}  {words.plain(words.trunk(overview))}"]
-    for alarm in overview.alarms:
+    lines += [
+        f"· {alarm.message} (you; to clear this: agentdesk accept {alarm.id})"
+        for alarm in overview.alarms
+        if alarm.is_calm
+    ]
+    for alarm in overview.loud_alarms:
         hint = f"{'agentdesk restore, or ' if alarm.can_restore else ''}agentdesk accept {alarm.id}"
         lines += [f"ALARM {alarm.id}: {alarm.message}", f"  {hint}"]
     lines += [f"! {problem.message}. {problem.hint}" for problem in overview.standing.problems]

@@ -25,6 +25,8 @@ class Alarm(Record, frozen=True, kw_only=True):
     """Where `restore` puts the trunk back."""
     awaits_verdict_on: str | None = None
     """A pushed commit whose gates have yet to finish."""
+    is_calm: bool = False
+    """The person's own movement, which lost nothing that was pushed or landed. It is listed, and needs no answer."""
 
     @property
     def can_restore(self) -> bool:

@@ -16,7 +16,7 @@ from agentdesk.errors import Blocked
 from agentdesk.git.checkout import operation
 from agentdesk.git.repository import current_branch, is_ancestor, resolve
 from agentdesk.git.run import NO_HOOKS, git, try_git
-from agentdesk.git.worktrees import git_dir_of, list_worktrees
+from agentdesk.git.worktrees import branch_being_rebased, git_dir_of, list_worktrees
 from agentdesk.guard import stray
 from agentdesk.guard.alarm import Alarm, open_alarms
 from agentdesk.guard.catch_up import catch_up
@@ -110,7 +110,7 @@ def _begin(project: Project, half_made_card: str | None) -> Restore | None:
     target, is_busy = _target(project, at.trunk), operation.is_unfinished(root)
     if at.branch == project.trunk and at.head == target and not is_busy:
         return None
-    _must_have_the_trunk_free(project)
+    must_have_the_trunk_free(project)
     head = at.head or target  # an orphan branch has no commit yet
     # An index that matches the trunk is no work: the branch was moved from under it.
     is_staged = stray.is_staged(root, at.head) and stray.is_staged(root, target)
@@ -131,10 +131,11 @@ def _begin(project: Project, half_made_card: str | None) -> Restore | None:
     return project.journal.add(Event.RESTORE_STARTED, job)
 
 
-def _must_have_the_trunk_free(project: Project) -> None:
+def must_have_the_trunk_free(project: Project) -> None:
     for worktree in list_worktrees(project.main_tree):
-        is_another = git_dir_of(worktree.path) not in (None, project.repository.main_git_dir)
-        if worktree.branch == project.trunk and is_another:
+        git_dir = git_dir_of(worktree.path)
+        is_another = git_dir not in (None, project.repository.main_git_dir)
+        if is_another and project.trunk in (worktree.branch, git_dir and branch_being_rebased(git_dir)):
             raise Blocked(f"{project.trunk} is checked out in {worktree.path}", "Switch that to another branch.")
 
 
@@ -146,6 +147,8 @@ def _target(project: Project, trunk: str | None) -> str:
     """Where the trunk stood before the first open alarm, though never behind what was pushed since."""
     root = project.main_tree
     moves = [alarm for alarm in _alarms(project) if alarm.trunk_before]
+    # Undoing an agent's movement does not undo an earlier one of the person's own.
+    moves = [alarm for alarm in moves if not alarm.is_calm] or moves
     before = resolve(root, f"{moves[0].trunk_before}^{{commit}}") if moves else None
     was_only_lost = all(alarm.kind in ("trunk_rewound", "left_trunk") for alarm in moves)
     if trunk and before and was_only_lost and is_ancestor(root, before, trunk):

@@ -32,6 +32,8 @@ class Event(StrEnum):
     CARD_TIDIED = auto()
     CARD_REOPENED = auto()
     CARD_PUT_BACK = auto()
+    CARD_UNDONE = auto()
+    UNDO_OPENED = auto()
     WRAP_UP_OPENED = auto()
 
     GATE_REQUESTED = auto()
@@ -66,6 +68,7 @@ class Event(StrEnum):
     APPROVAL_ASKED = auto()
     APPROVAL_GIVEN = auto()
     APPROVAL_DENIED = auto()
+    APPROVAL_SPENT = auto()
     ADVANCE_STARTED = auto()
     ADVANCE_FINISHED = auto()
     ADVANCE_ABANDONED = auto()

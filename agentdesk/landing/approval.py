@@ -23,7 +23,7 @@ class Approval(Record, frozen=True, kw_only=True):
 
     TYPE: ClassVar[str] = "approval"
 
-    state: Literal["asked", "given", "denied"]
+    state: Literal["asked", "given", "denied", "spent"]
     card: str
     tree: str
     findings: Sequence[Finding]
@@ -134,9 +134,17 @@ def collect_no(project: Project, card: Card) -> None:
             seek_approval(project, card, last.tree, last.findings)
 
 
+def spend_approval(project: Project, card: Card) -> None:
+    """Record that the card's landing was undone, so that the yes to it does not land it a second time."""
+    if (last := project.journal.get(Approval, card.id)) and last.state == "given":
+        project.journal.change(Event.APPROVAL_SPENT, last, state="spent")
+
+
 def _covering(project: Project, card: Card, tree: str, findings: Sequence[Finding]) -> Approval | None:
     last = project.journal.get(Approval, card.id)
-    is_covering = last and last.tree == tree and set(findings) <= set(last.findings) and last.state != "denied"
+    is_covering = (
+        last and last.tree == tree and set(findings) <= set(last.findings) and last.state in ("asked", "given")
+    )
     return last if is_covering else None
 
 

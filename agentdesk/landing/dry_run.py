@@ -58,7 +58,11 @@ class _DryRun(Landing):
         if card.state == "merged" and not self.by_branch and not has_moved_on(project, card):
             return self._push_and_finish(replace(tips, local=joined(project, tips)))
         if card.state == "proposed" and tip_of(project, card) == card.landed_tip:
-            if tips.remote and card.landed_as and has_arrived(project.main_tree, card.landed_as, tips.remote):
+            if (
+                tips.remote
+                and card.landed_as
+                and has_arrived(project.main_tree, card.landed_as, tips.remote, card.undone_by)
+            ):
                 return Outcome(verdict=Verdict.PASS, summary=f"{card.id} would be done: the trunk has its change")
             return proposed(project, card)
         return None

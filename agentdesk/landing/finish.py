@@ -6,15 +6,15 @@ from pathlib import Path
 from agentdesk.cards.card import Card
 from agentdesk.cards.drop import clear_away, tear_down, working_in
 from agentdesk.cards.lifecycle import move, refreshed, try_move
-from agentdesk.cards.provision import bring_submodules, copy_in
+from agentdesk.cards.make import put_worktree_back
 from agentdesk.gates.request import request, wait
-from agentdesk.git.checkout.filters import add_with_keys
-from agentdesk.git.repository import resolve
-from agentdesk.git.run import git, try_git
+from agentdesk.git.repository import is_ancestor, resolve
+from agentdesk.git.run import git
 from agentdesk.git.worktrees import git_dir_of, list_worktrees, unfinished_operation
 from agentdesk.guard.push.waivers import Waiver
 from agentdesk.journal.events import Event
 from agentdesk.landing.evidence.gather import landing_gates
+from agentdesk.landing.undo.reopen import reopen_undone
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
 from agentdesk.text import one_line
@@ -24,6 +24,8 @@ from agentdesk.verdict import Finding
 def finish(project: Project, card: Card, trunk: str) -> tuple[Card, list[Finding]]:
     """Mark the card done, and spend or void its waivers. The remote, if there is one, must hold it in `trunk`."""
     journal = project.journal
+    if card.undoes and (undone := journal.get(Card, card.undoes)) and not _has_landed_since(project, undone, card):
+        reopen_undone(project, undone, trunk, f"its landing was undone by card {card.id}")
     waivers = [waiver for waiver in journal.find(Waiver, "granted") if waiver.card == card.id]
     results = wait(project, request(project, trunk, landing_gates(project.config))) if waivers else []
     failing = {test for result in results for test in result.run.failing}
@@ -43,6 +45,10 @@ def finish(project: Project, card: Card, trunk: str) -> tuple[Card, list[Finding
     return card, [Finding("known_red_void", "refuse", f"{card.id}: {reason}")]
 
 
+def _has_landed_since(project: Project, card: Card, other: Card) -> bool:
+    return bool(card.landed_as and other.landed_as and is_ancestor(project.main_tree, other.landed_as, card.landed_as))
+
+
 def reopen(project: Project, card: Card, reason: str) -> Card:
     """Make a done card open again. One that was tidied gets a new worktree, at the trunk."""
     root, path = project.main_tree, Path(card.path)
@@ -50,13 +56,9 @@ def reopen(project: Project, card: Card, reason: str) -> Card:
         if (card := refreshed(project, card)).state != "done":
             return card
         start = card.landed_tip
-        if not git_dir_of(path):
-            try_git(root, "worktree", "remove", "--force", path)
-            if not resolve(root, f"refs/heads/{card.branch}"):
-                git(root, "branch", "--no-track", "--", card.branch, start := git(root, "rev-parse", project.trunk_ref))
-            add_with_keys(root, path, card.branch, ["--quiet"])
-            copy_in(root, path, project.config.worktree.copy)
-            bring_submodules(root, project.folder, project.worktrees_dir, path, setup=None)
+        if not git_dir_of(path) and not resolve(root, f"refs/heads/{card.branch}"):
+            git(root, "branch", "--no-track", "--", card.branch, start := git(root, "rev-parse", project.trunk_ref))
+        put_worktree_back(project, card)
         return move(project, card, Event.CARD_REOPENED, reason=reason, start=start, base=None)
 
 

@@ -271,7 +271,7 @@ class Landing:
 
     def _fast_forward(self, tips: Tips, evidence: Evidence, commit: str) -> bool:
         check_main_tree(self.project)
-        if has_advanced := advance(self.project, tips.local, commit, self.card, evidence.tip):
+        if has_advanced := advance(self.project, tips.local, commit, self.card, evidence.tip, base=evidence.base):
             self.details.append(f"{self.project.trunk} is at {commit[:8]}")
         return has_advanced
 

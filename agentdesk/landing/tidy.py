@@ -48,8 +48,9 @@ def arrived_worktrees(project: Project) -> dict[Worktree, Card | None]:
         if card and card.state == "done" and card.landed_tip == worktree.head:
             found[worktree] = card
         elif (not card or card.state in (*IN_HAND, "proposed")) and _has_own_commits(root, worktree, card):
-            key = f"{worktree.head} {trunk}"
-            used[key] = known[key] if key in known else has_arrived(root, worktree.head, trunk)
+            since = card.undone_by if card else None
+            key = f"{worktree.head} {trunk} {since}"
+            used[key] = known[key] if key in known else has_arrived(root, worktree.head, trunk, since)
             if used[key]:
                 found[worktree] = card
     if used != known:

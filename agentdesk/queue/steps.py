@@ -69,6 +69,7 @@ def land_card(project: Project, card: Card) -> Setback | None:
         return None
     clear_shared_locks(project)
     ask = project.config.land.approval == "ask" or bool(card.brief and "land" in card.brief.interrupt)
+    ask = ask or card.undone_by is not None  # What the person took back does not return unasked.
     try:
         outcome = landing.land(project, card.id, ask=ask)
     except Refused as error:
@@ -97,10 +98,10 @@ def block(project: Project, card: Card, reason: str) -> None:
 
 def _prepare(project: Project, card: Card) -> None:
     """Give a first attempt the trunk as it is now, a finished set-up, and a vetted brief."""
-    if card.after or not card.base:
+    if card.after or not card.base or card.base_is_trunk:
         update(project, card)
     tip = tip_of(project, card)
-    if tip != (card := find_card(project, card.id)).start and is_ancestor(project.main_tree, tip, project.trunk_ref):
+    if tip != (card := find_card(project, card.id)).start and _is_in_trunk(project, tip):
         card = try_move(project, card, Event.CARD_UPDATED, start=tip)  # an update that was killed halfway
     if card.cause == "setup_unfinished":
         card = furnish_card(project, card)
@@ -128,10 +129,14 @@ def _instructions(project: Project, card: Card, consent: prompts.Prompt | None) 
 def _work_of(project: Project, card: Card) -> str | None:
     """The card's last commit. A card with none to land is sent back, with the reason."""
     try:
-        if (tip := tip_of(project, card)) != card.start or not is_ancestor(project.main_tree, tip, project.trunk_ref):
+        if (tip := tip_of(project, card)) != card.start or not _is_in_trunk(project, tip):
             return tip
         reason = "it has no commits to land. Commit the work."
     except Refused as error:
         reason = f"{error.message}. {error.hint}"
     try_move(project, card, Event.CARD_SENT_BACK, ("claimed",), reason=reason)
     return None
+
+
+def _is_in_trunk(project: Project, commit: str) -> bool:
+    return is_ancestor(project.main_tree, commit, newest_known(project, known_tips(project)))

@@ -84,6 +84,8 @@ class TrunkStatus(Struct, frozen=True):
     unpushed: int | None
     has_gates: bool
     problems: Sequence[Problem]
+    unpulled: int = 0
+    """The commits of the remote's trunk, as last fetched, that the local one lacks."""
 
 
 class Overview(Struct, frozen=True):
@@ -93,6 +95,11 @@ class Overview(Struct, frozen=True):
     prompts: Sequence[Waiting]
     alarms: Sequence[Alarm]
     active: Sequence[Run]
+
+    @property
+    def loud_alarms(self) -> list[Alarm]:
+        """The alarms that need the person. The rest tell of their own harmless movements."""
+        return [alarm for alarm in self.alarms if not alarm.is_calm]
 
     @property
     def on_trunk(self) -> bool:
@@ -106,9 +113,11 @@ def read_overview(project: Project) -> Overview:
 
 
 def read_standing(project: Project) -> TrunkStatus:
-    unpushed = try_git(project.main_tree, "rev-list", "--count", f"{project.remote_trunk_ref}..{project.trunk_ref}")
+    both = f"{project.remote_trunk_ref}...{project.trunk_ref}"
+    counts = try_git(project.main_tree, "rev-list", "--count", "--left-right", both)
+    unpulled, unpushed = map(int, counts.split()) if counts else (0, None)
     has_gates = bool(project.lenient_config.gate)
-    return TrunkStatus(project.trunk, project.remote, int(unpushed) if unpushed else None, has_gates, problems(project))
+    return TrunkStatus(project.trunk, project.remote, unpushed, has_gates, problems(project), unpulled or 0)
 
 
 def assemble(

@@ -139,7 +139,8 @@ def _place(overview: Overview) -> tuple[str, StatusTone]:
         return f"… {trunk} mid-{main.operation}", "warning"
     if overview.on_trunk:
         return f"✓ on {trunk}", "good"
-    return f"✗ on {main.branch or 'a detached HEAD'}, not {trunk}", "bad"
+    place = f"on {main.branch or 'a detached HEAD'}, not {trunk}"
+    return (f"✗ {place}", "bad") if any(alarm.can_restore for alarm in overview.loud_alarms) else (place, "quiet")
 
 
 def _colour(overview: Overview) -> tuple[str, StatusTone]:
@@ -156,4 +157,7 @@ def _pushed(standing: TrunkStatus) -> tuple[str, StatusTone]:
         return "no remote", "quiet"
     if standing.unpushed is None:
         return "never pushed", "quiet"
+    if standing.unpulled:
+        to_push = f", {standing.unpushed} to push" if standing.unpushed else ""
+        return f"{count(standing.unpulled, 'commit')} to pull{to_push}", "quiet"
     return (f"{count(standing.unpushed, 'commit')} to push", "quiet") if standing.unpushed else ("pushed", "good")

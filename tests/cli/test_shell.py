@@ -1,4 +1,4 @@
-from tests.world import Repo
+from tests.world import AGENT, Repo
 
 
 def test_bash_completes_commands_cards_and_prompts(repo):
@@ -30,7 +30,7 @@ def test_a_short_status_is_one_line_and_a_quick_gate_is_quiet_in_a_pipe(repo):
     assert repo.cli("status", "--short").stdout == "✓ on main · green · pushed\n"
 
     repo.json("ask", "May I?", "--timeout", "0", exits=3)
-    repo.git("switch", "-c", "stray")
+    repo.git("switch", "-c", "stray", env=AGENT)
 
     assert repo.cli("status", "--short").stdout.startswith("! 1 alarm · ! 1 prompt · ✗ on stray, not main")
 

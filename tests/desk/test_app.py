@@ -103,7 +103,7 @@ async def test_alarms_stay_until_dealt_with_and_cards_come_and_go(repo):
         repo.git("-c", "core.hooksPath=/dev/null", "switch", "-q", "-c", "mine")
         await seat.reads("ALARM", Banner)
         await seat.press("a")
-        await seat.sees("✗ on mine, not main", "[red]scripted", without="ALARM")
+        await seat.sees("on mine, not main", "[red]scripted", without="ALARM")
         repo.git("switch", "-q", "main")
 
         repo.git("switch", "-q", "-c", "stray", env=AGENT)

@@ -7,12 +7,13 @@ import click
 from agentdesk import operations
 from agentdesk.cards.brief import read_brief
 from agentdesk.cards.card import Card, named_card
+from agentdesk.cards.change import commits_behind
 from agentdesk.cards.make import make_card, setup_log
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply
 from agentdesk.errors import Blocked
-from agentdesk.text import one_line, say
+from agentdesk.text import count, one_line, say
 from agentdesk.verdict import Verdict
 
 
@@ -49,7 +50,11 @@ def new(
         agent=agent,
         after=[named_card(project, other).id for other in after],
     )
-    lines, fields = [f"Card {card.id}, on branch {card.branch}:", card.path], {"card": shapes.card_json(card)}
+    lines, behind = [f"Card {card.id}, on branch {card.branch}:", card.path], commits_behind(project, card)
+    fields = {"card": shapes.card_json(card), "behind": behind}
+    if behind and not start:
+        parted = f"{project.trunk} and {project.remote}/{project.trunk} have parted"
+        say(f"agentdesk: {parted}, so it starts {count(behind, 'commit')} behind the remote.")
     if card.state == "blocked":
         # With no log, it was a submodule or LFS content that could not be had, and the setup never began.
         log = setup_log(project, card)

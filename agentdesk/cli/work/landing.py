@@ -1,10 +1,10 @@
-"""From a claim to the remote: `claim`, `land`, `push` and `waive`."""
+"""From a claim to the remote: `claim`, `land`, `undo`, `push` and `waive`."""
 
 from typing import get_args
 
 import click
 
-from agentdesk.cards.card import find_card, named_card
+from agentdesk.cards.card import LANDED, find_card, named_card
 from agentdesk.claims.record import Claim
 from agentdesk.claims.tests import candidates, match_test
 from agentdesk.cli import shapes
@@ -25,6 +25,7 @@ from agentdesk.landing.evidence.facts import claim_facts, fact_lines, finding_fa
 from agentdesk.landing.give_up import give_up
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.trunk import publish
+from agentdesk.landing.undo import undo as undoing
 from agentdesk.planting.runs import is_planted
 from agentdesk.verdict import Verdict
 
@@ -142,6 +143,28 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, 
     lines = [line for r in replies for line in (*([r.error.message] if r.error else []), *r.lines)]
     landings = [{"verdict": reply.verdict, **reply.fields} for reply in replies]
     return Reply(lines, {**worst.fields, "landings": landings}, worst.verdict, worst.error)
+
+
+@click.command()
+@click.argument("id_", metavar="[ID]", required=False)
+@click.option("--as-card", is_flag=True, help="Only make a card for the undoing, to be mended and landed.")
+def undo(id_: str | None, as_card: bool) -> Reply:
+    """Take a landing back with a new commit, and reopen its card.
+
+    The commit is checked and pushed as a landing is. If it conflicts or turns the trunk red,
+    nothing is changed, and it exits 1. Landing the card again brings its work back.
+
+    \b
+      agentdesk undo recipes
+    """
+    project = open_project()
+    project.caller.must_be_person("undo a landing")
+    card = named_card(project, id_, likely=LANDED)
+    try:
+        with Ticker() as ticker:
+            return landing_reply(undoing.undo(project, card.id, as_card=as_card, watch=ticker))
+    except DeskError as error:
+        return Reply.of_error(error, card=shapes.card_json(find_card(project, card.id)), findings=[], remote_sha=None)
 
 
 @click.command()

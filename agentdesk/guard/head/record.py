@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from agentdesk.cards.card import LANDED, Card
 from agentdesk.git.reflog import Bookmark, ReflogEntry, read_since
 from agentdesk.git.repository import current_branch, is_ancestor, resolve
 from agentdesk.git.run import try_git
@@ -13,7 +14,7 @@ from agentdesk.guard.alarm import AlarmKind, open_alarms, raise_alarm
 from agentdesk.guard.head.in_flight import is_in_flight
 from agentdesk.guard.head.movements import Movement, Position, trace
 from agentdesk.guard.head.movers import Mover, Note, attribute
-from agentdesk.guard.head.rules import LostCommits, action, alarm_for, describe
+from agentdesk.guard.head.rules import LostCommits, action, alarm_for, describe, is_calm
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
 
@@ -109,20 +110,30 @@ def _record(project: Project, movement: Movement, mover: Mover, loss: LostCommit
     )
     policy = project.lenient_config.guard.agents_on_main
     if kind := alarm_for(movement, mover, loss, project.trunk, policy):
-        _sound(project, kind, movement, describe(kind, movement, mover, project.trunk))
+        calm = is_calm(
+            kind, movement, mover, loss, lost_a_landing=loss == "unpushed" and _lost_a_landing(project, movement)
+        )
+        _sound(project, kind, movement, describe(kind, movement, mover, project.trunk), calm=calm)
 
 
-def _sound(project: Project, kind: AlarmKind, movement: Movement, message: str) -> None:
+def _lost_a_landing(project: Project, movement: Movement) -> bool:
+    lost = try_git(project.main_tree, "rev-list", f"{movement.after.trunk}..{movement.before.trunk}")
+    landed = {card.landed_as or card.landed_tip for card in project.journal.find(Card, *LANDED)}
+    return lost is None or not landed.isdisjoint(lost.split())
+
+
+def _sound(project: Project, kind: AlarmKind, movement: Movement, message: str, *, calm: bool) -> None:
     """Raise an alarm, or update the open one of its kind.
 
     That one then tells of the latest movement, and remembers the trunk before the earliest.
     """
     journal, before = project.journal, movement.before.trunk
     trunk_before = before if before != movement.after.trunk else None
-    already = {alarm.kind: alarm for alarm in open_alarms(journal)}
+    # Calm ones are counted apart, so that the person's own movement never hides an agent's.
+    already = {alarm.kind: alarm for alarm in open_alarms(journal) if alarm.is_calm == calm}
     if kind == "agent_on_main" and not trunk_before and "left_trunk" in already:
         return
     if alarm := already.get(kind):
         journal.change(Event.ALARM_UPDATED, alarm, message=message, trunk_before=alarm.trunk_before or trunk_before)
     else:
-        raise_alarm(journal, kind, message, trunk_before=trunk_before)
+        raise_alarm(journal, kind, message, trunk_before=trunk_before, is_calm=calm)

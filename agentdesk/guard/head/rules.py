@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from agentdesk.caller import PERSON
 from agentdesk.config.schema import AgentsOnMain
 from agentdesk.guard.alarm import AlarmKind
 from agentdesk.guard.head.movements import Movement
@@ -44,6 +45,12 @@ def alarm_for(
     if movement.how == "outside" and after.branch == trunk:
         return "trunk_moved"
     return None
+
+
+def is_calm(kind: AlarmKind, movement: Movement, mover: Mover, loss: LostCommits, *, lost_a_landing: bool) -> bool:
+    """Whether a hook saw the person make the movement, and it cost nothing that they had not kept to themselves."""
+    is_harmless = kind in ("left_trunk", "trunk_rewound") and movement.after.trunk is not None
+    return is_harmless and mover.actor == PERSON and loss != "pushed" and not lost_a_landing
 
 
 def describe(kind: AlarmKind, movement: Movement, mover: Mover, trunk: str) -> str:

@@ -112,5 +112,7 @@ def _approval(approval: Approval) -> Fact:
     about = f"{kinds}, for the card's tree {approval.tree[:8]} ({approval.prompt})"
     if approval.state == "asked":
         return Fact("?", f"asked about {about}")
+    if approval.state == "spent":
+        return Fact("·", f"the {approval.by} approved {about}, and that landing was undone")
     mark, did = ("✓", "approved") if approval.state == "given" else ("✗", "rejected")
     return Fact(mark, f"the {approval.by} {did} {about}", [approval.feedback] if approval.feedback else [])

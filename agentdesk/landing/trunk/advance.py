@@ -14,6 +14,7 @@ from agentdesk.errors import Blocked, Refused
 from agentdesk.git.changes import changed_files
 from agentdesk.git.repository import current_branch, is_ancestor, resolve
 from agentdesk.git.run import NO_HOOKS, GitFailed, fields, git
+from agentdesk.guard.alarm import open_alarms
 from agentdesk.guard.head.rules import OUR_REFLOG_PREFIX
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
@@ -30,21 +31,34 @@ class _Change(Struct, frozen=True):
     new: str | None
 
 
-def advance(project: Project, old: str, new: str, card: Card | None = None, tip: str | None = None) -> bool:
+def advance(
+    project: Project,
+    old: str,
+    new: str,
+    card: Card | None = None,
+    tip: str | None = None,
+    *,
+    base: str | None = None,
+    command: str = "push",
+) -> bool:
     """Fast-forward the trunk from `old` to `new`.
 
     False if it is no longer at `old`. The caller holds the landing lock.
     """
     root, journal = project.main_tree, project.journal
-    if current_branch(root) != project.trunk or resolve(root, "HEAD") != old:
+    if resolve(root, project.trunk_ref) != old:
         return False
     must_have_room(project, old, new)
     id_ = f"{journal.next_number(Advance)}"
-    step = Advance(id=id_, state="started", old=old, new=new, card=card.id if card else None, tip=tip)
+    step = Advance(
+        id=id_, state="started", old=old, new=new, card=card.id if card else None, tip=tip, base=base, command=command
+    )
     with journal.transaction():
         if card:
             must_allow(project, card, Event.CARD_MERGED)
         journal.add(Event.ADVANCE_STARTED, step)
+    if current_branch(root) != project.trunk:
+        return _move_the_ref_alone(project, step)
     flags = ("--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-squash")
     try:
         git(root, "-c", "maintenance.auto=false", "merge", *flags, new, env={"GIT_REFLOG_ACTION": _action(step)})
@@ -58,7 +72,22 @@ def advance(project: Project, old: str, new: str, card: Card | None = None, tip:
     return True
 
 
+def _move_the_ref_alone(project: Project, step: Advance) -> bool:
+    """Advance the trunk while the main tree is on a branch of the person's own, whose files stay as they are."""
+    try:
+        git(project.main_tree, *NO_HOOKS, "update-ref", "-m", _action(step), project.trunk_ref, step.new, step.old)
+    except GitFailed:
+        project.journal.change(Event.ADVANCE_ABANDONED, step, state="abandoned")
+        if resolve(project.main_tree, project.trunk_ref) != step.old:
+            return False
+        raise
+    _finish(project, step)
+    return True
+
+
 def must_have_room(project: Project, old: str, new: str) -> None:
+    if current_branch(project.main_tree) != project.trunk:
+        return
     if in_the_way := _in_the_way(project.main_tree, _changes(project.main_tree, old, new)):
         raise Refused(
             f"landing would overwrite your own files in the main tree: {one_line(', '.join(in_the_way), 400)}",
@@ -88,12 +117,16 @@ def _finish(project: Project, step: Advance, saved: tuple[str, ...] = ()) -> Non
     journal = project.journal
     with journal.transaction():
         journal.change(Event.ADVANCE_FINISHED, step, state="finished", saved=saved)
+        # The trunk has been built on, so `restore` must not take it back to before the person's own rewind.
+        for alarm in open_alarms(journal):
+            if alarm.is_calm and alarm.trunk_before:
+                journal.change(Event.ALARM_UPDATED, alarm, trunk_before=None)
         if step.card and (card := journal.get(Card, step.card)):
             try_move(project, card, Event.CARD_MERGED, reason="not pushed yet", landed_tip=step.tip, landed_as=step.new)
 
 
 def _action(step: Advance) -> str:
-    return f"{OUR_REFLOG_PREFIX}land {step.card}" if step.card else f"{OUR_REFLOG_PREFIX}push"
+    return f"{OUR_REFLOG_PREFIX}land {step.card}" if step.card else f"{OUR_REFLOG_PREFIX}{step.command}"
 
 
 def _changes(root: Path, old: str, new: str) -> list[_Change]:

@@ -36,6 +36,13 @@ def commit_as_person(root: Path, tree: str, parents: list[str], message: str, en
     return git(root, "commit-tree", *sign, *flags, tree, stdin=f"{message.rstrip()}\n", env=env)
 
 
+def author_and_message(root: Path, commit: str) -> tuple[dict[str, str], str]:
+    """Read a commit's author, as the variables that git takes, and its message."""
+    output = git(root, "log", "-1", "--no-show-signature", "--date=raw", "--format=%an%n%ae%n%ad%n%B", commit)
+    name, email, date, message = output.split("\n", 3)
+    return {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}, message
+
+
 def _rebase(root: Path, base: str, tip: str) -> str:
     commits = [
         line.split()
@@ -47,9 +54,7 @@ def _rebase(root: Path, base: str, tip: str) -> str:
     onto = base
     for commit, *parents in commits:
         if len(parents) == 1 and (tree := picked_tree(root, onto, commit, parents[0])) != tree_of(root, onto):
-            output = git(root, "log", "-1", "--no-show-signature", "--date=raw", "--format=%an%n%ae%n%ad%n%B", commit)
-            name, email, date, message = output.split("\n", 3)
-            author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
+            author, message = author_and_message(root, commit)
             onto = commit_as_person(root, tree, [onto], message, author)
     # A rebase leaves merges out, and would lose any edit that was made in one.
     if has_merges and (tree := merged_tree(root, base, tip)) != tree_of(root, onto):

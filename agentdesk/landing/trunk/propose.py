@@ -62,7 +62,7 @@ def finish_proposed(project: Project, remote_trunk: str) -> list[str]:
     """Finish the proposed cards that have reached the remote's trunk, and say which. Hold the landing lock."""
     news = []
     for card in project.journal.find(Card, "proposed"):
-        if card.landed_as and has_arrived(project.main_tree, card.landed_as, remote_trunk):
+        if card.landed_as and has_arrived(project.main_tree, card.landed_as, remote_trunk, card.undone_by):
             card, void = finish(project, card, remote_trunk)
             news += [finding.message for finding in void]
             if card.state == "done":
@@ -71,17 +71,21 @@ def finish_proposed(project: Project, remote_trunk: str) -> list[str]:
     return news
 
 
-def has_arrived(root: Path, tip: str, trunk: str) -> bool:
+def has_arrived(root: Path, tip: str, trunk: str, since: str | None = None) -> bool:
     """Whether some commit of the trunk held all of `tip`'s change: merged, rebased or squashed.
 
-    Not only the newest, since later commits may have changed the same lines again.
+    Not only the newest, since later commits may have changed the same lines again. For a card that was
+    undone, only those `since` then.
     """
     if not (fork := try_git(root, "merge-base", tip, trunk)) or fork == tip:
         return fork == tip
     if not (paths := changed_paths(root, fork, tip)):
         return False
     pathspecs = [f":(literal){path}" for path in paths[:200]]
-    candidates = git(root, "rev-list", "--reverse", "--full-history", f"{fork}..{trunk}", "--", *pathspecs).split()
+    span = [f"{fork}..{trunk}", *([f"^{since}"] if since else [])]
+    candidates = git(
+        root, "rev-list", "--reverse", "--full-history", "--ignore-missing", *span, "--", *pathspecs
+    ).split()
     for commit in candidates[:_COMMITS_SEARCHED]:
         try:
             if merged_tree(root, commit, tip) == tree_of(root, commit):

@@ -5,11 +5,12 @@ from msgspec import Struct
 from agentdesk.errors import Blocked, Refused
 from agentdesk.git.merge import Conflict, merged_tree
 from agentdesk.git.remote import fetch_branch, tip_on
-from agentdesk.git.repository import commit_of, current_branch, is_ancestor, ref_tips, resolve
+from agentdesk.git.repository import commit_of, is_ancestor, ref_tips
 from agentdesk.git.worktrees import unfinished_operation
 from agentdesk.guard.alarm import open_alarms
 from agentdesk.guard.catch_up import catch_up
-from agentdesk.guard.head.record import last_seen_trunk
+from agentdesk.guard.head.record import last_seen_trunk, position
+from agentdesk.guard.restore import must_have_the_trunk_free
 from agentdesk.landing.trunk.merge import commit_as_person
 from agentdesk.project import Project
 
@@ -22,17 +23,25 @@ class Tips(Struct, frozen=True):
 
 
 def check_main_tree(project: Project) -> None:
-    if last_seen_trunk(project) != resolve(project.main_tree, project.trunk_ref):
-        catch_up(project)
-    if operation := unfinished_operation(project.repository.main_git_dir):
+    """Refuse unless the trunk may be moved: the main tree is on it, or away from it with the person's "that was me"."""
+    at = position(project)
+    is_away = at.branch != project.trunk
+    has_looked = catch_up(project) if is_away or last_seen_trunk(project) != at.trunk else True
+    alarms = open_alarms(project.journal)
+    if not is_away and (operation := unfinished_operation(project.repository.main_git_dir)):
         raise Refused(f"the main tree is in the middle of a {operation}", "Finish it, or run: agentdesk restore")
-    if (branch := current_branch(project.main_tree)) != project.trunk:
-        where = branch or "a detached HEAD"
-        raise Refused(f"the main tree is on {where}, not on {project.trunk}", "Put it back with: agentdesk restore")
-    if alarm := next((alarm for alarm in open_alarms(project.journal) if alarm.kind in _DOUBTFUL_TRUNK), None):
+    if is_away and ((left := next((a for a in alarms if a.kind == "left_trunk"), None)) or not has_looked):
+        mine = f", or if that was you, leave it there with: agentdesk accept {left.id}" if left else ""
+        where = at.branch or "a detached HEAD"
+        raise Refused(
+            f"the main tree is on {where}, not on {project.trunk}", f"Put it back with `agentdesk restore`{mine}"
+        )
+    if alarm := next((alarm for alarm in alarms if alarm.kind in _DOUBTFUL_TRUNK and not alarm.is_calm), None):
         raise Refused(
             alarm.message, f"First run `agentdesk restore`, or if you meant it, `agentdesk accept {alarm.id}`."
         )
+    if is_away:
+        must_have_the_trunk_free(project)
 
 
 def known_tips(project: Project) -> Tips:

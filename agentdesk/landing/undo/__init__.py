@@ -1,0 +1,1 @@
+"""Taking a landing back: by `undo`, or by a revert that somebody else made."""

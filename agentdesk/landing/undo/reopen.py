@@ -1,0 +1,60 @@
+"""Opening a card again, with its work, once the trunk has lost that work."""
+
+from pathlib import Path
+
+from agentdesk.cards.card import LANDED, Card
+from agentdesk.cards.lifecycle import move, refreshed
+from agentdesk.cards.make import put_worktree_back
+from agentdesk.cards.turns import prune_turns
+from agentdesk.git.repository import is_ancestor, resolve, tree_of
+from agentdesk.git.run import NO_HOOKS, git
+from agentdesk.journal.events import Event
+from agentdesk.landing.approval import spend_approval
+from agentdesk.landing.trunk.merge import author_and_message, commit_as_person
+from agentdesk.landing.undo.reverts import landings_of
+from agentdesk.processes.locks import hold
+from agentdesk.project import Project
+
+
+def reopen_undone(project: Project, card: Card, trunk: str, reason: str) -> Card:
+    """Make a landed card open. `trunk` is a commit of the trunk that no longer has its work.
+
+    Git never merges a commit twice, so those of the card's that the trunk holds are made anew. They keep their trees,
+    and so a worktree that is still there keeps its files as they are. If this is killed it can be run again.
+    """
+    root, ref = project.main_tree, f"refs/heads/{card.branch}"
+    with hold(project.lock("worktrees")):
+        if (card := refreshed(project, card)).state not in LANDED or not card.landed_tip:
+            return card
+        held = resolve(root, ref)
+        tip = held or card.landed_tip
+        fork = git(root, "merge-base", landings_of(project, card)[0].before, card.landed_tip)
+        if is_ancestor(root, card.landed_tip, tip) and git(root, "merge-base", trunk, tip) != fork:
+            tip = _made_anew(root, fork, tip)
+        git(root, *NO_HOOKS, "update-ref", "-m", "agentdesk undo", ref, tip, held or "")
+        put_worktree_back(project, card)
+        prune_turns(project, card)
+        with project.journal.transaction():
+            spend_approval(project, card)
+            return move(
+                project,
+                card,
+                Event.CARD_UNDONE,
+                reason=reason,
+                cause="taken_back",
+                start=fork,
+                landed_tip=None,
+                undone_by=trunk,
+            )
+
+
+def _made_anew(root: Path, fork: str, tip: str) -> str:
+    copies: dict[str, str] = {}
+    listing = git(root, "rev-list", "--reverse", "--topo-order", "--parents", f"{fork}..{tip}")
+    for commit, *parents in map(str.split, listing.splitlines()):
+        author, message = author_and_message(root, commit)
+        # Without this line, a copy made within the same second would be the very same commit.
+        message = f"{message.rstrip()}\n\n(cherry picked from commit {commit})"
+        new_parents = [copies.get(parent, parent) for parent in parents]
+        copies[commit] = commit_as_person(root, tree_of(root, commit), new_parents, message, author)
+    return copies.get(tip, tip)

@@ -1,0 +1,191 @@
+"""`undo`: a new commit that takes a landing back, checked and pushed as a landing is."""
+
+import contextlib
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from agentdesk.cards.brief import Brief
+from agentdesk.cards.card import LIVE, Card, find_card
+from agentdesk.cards.change import ChangeSpan
+from agentdesk.cards.lifecycle import move, must_allow, refreshed, try_move
+from agentdesk.cards.make import add_worktree, choose_id, furnish_card
+from agentdesk.errors import Blocked, Refused
+from agentdesk.gates.request import Watch
+from agentdesk.git.merge import Conflict
+from agentdesk.git.remote import Unreachable
+from agentdesk.git.repository import is_ancestor, tree_of
+from agentdesk.journal.events import Event
+from agentdesk.landing.evidence.gather import examine
+from agentdesk.landing.outcome import Outcome
+from agentdesk.landing.trunk.advance import advance, repair
+from agentdesk.landing.trunk.merge import commit_as_person
+from agentdesk.landing.trunk.propose import hold_back, propose
+from agentdesk.landing.trunk.publish import TRIES, publish
+from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, joined, known_tips
+from agentdesk.landing.undo.reopen import reopen_undone
+from agentdesk.landing.undo.reverts import commits_of, landings_of, tree_without
+from agentdesk.processes.locks import hold
+from agentdesk.project import Project
+from agentdesk.text import listed, one_line
+from agentdesk.verdict import Finding, Verdict
+
+
+def undo(project: Project, id_: str, *, as_card: bool = False, watch: Watch | None = None) -> Outcome:
+    """Take a landed card back, and open it again with its work. If that conflicts or is red, nothing is changed.
+
+    With `as_card` it only makes a card for the undoing, whose landing then reopens this one.
+    """
+    project.caller.must_be_person("undo a landing")
+    project.must_be_set_up()
+    with hold(project.lock("landing")):
+        repaired = repair(project)
+        undoing = _Undoing(project.fresh(), find_card(project, id_), watch)
+        for _ in range(TRIES):
+            if outcome := undoing.make_card() if as_card else undoing.attempt():
+                break
+        else:
+            raise Blocked(f"the trunk moved during each of {TRIES} tries", "Undo it again when it is still.")
+    card = refreshed(project, outcome.card or undoing.card)
+    # The set-up can take minutes, so it waits until the landing lock is free.
+    if card.state == "open" and (ready := furnish_card(project.fresh(), card)).state == "open" and card.undone_by:
+        try_move(project, ready, Event.CARD_HELD, ("open",), reason=card.reason, cause=card.cause)
+    return replace(outcome, card=refreshed(project, card), details=[*repaired, *outcome.details])
+
+
+class _Undoing:
+    def __init__(self, project: Project, card: Card, watch: Watch | None) -> None:
+        self.project, self.watch = project, watch
+        self.card = must_allow(project, card, Event.CARD_UNDONE)
+        self.by_branch = project.config.land.via == "branch"
+        self.is_reachable = True
+        if other := next((other for other in project.journal.find(Card, *LIVE) if other.undoes == card.id), None):
+            raise Refused(
+                f"card {other.id} is there to undo {card.id}, and is {other.state}", "Finish that, or drop it."
+            )
+        self.landings = landings_of(project, self.card)
+        if all(tree_of(project.main_tree, s.before) == tree_of(project.main_tree, s.after) for s in self.landings):
+            raise Refused(f"no change to {project.trunk} is known to come from {card.id}", "There is nothing to undo.")
+
+    def attempt(self) -> Outcome | None:
+        """Take each step once. None means that the trunk or the remote moved meanwhile."""
+        project, card = self.project, self.card
+        if not self.by_branch:
+            check_main_tree(project)
+        tips, base = self._fetch()
+        try:
+            commit = self._revert(base)
+        except Conflict as conflict:
+            message = f"{project.trunk} has since changed the same lines, in {listed(conflict.files)}"
+            return self._refused([Finding("conflict", "refuse", message)])
+        if commit == base:
+            reopen_undone(project, card, base, f"{project.trunk} no longer has its change")
+            return self._undone(Outcome(verdict=Verdict.PASS, summary=f"{project.trunk} had already lost its change"))
+        findings, stop = self._check(base, commit)
+        if stop:
+            return stop
+        if self._fetch()[0] != tips:
+            return None
+        if self.by_branch:
+            return replace(self._propose(base, commit), findings=findings)
+        check_main_tree(project)
+        if not advance(project, tips.local, commit, command=f"undo {card.id}"):
+            return None
+        # Killed here, the next command notices the revert and does the same.
+        reopen_undone(project, card, commit, f"its landing was undone by the person, in {commit[:8]}")
+        pushed = publish(project.fresh(), Tips(commit, tips.remote) if self.is_reachable else None, self.watch)
+        return self._undone(replace(pushed, findings=[*findings, *pushed.findings]))
+
+    def make_card(self) -> Outcome:
+        """Make a card with the revert in it. If that conflicts, it is made where the landing ended, to be merged up."""
+        root, (_, base) = self.project.main_tree, self._fetch()
+        start = commit = base
+        for onto in (onto for onto in (base, self.landings[-1].after) if is_ancestor(root, onto, base)):
+            with contextlib.suppress(Conflict):
+                start, commit = onto, self._revert(onto)
+                break
+        card = self._new_card(start, commit)
+        return Outcome(
+            verdict=Verdict.PASS,
+            summary=f"card {card.id} is open for undoing {self.card.id}, and {self.project.trunk} has not moved",
+            hint=f"Mend it in {card.path}, or have an agent do that: agentdesk review {card.id} --send",
+            card=card,
+        )
+
+    def _fetch(self) -> tuple[Tips, str]:
+        """Return the two trunks, and the commit to build on."""
+        try:
+            tips = fetch_tips(self.project) if self.is_reachable else known_tips(self.project)
+        except Unreachable:
+            if self.by_branch:
+                raise
+            self.is_reachable, tips = False, known_tips(self.project)
+        return tips, (tips.remote or tips.local) if self.by_branch else joined(self.project, tips)
+
+    def _revert(self, onto: str) -> str:
+        root = self.project.main_tree
+        if (tree := tree_without(root, onto, self.landings)) == tree_of(root, onto):
+            return onto
+        return commit_as_person(root, tree, [onto], _message(self.card, commits_of(root, self.landings)))
+
+    def _check(self, base: str, commit: str) -> tuple[list[Finding], Outcome | None]:
+        # The card's brief is about doing its work, and says nothing of undoing it.
+        stand_in = replace(self.card, brief=None, start=base, base=None)
+        evidence, _ = examine(self.project, stand_in, base, commit, merge=lambda: commit, watch=self.watch)
+        # That the card's tests go with it, and any figure that it improved, is what the person has asked for.
+        findings = [
+            replace(each, severity="note") if each.severity == "ask" or each.kind == "metric_worse" else each
+            for each in evidence.findings
+        ]
+        if any(finding.severity == "refuse" for finding in findings):
+            return findings, self._refused(findings)
+        if gate := next(iter(evidence.blocked), None):
+            summary = f"{gate.name} could not be checked, so nothing was undone: {gate.reason}"
+            hint = f"Read {gate.log}, then run: agentdesk undo {self.card.id}"
+            return findings, Outcome(verdict=Verdict.BLOCKED, summary=summary, hint=hint, findings=findings)
+        return findings, None
+
+    def _propose(self, base: str, commit: str) -> Outcome:
+        project = self.project
+        if not project.remote:
+            raise Blocked('`via = "branch"` needs a remote', "Add one, or land on the trunk.")
+        if red := hold_back(project, base, commit, self.watch):
+            return red
+        card = furnish_card(project, self._new_card(base, commit))
+        outcome = propose(project, project.remote, card, commit, commit)
+        return replace(outcome, details=[f"{self.card.id} opens again once {project.trunk} has that"])
+
+    def _new_card(self, start: str, commit: str) -> Card:
+        project, undone = self.project, self.card
+        brief = Brief(_task(undone, self.landings, project.trunk))
+        id_ = choose_id(project, f"undo {undone.id}", None)
+        card = add_worktree(
+            project, one_line(f"Undo: {undone.title}", 500), id_, commit, brief=brief, agent=undone.agent
+        )
+        return move(project, card, Event.UNDO_OPENED, undoes=undone.id, start=start)
+
+    def _refused(self, findings: Sequence[Finding]) -> Outcome:
+        return Outcome(
+            verdict=Verdict.FAIL,
+            summary=f"{self.card.id} cannot simply be undone, and nothing was changed",
+            hint=f"To make a card for the undoing, run: agentdesk undo {self.card.id} --as-card",
+            findings=findings,
+        )
+
+    def _undone(self, pushed: Outcome) -> Outcome:
+        done = f"{self.card.id} is undone, and open again with its work"
+        if pushed.verdict is Verdict.PASS:
+            return replace(pushed, summary=f"{done}: {pushed.summary}", hint=f"Go on with it in {self.card.path}")
+        return replace(pushed, verdict=Verdict.BLOCKED, summary=f"{done}, but that is not pushed: {pushed.summary}")
+
+
+def _message(card: Card, commits: Sequence[str]) -> str:
+    return "\n".join([f'Revert "{one_line(card.title)}"', "", *(f"This reverts commit {each}." for each in commits)])
+
+
+def _task(card: Card, landings: Sequence[ChangeSpan], trunk: str) -> str:
+    diffs = "\n".join(f"    git diff {landing.before} {landing.after}" for landing in landings)
+    return (
+        f"Take the work of card {card.id} out of {trunk}. Keep all that has landed since, and keep it working.\n\n"
+        f"This is what it changed:\n\n{diffs}\n\nWhere git could revert that, the revert is already committed here.\n"
+    )

@@ -79,8 +79,14 @@ class Imports:
         return [Path(os.fsdecode(note)) for note in dict.fromkeys(notes.split(b"\0")) if note]
 
     def _inspect(self, environment: Path) -> None:
-        checkout = self._checkout
-        installs = [install for install in local_installs(environment) if checkout.holder(install[1])]
+        checkout, local = self._checkout, list(local_installs(environment))
+        for source in (source for _, source, is_editable in local if is_editable and not source.exists()):
+            if "cards" in source.parts:
+                self._absent[environment] = (
+                    f"{environment} has the card {source} installed editable, which is gone. "
+                    "Install the main tree there again"
+                )
+        installs = [install for install in local if checkout.holder(install[1])]
         homes = (environment.parent, *(source for _, source, _ in installs))
         folders = dict.fromkeys([checkout.path, *filter(None, map(checkout.counterpart, homes))])
         if not installs and not any(any(folder.glob(manifest)) for folder in folders for manifest in _MANIFESTS):

@@ -1,5 +1,6 @@
 """A gate, or a plain command in a card, that uses the main tree's virtual environment."""
 
+import json
 import shutil
 import sys
 import sysconfig
@@ -106,6 +107,14 @@ def test_a_new_dependency_that_is_not_installed_is_no_red(repo, borrowed):
     assert "has none. Install it there" in gate(repo, "BLOCKED")["reason"]
 
 
+def test_an_environment_that_was_tied_to_a_removed_card_is_no_red(repo, borrowed, tmp_path):
+    borrowed.install("store", "1.0")
+    origin = {"url": (tmp_path / "cards/price").as_uri(), "dir_info": {"editable": True}}
+    (borrowed.site / "store-1.0.dist-info/direct_url.json").write_text(json.dumps(origin))
+    (borrowed.site / "shop.pth").write_text(f"{tmp_path}/cards/price/src\n")
+    assert "Install the main tree there again" in gate(repo, "BLOCKED")["reason"]
+
+
 def test_an_installed_copy_of_the_project_is_not_what_is_tested(repo, borrowed):
     borrowed.install("shop", "1.0", "PRICE = 1\n")
     repo.commit({"pyproject.toml": "[project]\nname = 'Shop'\n", **BROKEN})
@@ -133,10 +142,14 @@ def test_a_setup_never_installs_into_the_persons_environment(repo, with_pip):
     repo.gate("python check.py", before=f"[worktree]\nsetup = '{install}'")
     repo.cli("init", env=with_pip.active)
     before = sorted(with_pip.site.glob("[!_]*"))
-    card = repo.worktree("card")
+    card = repo.worktree("work")
     card.commit({"check.py": "import importlib.metadata as m, shop\nassert m.version('shop') == '1'\n"})
     gate(card, "PASS")
 
     repo.gate("true", before=f"""[worktree]\nsetup = '"$AGENTDESK_MAIN_TREE/.venv/bin/python" -m {install}'""")
     assert "this would tie" in gate(card, "BLOCKED")["reason"]
+
+    repo.gate("true")
+    typed = repo.card("Price").run(with_pip.python, "-m", *install.split(), check=False)
+    assert "this would tie" in typed.stderr
     assert sorted(with_pip.site.glob("[!_]*")) == before

@@ -87,7 +87,8 @@ class _Redirect:
     """
 
     def __init__(self, checkout: str, main_tree: str, *, is_supervised: bool) -> None:
-        self._is_supervised = is_supervised
+        # A card is removed once it lands. A worktree of the person's own is theirs to install.
+        self._is_ours = is_supervised or os.path.dirname(checkout).endswith("/cards")
         self._checkout = checkout
         self._checkouts = sorted({checkout, *_checkouts(main_tree)}, key=len, reverse=True)
         # An interpreter may live in a checkout. One that lives above it, as /usr does above /usr/src, excuses nothing.
@@ -167,7 +168,7 @@ class _Redirect:
         watch(ExtensionFileLoader, "create_module")
 
     def _check(self, path: str) -> None:
-        if self._is_supervised and path.endswith("/pip/_internal/commands/install.py"):
+        if self._is_ours and path.endswith("/pip/_internal/commands/install.py"):
             self._refuse_to_install_the_checkout()
         if self._suspects and os.path.realpath(path) in self._suspects:
             self._note("suspected", path)
@@ -192,8 +193,8 @@ class _Redirect:
             folder = os.path.realpath(word.rpartition("=")[2].partition("[")[0] or "-")
             if (word.startswith(".") or "/" in word) and os.path.isdir(folder) and _holder(folder, [self._checkout]):
                 sys.exit(
-                    f"agentdesk: this would tie {sys.prefix} to one checkout. "
-                    "Use: python -m venv .venv && .venv/bin/pip install"
+                    f"agentdesk: this would tie {sys.prefix} to a checkout that will be removed. "
+                    "Give the checkout an environment of its own: python -m venv .venv && .venv/bin/pip install -e ."
                 )
 
     def _watch_children(self, event: str, arguments: tuple[object, ...]) -> None:

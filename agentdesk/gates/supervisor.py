@@ -252,6 +252,12 @@ class Supervisor:
                 self.cases = read_report(self.gate.report, [self.log if printed else self.report])
         except Unreadable as fault:
             return str(fault)
+        # The bench's path would fill the line, and invite an edit to the bench.
+        root = f"{bench.path}/"
+        self.cases[:] = [
+            msgspec.structs.replace(case, message=case.message.replace(root, "")) if case.message else case
+            for case in self.cases
+        ]
         return None
 
     def _last_step(self) -> str | None:

@@ -127,3 +127,10 @@ def test_tests_run_from_a_hook_do_not_commit_to_the_real_repository(repo, tmp_pa
     assert side.head() == repo.remote.head("side") == head
     assert repo.git("-C", scratch, "log", "--format=%s").stdout == "Scratch\n"
     assert repo.git("config", "core.bare").stdout == "false\n"
+
+
+def test_a_failure_names_files_from_the_root_of_the_tree(repo, gated):
+    report = JUNIT.format("<failure>%s/src/cart.c:9: expected 3</failure>")
+    repo.gate(f"""printf '{report}' "$PWD" > "$AGENTDESK_REPORT" """, "report = 'junit'")
+
+    assert [case.message for case in gated().run.cases()] == ["src/cart.c:9: expected 3"]

@@ -13,6 +13,8 @@ from agentdesk.claims.read import MAX_CHARACTERS, read_claim
 from agentdesk.errors import DeskError, Refused, WrongUsage
 from agentdesk.git.repository import is_ancestor
 from agentdesk.landing.claim import claim, current_claim
+from agentdesk.landing.evidence.proof_step import to_prove
+from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.give_up import give_up, reason_in
 from agentdesk.landing.tip import tip_of
 from agentdesk.processes.detach import heed_signals
@@ -26,6 +28,10 @@ def check_claim(
     project: Project, card: Card, words: LastWords, watch: Callable[[], None], then: Callable[[str | None], None]
 ) -> None:
     project, text = project.fresh(), words.report[-MAX_CHARACTERS:]
+
+    def tell(evidence: Evidence) -> None:
+        then(evidence.to_mend or to_prove(project, card, evidence))
+
     try:
         parts = read_claim(text)
     except WrongUsage:
@@ -40,7 +46,7 @@ def check_claim(
         # What it claimed by command is not taken back by saying no more, nor by our own refusal among its output.
         if earlier and (not parts or any(each.message in text.replace('\\"', '"') for each in earlier.findings)):
             text, parts = earlier.text, list(earlier.parts)
-        claim(project, card, text, parts, lambda _: watch(), lambda evidence: then(evidence.to_mend), may_give_up=False)
+        claim(project, card, text, parts, lambda _: watch(), tell, may_give_up=False)
     except DeskError as error:
         # Landing meets the same obstacle, and refuses.
         with project.journal.transaction():

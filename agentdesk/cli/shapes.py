@@ -8,6 +8,8 @@ from agentdesk.agents.session import Session
 from agentdesk.cards.card import Card
 from agentdesk.gates.run import Run
 from agentdesk.guard.alarm import Alarm
+from agentdesk.proof.record import Proof
+from agentdesk.proof.words import summary
 from agentdesk.status.overview import Row, Waiting
 
 
@@ -17,6 +19,12 @@ def _pick(value: object, names: str) -> dict[str, Any]:
 
 def card_json(card: Card) -> dict[str, Any]:
     return _pick(card, "id title state path branch attempts reason cause base agent after made_at kept_ref kept_folder")
+
+
+def proof_json(proof: Proof | None) -> dict[str, Any]:
+    if not proof:
+        return dict.fromkeys(("new_tests", "lines", "mutants", "summary")) | {"unmeasured": {}}
+    return _pick(proof, "new_tests lines mutants unmeasured") | {"summary": summary(proof)}
 
 
 def session_json(session: Session) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.evidence.report import Section, as_markdown, as_text, dossier
 from agentdesk.processes.usage import Meter
 from agentdesk.project import Project
+from agentdesk.proof.record import current_proof
 from agentdesk.review.comments import PlacedComment, comments_on
 from agentdesk.status import words
 from agentdesk.status.overview import assemble, read_standing
@@ -52,6 +53,7 @@ def show(id_: str | None, markdown: bool) -> Reply:
         "evidence": project.journal.get(Evidence, card.id),
         "claim": project.journal.get(Claim, card.id),
         "approval": project.journal.get(Approval, card.id),
+        "proof": shapes.proof_json(current_proof(project, card)),
         "vetting": (vetting := project.journal.get(Vetting, card.id)),
         "markdown": "\n".join(as_markdown(card, sections)),
     }

@@ -127,6 +127,12 @@ class FindingsTable(Table, frozen=True):
     untested: FindingLevel | None = None
 
 
+class ProofTable(Table, frozen=True):
+    enabled: bool = True
+    timeout_seconds: Positive | None = None
+    defect_seconds: Annotated[float, Meta(ge=0, le=1e6)] = 30
+
+
 class QueueTable(Table, frozen=True):
     agent: Name | None = None
     parallel: Annotated[int, Meta(ge=1, le=64)] = 3
@@ -189,6 +195,7 @@ class Config(Table, frozen=True):
     push: PushTable = PushTable()
     land: LandTable = LandTable()
     findings: FindingsTable = FindingsTable()
+    proof: ProofTable = ProofTable()
     queue: QueueTable = QueueTable()
     vet: VetTable = VetTable()
     review: ReviewTable | None = None

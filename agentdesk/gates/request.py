@@ -13,7 +13,8 @@ from agentdesk.caller import AGENT
 from agentdesk.cards.card import card_at
 from agentdesk.config.schema import Config, Gate, WorktreeTable
 from agentdesk.errors import Blocked
-from agentdesk.gates.run import ACTIVE, Keys, Run, cold_key
+from agentdesk.gates.collect.tracing import Tracing
+from agentdesk.gates.run import ACTIVE, Keys, Run, cold_key, traced_key
 from agentdesk.gates.scheduling.durations import usual_seconds
 from agentdesk.git.checkout.submodules import edited_submodule
 from agentdesk.git.repository import commit_of, tree_of
@@ -45,6 +46,7 @@ class Order(Struct, frozen=True):
     cold: bool = False
     tools: str = ""
     siblings: str = ""
+    tracing: Tracing | None = None
 
     @property
     def outside(self) -> str:
@@ -101,10 +103,11 @@ def request(
     background: bool = False,
     config: Config | None = None,
     cold: bool = False,
+    tracing: Tracing | None = None,
 ) -> list[Result]:
     """Start whatever is neither known nor under way, and return at once.
 
-    A `cold` run has a new bench to itself, and a key of its own.
+    A `cold` run has a new bench to itself. It has a key of its own, as a run with `tracing` has.
     """
     project.must_be_set_up()
     config = config or project.config
@@ -112,10 +115,11 @@ def request(
     tree = tree_of(project.main_tree, commit)
     card = card_at(project, worktree) if worktree else None
     main_tree, benches = str(project.main_tree), str(project.worktrees_dir / "benches")
-    urgent = not background and project.caller.actor != AGENT
+    urgent = not background and project.caller.actor != AGENT and not (tracing and tracing.gives_way)
     results = []
     for gate in gates:
         key = cold_key(keys.of(gate, tree)) if cold else keys.of(gate, tree)
+        key = traced_key(key, tracing) if tracing else key
         with journal.transaction():
             last = journal.get(Run, key)
             if last and last.reusable and not rerun:
@@ -139,6 +143,7 @@ def request(
                 card=card.id if card else None,
                 background=background,
                 urgent=urgent,
+                is_traced=bool(tracing),
                 lock_name=gate.lock,
                 usual_seconds=usual_seconds(journal, gate.name),
                 requested_at=now(),
@@ -164,6 +169,7 @@ def request(
                 cold,
                 keys.tools,
                 keys.siblings,
+                tracing,
             )
             (folder / "order.json").write_text(json.dumps(msgspec.to_builtins(order)))
             detach(run, lock, "agentdesk.gates.supervisor", folder)

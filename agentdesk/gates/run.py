@@ -12,6 +12,7 @@ from agentdesk.config.read import BadConfig
 from agentdesk.config.schema import Gate, WorktreeTable
 from agentdesk.fastpath.copied import copied_digest
 from agentdesk.fastpath.result_key import digest, result_key, scope_memo
+from agentdesk.gates.collect.tracing import Tracing
 from agentdesk.gates.reports.cases import Case, Counts
 from agentdesk.gates.scope import scope_of
 from agentdesk.isolation.siblings import siblings_digest
@@ -68,6 +69,10 @@ class Run(DetachedJob, frozen=True, kw_only=True):
     place: int | None = None
     """In the line, from 1."""
     likely_end: datetime | None = None
+    is_traced: bool = False
+    """It measures a card's proof, and its verdict counts for nothing."""
+    overran: bool = False
+    """Its command was stopped for stalling, flooding its log or running out of time."""
 
     @property
     def setup_mark(self) -> str:
@@ -99,6 +104,10 @@ def definition(gate: Gate, worktree: WorktreeTable) -> str:
 
 def cold_key(key: str) -> str:
     return f"{key}-cold"
+
+
+def traced_key(key: str, tracing: Tracing) -> str:
+    return f"{key}-{digest(ascii(msgspec.to_builtins(tracing)).encode())}"
 
 
 class Keys:

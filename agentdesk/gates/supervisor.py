@@ -19,6 +19,7 @@ from agentdesk.gates.bench.cargo import own_target
 from agentdesk.gates.bench.checkout import Bench, bench_slot
 from agentdesk.gates.bench.prepare import prepare
 from agentdesk.gates.collect.collector import Collector
+from agentdesk.gates.coverage_files import coverage_path, keep_coverage_files
 from agentdesk.gates.judge import Judgement, blocked, changed_outcome, is_complete, judge
 from agentdesk.gates.metrics import read_metrics
 from agentdesk.gates.outside_causes import DiskWatch, lacking_path, read_output, review_red
@@ -61,6 +62,7 @@ class Supervisor:
         self.cases: list[Case] = []
         self.metrics: dict[str, float] = {}
         self.hung: Judgement | None = None
+        self.overran = False
         self.bench_made_at = math.inf
 
     def supervise(self) -> None:
@@ -185,9 +187,11 @@ class Supervisor:
         # A report that is there already, committed or made by the setup, is not this run's.
         for stale in self._report_files(bench):
             stale.unlink()
-        collector = Collector(self.gate.run, bench.path, self.log) if self.gate.report == "auto" else None
-        env = environment.for_command() | {"AGENTDESK_REPORT": str(self.report)}
-        env = collector.start(env) if collector else env
+        is_collected = self.gate.report == "auto" or self.order.tracing
+        collector = Collector(self.gate.run, bench.path, self.log) if is_collected else None
+        files = {"AGENTDESK_REPORT": str(self.report), "AGENTDESK_COVERAGE": str(coverage_path(self.folder))}
+        env = environment.for_command() | files
+        env = collector.start(env, self.order.tracing) if collector else env
         imports, disk = Imports(environment.checkout, env), DiskWatch(bench.path, self.folder)
         limits = Limits(self.gate.stall_seconds, self.gate.timeout_seconds)
         tree = ProcessTree(self.run.mark)
@@ -203,6 +207,7 @@ class Supervisor:
         if ending.status is not None and 0 <= ending.status < 128:
             bench.note_exit()
 
+        self.overran = ending.status is None
         unreadable = self._read_report(bench, collector, ending.succeeded)
         self.metrics = read_metrics(self.log, self.gate.metric)
         judgement = judge(ending, self.cases, unreadable, self._last_step())
@@ -215,6 +220,8 @@ class Supervisor:
             return blocked("the bench was removed, or its HEAD moved, so the gate may have judged another tree")
         if fault:
             return blocked(fault)
+        if not self.order.tracing:
+            keep_coverage_files(bench.path, self.folder)
         if self.gate.products:
             keep_products(self._files(bench, self.gate.products), bench.path, self.folder)
         if judgement.verdict is Verdict.FAIL:
@@ -243,7 +250,7 @@ class Supervisor:
         if not self.gate.report:
             return None
         try:
-            if collector:
+            if collector and self.gate.report == "auto":
                 self.cases = collector.read(succeeded=succeeded)
             elif self.gate.report_files:
                 self.cases = read_report(self.gate.report, self._report_files(bench))
@@ -270,6 +277,9 @@ class Supervisor:
         if self.cases:
             (self.folder / "cases.json").write_bytes(msgspec.json.encode(list(self.cases)))
         run, red = self.run, failing(self.cases)
+        if run.is_traced and (self.overran or judgement.verdict is Verdict.FAIL):
+            # A planted defect may well hang or break the runner, and that is its result.
+            judgement = msgspec.structs.replace(judgement, reusable=True)
         settled = judgement.verdict if judgement.reusable else run.settled
         changed = changed_outcome(run.settled, run.settled_failing, self.cases, was_complete=run.settled_complete)
         seconds = round((now() - run.started_at).total_seconds(), 3) if run.started_at else None
@@ -288,6 +298,7 @@ class Supervisor:
             tests=counts(self.cases) if self.cases else None,
             failing=tuple(red),
             complete=complete,
+            overran=self.overran,
             metrics=self.metrics,
             settled=settled,
             settled_failing=tuple(red) if judgement.reusable else run.settled_failing,

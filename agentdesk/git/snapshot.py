@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agentdesk.git.run import NO_HOOKS, fields, git
@@ -36,6 +36,17 @@ def snapshot_tree(worktree: Path, *, without: frozenset[str] = frozenset()) -> s
             worktree, *ON_A_COPY, "-c", "core.safecrlf=false", "add", "--all", "--sparse", "--", ".", *left_out, env=env
         )
         return git(worktree, *ON_A_COPY, "write-tree", env=env)
+
+
+def tree_with(cwd: Path, commit: str, taken_out: Iterable[str], put_in: Iterable[tuple[str, str, str]]) -> str:
+    """A commit's tree, less some paths, and with some files, each given as its mode, blob and path."""
+    entries = [*(("0", "0" * len(commit), path) for path in taken_out), *put_in]
+    with tempfile.TemporaryDirectory(prefix="agentdesk-") as folder:
+        index = {"GIT_INDEX_FILE": f"{folder}/index"}
+        git(cwd, *ON_A_COPY, "read-tree", commit, env=index)
+        listing = "".join(f"{mode} {blob}\t{path}\0" for mode, blob, path in entries)
+        git(cwd, *ON_A_COPY, "update-index", "-z", "--index-info", stdin=listing, env=index)
+        return git(cwd, *ON_A_COPY, "write-tree", env=index)
 
 
 def commit_tree(cwd: Path, tree: str, parents: list[str], message: str) -> str:

@@ -16,6 +16,9 @@ _NOT_HANDED_DOWN = (
     "AGENTDESK_JSON",
     "AGENTDESK_CARD",
     "AGENTDESK_REPORT",
+    "AGENTDESK_COVERAGE",
+    "AGENTDESK_TRACING",
+    "AGENTDESK_TEST",
     "PYTHONPYCACHEPREFIX",  # It would keep bytecode outside the bench, where no sweep finds it.
     "UV_PROJECT_ENVIRONMENT",  # `uv run` would tie that environment to this checkout.
 )

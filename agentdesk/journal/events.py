@@ -65,6 +65,7 @@ class Event(StrEnum):
     CLAIM_CHECKED = auto()
     CLAIM_CARRIED = auto()
     EVIDENCE_GATHERED = auto()
+    PROOF_MEASURED = auto()
     APPROVAL_ASKED = auto()
     APPROVAL_GIVEN = auto()
     APPROVAL_DENIED = auto()

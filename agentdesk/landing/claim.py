@@ -20,6 +20,7 @@ from agentdesk.git.run import git, try_git
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.journal.events import Event
 from agentdesk.landing.evidence.gather import examine, landing_gates
+from agentdesk.landing.evidence.proof_step import with_proof
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.finish import reopen
 from agentdesk.landing.give_up import give_up, reason_in
@@ -27,6 +28,7 @@ from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk.tips import known_tips, newest_known
 from agentdesk.project import Project
+from agentdesk.proof.record import current_proof
 from agentdesk.text import count
 from agentdesk.verdict import Finding, Verdict
 
@@ -53,6 +55,7 @@ def claim(
     if may_give_up and (why := reason_in(project, card, text)):
         return give_up(project, card, why)
     evidence, checked = _check(project, card, parts, watch)
+    evidence = with_proof(project, card, evidence, watch, text)
     refusals = [*checked.findings, *(f for f in evidence.findings if f.kind in _STOP_THE_CHECK)]
     rulings = {line.ruling for line in checked.lines}
     state: ClaimResult = "true" if rulings == {"true"} else "unchecked"
@@ -81,7 +84,7 @@ def claim(
         reopen(
             project, find_card(project, void), f"its done is void: {card.id} found that the test it tracks still fails"
         )
-    return _outcome(card, evidence, record, is_refused=bool(refusals))
+    return replace(_outcome(card, evidence, record, is_refused=bool(refusals)), proof=current_proof(project, card))
 
 
 def current_claim(project: Project, card: Card, tip: str) -> Claim | None:

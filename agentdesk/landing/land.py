@@ -16,6 +16,7 @@ from agentdesk.journal.events import Event
 from agentdesk.landing.approval import ASKED_FOR, Approval, seek_approval, stop_asking
 from agentdesk.landing.claim import standing_findings
 from agentdesk.landing.evidence.gather import examine
+from agentdesk.landing.evidence.proof_step import with_proof
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.finish import reopen, tidy
 from agentdesk.landing.outcome import Outcome
@@ -28,6 +29,7 @@ from agentdesk.landing.trunk.publish import TRIES, publish
 from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, joined, known_tips
 from agentdesk.processes.locks import hold, released
 from agentdesk.project import Project
+from agentdesk.proof.record import current_proof
 from agentdesk.review.comments import unsent_findings
 from agentdesk.text import say
 from agentdesk.verdict import Finding, Verdict
@@ -102,6 +104,7 @@ class Landing:
         for number in range(TRIES):
             if outcome := self._attempt(rerun=rerun and not number):
                 findings, details = [*self.findings, *outcome.findings], [*self.details, *outcome.details]
+                outcome = replace(outcome, proof=current_proof(self.project, self.card))
                 return replace(outcome, card=refreshed(self.project, self.card), findings=findings, details=details)
         raise Blocked(f"the trunk or the card moved during each of {TRIES} tries", "Land it again when they are still.")
 
@@ -187,6 +190,7 @@ class Landing:
             return build(project.main_tree, card, base, tip, self.method)
 
         evidence, _ = examine(project, card, base, tip, merge=merge, watch=self.watch, rerun=rerun)
+        evidence = with_proof(project, card, evidence, self.watch, claim=None)
         self.findings = [*standing_findings(project, card, evidence.tip), *evidence.findings]
         if not any(finding.severity == "refuse" for finding in self.findings):
             self.findings += left_behind(card)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from agentdesk.cards.card import Card
+from agentdesk.proof.record import Proof
 from agentdesk.verdict import Finding, Verdict
 
 
@@ -15,6 +16,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     card: Card | None = None
     findings: Sequence[Finding] = ()
     details: Sequence[str] = ()
+    proof: Proof | None = None
     remote_sha: str | None = None
     prompt: str | None = None
     """The question that it waits on."""

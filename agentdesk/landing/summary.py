@@ -11,10 +11,11 @@ from agentdesk.git.changes import line_counts
 from agentdesk.git.run import fields, git, try_git
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.guard.push.waivers import waived_tests
-from agentdesk.landing.evidence.facts import Fact, fact_lines, finding_fact
+from agentdesk.landing.evidence.facts import Fact, fact_lines, finding_fact, proof_facts
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.evidence.report import gate_fact
 from agentdesk.project import Project
+from agentdesk.proof.record import current_proof
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding
 
@@ -33,7 +34,7 @@ class LandingSummary(Struct, frozen=True, kw_only=True):
     unpushed: Sequence[str]
     """The subjects of the trunk's own commits that would be pushed with it, newest first."""
     facts: Sequence[Fact]
-    """All but the findings, as lines: the size, the gates against the trunk, and the unpushed commits."""
+    """All but the findings, as lines: the size, the gates against the trunk, the proof, and the unpushed commits."""
     findings: Sequence[Finding]
 
     def lines(self, *, but: Sequence[Finding] = ()) -> list[str]:
@@ -56,6 +57,7 @@ def summarise(
     waived = waived_tests(project)
     facts = [Fact("·", f"{count(len(counts), 'file')}, +{added} −{removed}, {way}")]
     facts += [gate_fact(gate, waived) for gate in evidence.gates]
+    facts += proof_facts(current_proof(project, card))
     if unpushed := _unpushed(project, evidence, by_branch=by_branch):
         text = f"{count(len(unpushed), 'unpushed commit')} on {project.trunk} would go with it:"
         facts.append(Fact("·", text, [one_line(subject, 100) for subject in unpushed[:_COMMITS_NAMED]]))

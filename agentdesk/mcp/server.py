@@ -22,6 +22,7 @@ from agentdesk.gates.progress.describe import explanation
 from agentdesk.gates.request import Watch, request, snapshot, wait
 from agentdesk.git.repository import commit_of
 from agentdesk.landing import claim as claiming
+from agentdesk.landing.evidence.facts import fact_lines, proof_facts
 from agentdesk.landing.give_up import give_up
 from agentdesk.project import Project
 from agentdesk.verdict import overall
@@ -98,7 +99,14 @@ class _Tools:
             else:
                 outcome = claiming.claim(project, _own_card(project), text, parts, self._watch())
             findings = msgspec.to_builtins(outcome.findings)
-            return {"status": "finished", "verdict": outcome.verdict, "summary": outcome.summary, "findings": findings}
+            proof = "\n".join(fact_lines(proof_facts(outcome.proof)))
+            return {
+                "status": "finished",
+                "verdict": outcome.verdict,
+                "summary": outcome.summary,
+                "findings": findings,
+                "proof": proof,
+            }
         return _PENDING
 
     def card(self) -> str:

@@ -83,7 +83,7 @@ def measure(
         if not defects or (runs and left < usual) or caught + len(missed) == _DEFECTS:
             break
         run = run_planted(project, config, gate, clean.commit, defects, left, watch, usual)
-        if _is_caught(run, clean):
+        if is_caught(run, clean):
             caught += 1
         elif run.verdict is Verdict.PASS or (run.failing and set(run.failing) <= set(clean.failing)):
             first, sign = defects[0], sign or _ignored_sign(run, clean)
@@ -97,7 +97,7 @@ def measure(
     return catches
 
 
-def _is_caught(run: Run, clean: Run) -> bool:
+def is_caught(run: Run, clean: Run) -> bool:
     """By a test. A compiler or a linter that stops first does not show that any test runs."""
     if run.verdict is not Verdict.FAIL:
         return False

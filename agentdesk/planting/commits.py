@@ -1,11 +1,10 @@
 """Putting defects into a copy of a tree. No ref points to it, so nothing can merge or push it, and gc removes it."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from agentdesk.git.run import git
-from agentdesk.git.snapshot import ON_A_COPY
+from agentdesk.git.snapshot import commit_tree, tree_with
 from agentdesk.planting.defects import Defect
 
 
@@ -22,8 +21,8 @@ def planted_tree(root: Path, commit: str, defects: Sequence[Defect]) -> str:
     for defect in defects:
         lines[defect.line - 1] = defect.planted
     blob = git(root, "hash-object", "-w", "--stdin", stdin="\n".join(lines))
-    with tempfile.TemporaryDirectory(prefix="agentdesk-") as folder:
-        index = {"GIT_INDEX_FILE": f"{folder}/index"}
-        git(root, *ON_A_COPY, "read-tree", commit, env=index)
-        git(root, *ON_A_COPY, "update-index", "--cacheinfo", mode, blob, path, env=index)
-        return git(root, *ON_A_COPY, "write-tree", env=index)
+    return tree_with(root, commit, [], [(mode, blob, path)])
+
+
+def planted_commit(root: Path, commit: str, defects: Sequence[Defect]) -> str:
+    return commit_tree(root, planted_tree(root, commit, defects), [commit], "A planted defect")

@@ -26,6 +26,31 @@ _SWAPS = {
         "return false": "return true",
     },
 }
+# For a line that takes none of those. A pattern's one group is what is replaced.
+_OTHER_EDITS = [
+    ("an inverted comparison", r" (<) ", ">="),
+    ("an inverted comparison", r" (>) ", "<="),
+    ("an inverted comparison", r" (<=) ", ">"),
+    ("an inverted comparison", r" (>=) ", "<"),
+    ("a wrong operator", r"[\w)\]] (/|%) [\w(]", "*"),
+    ("an inverted value", r"[=:(,] ?(True)\b", "False"),
+    ("an inverted value", r"[=:(,] ?(False)\b", "True"),
+    ("an inverted value", r"[=:(,] ?(true)\b", "false"),
+    ("an inverted value", r"[=:(,] ?(false)\b", "true"),
+]
+_PYTHON_EDITS = [
+    ("an inverted condition", r"^\s*(?:el)?if ()(?!TYPE_CHECKING|__name__)\S", "not "),
+    ("a lost result", r"^\s*return ()(?!None\b)\S(?![^()\[\]{}]*,)", "None and "),
+    ("a lost error", r"^\s+(raise) \w(?!.* from )", "return"),
+    ("a lost step", r"^\s+()(?!.*\b(?:log|logg\w+|print|warn)\b)[\w.]+\(.*\)[\s\0]*$", "None and "),
+]
+_JAVASCRIPT_EDITS = [
+    ("an inverted condition", r"\bif \(()[\w.]+(?:\([^()]*\))?\)", "!"),
+    ("a lost result", r"\breturn ()(?!undefined\b|null\b)[^\s;](?!.*(?:=>|\?\?))", "undefined && "),
+    ("a lost error", r"\b(throw) new ", "void"),
+    ("a lost step", r"^\s+()(?!console|super|log|debug)[\w.]+\(.*\);?[\s\0]*$", "undefined && "),
+]
+_WRONG_NUMBER = re.compile(r"(?:\breturn|[=(,*]) ?(\d{1,9})(?![\w.])")
 
 
 class Defect(Struct, frozen=True):
@@ -61,3 +86,26 @@ def possible_defects(path: str, source: str, lines: Container[int]) -> Iterator[
                 # Arithmetic beside a string is a join, and swapping that is only a type error.
                 if (at := masked.find(old)) >= 0 and not (kind == "a wrong operator" and "\0" in masked):
                     yield Defect(kind, path, number, line, line[:at] + new + line[at + len(old) :])
+
+
+def defect_for_each_line(path: str, source: str, lines: Container[int]) -> list[Defect]:
+    """At most one for each of the lines: the one likeliest to change what the line does.
+
+    A boundary off by one is left out, since so often no input can tell it from the original.
+    """
+    chosen: dict[int, Defect] = {}
+    for defect in possible_defects(path, source, lines):
+        if defect.kind != "a boundary off by one":
+            chosen.setdefault(defect.line, defect)
+    own = _PYTHON_EDITS if path.endswith(".py") else _JAVASCRIPT_EDITS if re.search(r"\.[cm]?[jt]sx?$", path) else []
+    for number, (line, masked) in enumerate(zip(source.split("\n"), code_of(source).split("\n"), strict=True), 1):
+        if number in lines and number not in chosen:
+            edits = [(kind, re.search(pattern, masked), new) for kind, pattern, new in (*_OTHER_EDITS, *own)]
+            if digits := _WRONG_NUMBER.search(masked):
+                edits.append(("a wrong number", digits, str(int(digits[1]) + 1)))
+            for kind, match, new in edits:
+                if match and number not in chosen:
+                    chosen[number] = Defect(
+                        kind, path, number, line, line[: match.start(1)] + new + line[match.end(1) :]
+                    )
+    return [chosen[number] for number in sorted(chosen)]

@@ -2,26 +2,27 @@
 
 import time
 from collections.abc import Sequence
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from agentdesk.config.schema import Config, Gate
 from agentdesk.gates.request import Result, Watch, request, wait
 from agentdesk.gates.run import Run
-from agentdesk.git.snapshot import commit_tree
-from agentdesk.journal.events import Event
-from agentdesk.planting.commits import planted_tree
+from agentdesk.journal.events import Event, now
+from agentdesk.planting.commits import planted_commit
 from agentdesk.planting.defects import Defect
 from agentdesk.processes.tree import ProcessTree
 from agentdesk.project import Project
 
 # Under a name of its own, a planted run shares neither a key nor a usual duration with the gate.
-_PLANTED = "with a planted defect"
+PLANTED = "with a planted defect"
 _SLACK_SECONDS = 15
 
 
 def is_planted(run: Run) -> bool:
-    return run.gate == _PLANTED
+    """Whether the run was made to learn about the tests, so that its failing is no news."""
+    return run.gate == PLANTED or run.is_traced
 
 
 def run_planted(
@@ -34,10 +35,9 @@ def run_planted(
     watch: Watch,
     usual_seconds: float,
 ) -> Run:
-    tree = planted_tree(project.main_tree, commit, defects)
-    planted = commit_tree(project.main_tree, tree, [commit], "A planted defect")
+    planted = planted_commit(project.main_tree, commit, defects)
     # A defect can make a loop endless, and that one should not use up the others' time.
-    gate = replace(gate, name=_PLANTED, paths=(), timeout_seconds=3 * usual_seconds + _SLACK_SECONDS)
+    gate = replace(gate, name=PLANTED, paths=(), timeout_seconds=3 * usual_seconds + _SLACK_SECONDS)
     [result] = request(project, planted, [gate], config=config, rerun=True)
     return wait_or_withdraw(project, result.run, watch, seconds)
 
@@ -56,6 +56,18 @@ def wait_or_withdraw(project: Project, run: Run, watch: Watch, seconds: float = 
     except BaseException:
         _wait(project, run, lambda current: _withdraw(project, current))
         raise
+
+
+def wait_until(project: Project, run: Run, watch: Watch | None, deadline: datetime) -> Run:
+    """Wait for a run, and end it at the deadline. If the wait is interrupted, it goes on for the next to find."""
+
+    def watch_the_clock(current: Run) -> None:
+        if watch:
+            watch(current)
+        if now() > deadline:
+            _withdraw(project, current)
+
+    return _wait(project, run, watch_the_clock)
 
 
 def _wait(project: Project, run: Run, watch: Watch) -> Run:

@@ -36,6 +36,11 @@ class Target(Struct, frozen=True):
     """Those of its crashes that are in functions which a test names."""
 
 
+def is_product(path: str) -> bool:
+    """Whether the path is source that the project ships, rather than a test, a tool, an example or others' code."""
+    return is_source(path) and not _NOT_THE_PRODUCT.search(_JAVA_PACKAGE.sub("", path))
+
+
 def targets(root: Path, commit: str, is_covered: Callable[[str], bool]) -> list[Target]:
     """Likeliest first, among the paths that `is_covered` takes."""
     entries = (entry.split(maxsplit=4) for entry in fields(git(root, "ls-tree", "-r", "-l", "-z", commit)))
@@ -46,7 +51,7 @@ def targets(root: Path, commit: str, is_covered: Callable[[str], bool]) -> list[
     }
     tests = sorted(filter(is_test, blobs), key=lambda path: path.count("/"))
     words = Counter(_words(" ".join([*tests, *(content_of(root, blobs[path]) for path in tests[:_FILES_READ])])))
-    paths = [path for path in blobs if is_source(path) and not _NOT_THE_PRODUCT.search(_JAVA_PACKAGE.sub("", path))]
+    paths = [path for path in blobs if is_product(path)]
     paths.sort(key=lambda path: (not words[_module(path)], path.count("/"), -words[_module(path)]))
     found = [_target(path, content_of(root, blobs[path]), words) for path in paths[:_FILES_READ]]
     return sorted(found, key=lambda target: (-len(target.named), not words[_module(target.path)], -len(target.crashes)))

@@ -23,6 +23,7 @@ BLOCKS = frozenset(
 )
 _FILES = {"module", "program", "source_file"}
 _BINDINGS = {"variable_declarator", "assignment", "assignment_expression", "pair", "field_definition"}
+_RUBY_STEPS = {"call", "assignment", "operator_assignment", "if", "unless", "while", "case"}
 _VARIABLES = {"lexical_declaration", "variable_declaration"}
 # These declare, or only hold other statements. No two coverage tools agree on whether they run.
 _INERT = {
@@ -97,10 +98,11 @@ def is_docstring(node: Node) -> bool:
 
 def runnable_lines(node: Node) -> set[int]:
     """The lines on which a statement below this node starts. Declarations, imports and docstrings do not count."""
-    return {each.line for each in node.walk() if _can_run(each)}
+    return {each.line for each in node.walk() if can_run(each)}
 
 
-def _can_run(node: Node) -> bool:
+def can_run(node: Node) -> bool:
+    """Whether the node is a statement that does something when it is reached."""
     if not node.is_named or node.is_comment or node.kind in _INERT or not (parent := node.parent):
         return False
     if node.kind == "expression_statement":
@@ -108,6 +110,8 @@ def _can_run(node: Node) -> bool:
         is_annotation = only.kind == "assignment" and not only.field("right")
         return not (is_docstring(node) or only.kind == "ellipsis" or is_annotation)
     if node.kind.endswith("_statement") or node.kind == "elif_clause" or parent.kind in BLOCKS:
+        return True
+    if parent.kind == "program" and node.kind in _RUBY_STEPS:
         return True
     if parent.kind in ("arrow_function", "match_arm"):
         return node is parent.field("body", "value")

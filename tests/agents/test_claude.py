@@ -145,7 +145,7 @@ def test_it_is_sent_back_three_times_at_most_and_hears_a_follow_up_first(claude,
     session, card = ended(project, card.id)
 
     assert (session.ending, card.state, card.attempts) == ("finished", "rework", 1)
-    assert claude.heard().count("cannot land as it is") == 3
+    assert claude.heard().count("and is not finished") == 3
     assert claude.heard().index("Mind the tax.") < claude.heard().index("cannot land")
 
 

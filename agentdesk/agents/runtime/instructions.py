@@ -13,7 +13,7 @@ from agentdesk.project import Project
 from agentdesk.text import listed, one_line
 
 GO_ON = "Go on with your task from where you stopped."
-SENT_BACK = "Your work was checked, and cannot land as it is. Mend this, commit, and report again."
+SENT_BACK = "Your work was checked, and is not finished. Mend this, commit, and report again."
 _NOTES_CHARACTERS = 3000
 _BRIEF_CHARACTERS = 4000
 

@@ -21,7 +21,7 @@ from agentdesk.guard.push import waivers
 from agentdesk.landing import claim as claiming
 from agentdesk.landing import dry_run as dry_running
 from agentdesk.landing import land as landing
-from agentdesk.landing.evidence.facts import claim_facts, fact_lines, finding_fact
+from agentdesk.landing.evidence.facts import claim_facts, fact_lines, finding_fact, proof_facts
 from agentdesk.landing.give_up import give_up
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.trunk import publish
@@ -33,11 +33,13 @@ _RECENT_RUNS = 200
 
 
 def landing_reply(outcome: Outcome, lines: list[str] | None = None, **more: object) -> Reply:
-    lines = fact_lines([finding_fact(finding) for finding in outcome.findings]) if lines is None else lines
+    facts = [*proof_facts(outcome.proof), *map(finding_fact, outcome.findings)]
+    lines = fact_lines(facts) if lines is None else lines
     lines += [f"  {detail}" for detail in outcome.details]
     fields = {
         "card": shapes.card_json(outcome.card) if outcome.card else None,
         "findings": outcome.findings,
+        "proof": shapes.proof_json(outcome.proof),
         "remote_sha": outcome.remote_sha,
         "prompt": outcome.prompt,
         "summary": outcome.summary,
@@ -97,7 +99,9 @@ def claim(
     record = project.journal.get(Claim, card.id)
     assert record
     others = [finding_fact(finding) for finding in outcome.findings if finding not in record.findings]
-    return landing_reply(outcome, fact_lines([*claim_facts(record), *others]), claim=record)
+    return landing_reply(
+        outcome, fact_lines([*claim_facts(record), *proof_facts(outcome.proof), *others]), claim=record
+    )
 
 
 @click.command()

@@ -12,12 +12,14 @@ class DiffTab(ReadTab):
     LABEL = "Diff"
 
     def version(self, entry: WorktreeEntry) -> Hashable:
-        return entry.reading
+        # A claim or a landing brings the marks.
+        return entry.reading, repr((entry.row.card, entry.row.claim))
 
     def read(self, entry: WorktreeEntry) -> Reading:
         # These bring the lexers, which the first paint should not wait for.
         from agentdesk.desk.tabs.patch import Patch
         from agentdesk.git.diff import read_diff
+        from agentdesk.proof.marks import line_marks
 
         state = entry.row.worktree
         if state.missing:
@@ -32,4 +34,5 @@ class DiffTab(ReadTab):
         subject, last_words = f"{count(len(diff.files), 'file')} since {base[:8]}", BLANK
         if diff.is_cut_short:
             subject, last_words = f"{subject}, cut short", toned(f"Cut short. See: git diff {base[:8]}", "warning")
-        return subject, Patch(state.path, diff.files, last_words).document()
+        marks = line_marks(entry.project, entry.row.card) if entry.row.card else {}
+        return subject, Patch(state.path, diff.files, last_words, marks).document()

@@ -1,7 +1,7 @@
 """A diff as a document. Only the stretch that is looked at is ever coloured, so its length costs next to nothing."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,12 +16,14 @@ from agentdesk.desk.render.syntax import lexer_for, paint
 from agentdesk.desk.widgets.document_view import Document
 from agentdesk.errors import Refused
 from agentdesk.git.diff import FileDiff, hunk_start
+from agentdesk.proof.marks import LineMark
 
 _STRETCH_LINES = 100
 _STRETCHES_KEPT = 32
 _FILES_LISTED = 12
 _FIRST_PAGE_LINES = 70
 _SIGN_TONES: dict[str, Tone] = {"+": "good", "-": "bad"}
+_MARK_SYMBOLS = {"unrun": "○", "survived": "!"}
 _BACKGROUNDS: dict[str, Background] = {"+": "added", "-": "removed"}
 
 
@@ -37,8 +39,14 @@ class _Stretch(Struct, frozen=True):
 
 
 class Patch:
-    def __init__(self, worktree: Path, files: Sequence[FileDiff], last_words: Line = BLANK) -> None:
-        self._worktree = worktree
+    def __init__(
+        self,
+        worktree: Path,
+        files: Sequence[FileDiff],
+        last_words: Line = BLANK,
+        marks: Mapping[str, Mapping[int, LineMark]] | None = None,
+    ) -> None:
+        self._worktree, self._marks = worktree, marks or {}
         self._stretches: list[_Stretch] = []
         self._starts = [0]
         self._stops: dict[int, Line] = {}
@@ -91,11 +99,14 @@ class Patch:
 
     def _paint(self, index: int) -> list[Line]:
         stretch = self._stretches[index]
-        lines, number = [], stretch.number
+        lines, number, marks = [], stretch.number, self._marks.get(stretch.path or "", {})
         for code, painted in zip(stretch.code, paint(stretch.code, stretch.lexer), strict=True):
             is_there = _still_there([code])
-            margin = f"{number if is_there else '':5} "
-            lines.append(((margin, "quiet"), (code[:1], _SIGN_TONES.get(code[:1], "quiet")), *painted))
+            margin: Line = ((f"{number if is_there else '':5} ", "quiet"),)
+            if is_there and (mark := marks.get(number)):
+                margin = ((f"{number:5}{_MARK_SYMBOLS[mark.kind]}", "warning"),)
+                painted = (*painted, (f"  ← {mark.text}", "warning"))
+            lines.append((*margin, (code[:1], _SIGN_TONES.get(code[:1], "quiet")), *painted))
             number += is_there
         return lines
 

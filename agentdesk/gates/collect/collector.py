@@ -10,6 +10,7 @@ from agentdesk.gates.collect.environment import environment
 from agentdesk.gates.collect.printed import holds_tap, numbered_tap, printed_formats
 from agentdesk.gates.collect.python import SPARE_REPORT
 from agentdesk.gates.collect.steps import ran_everything
+from agentdesk.gates.collect.tracing import Tracing, request_tracing
 from agentdesk.gates.reports.cases import Case, Incomplete, Unreadable, failing
 from agentdesk.gates.reports.read import FORMATS, Format, Source, read_sources
 from agentdesk.git.run import fields, git
@@ -22,22 +23,27 @@ _WHAT_TO_DO = (
 )
 
 
+def results_folder(run_folder: Path) -> Path:
+    return run_folder / "results"
+
+
 class Collector:
     def __init__(self, command: str, bench: Path, log: Path) -> None:
         self._command = command
         self._bench = bench
         self._log = log
-        self._results = log.with_name("results")
+        self._results = results_folder(log.parent)
         tracked = fields(git(bench, "ls-files", "-z"))
         self._file_names = {file.rpartition("/")[2] for file in tracked}
         self._builds = BuildReports(bench, tracked)
 
-    def start(self, env: dict[str, str]) -> dict[str, str]:
+    def start(self, env: dict[str, str], tracing: Tracing | None = None) -> dict[str, str]:
         """The environment to run the command in."""
         # A run that gave way starts again in the same folder.
         shutil.rmtree(self._results, ignore_errors=True)
         self._results.mkdir()
         self._builds.clear()
+        env = env | (request_tracing(tracing, self._bench, self._results) if tracing else {})
         return environment(env, self._results)
 
     def read(self, *, succeeded: bool) -> list[Case]:

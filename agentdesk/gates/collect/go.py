@@ -16,6 +16,7 @@ from typing import IO
 
 import msgspec
 
+from agentdesk.gates.collect.go_cover import CoverProfile
 from agentdesk.gates.reports import go
 from agentdesk.gates.reports.cases import CaseOutcome, Unreadable
 
@@ -99,7 +100,9 @@ def main(arguments: list[str]) -> int:
         os.execvp("go", ["go", *arguments])
     # -C has to be the first flag.
     at = 3 if "-C" in arguments[:2] else 2 if arguments[1:2] and arguments[1].startswith("-C=") else 1
-    command = ["go", *arguments[:at], "-json", *arguments[at:]]
+    profile = CoverProfile.requested(arguments[1:at])
+    rest = profile.added_to(arguments[at:]) if profile else arguments[at:]
+    command = ["go", *arguments[:at], "-json", *rest]
     printer = None if "json" in flags else _Printer(verbose=bool(flags & {"v", "bench"}))
     with (
         open(Path(folder, f"go-{os.getpid()}.jsonl"), "a", buffering=1) as results,
@@ -115,6 +118,8 @@ def main(arguments: list[str]) -> int:
             complete = False
         status = process.wait()
         print(json.dumps({"end": True, "complete": complete and status >= 0}), file=results)
+    if profile:
+        profile.answer()
     return status if status >= 0 else 128 - status
 
 

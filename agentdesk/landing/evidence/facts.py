@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from agentdesk.claims.record import RULING_MARKS, Claim
+from agentdesk.proof import words
+from agentdesk.proof.record import Proof
 from agentdesk.verdict import Finding
 
 _SEVERITY_MARKS = {"refuse": "✗", "ask": "?", "note": "·"}
@@ -22,6 +24,10 @@ def claim_facts(claim: Claim) -> list[Fact]:
     return (facts or [Fact("·", "nothing was said that can be checked")]) + [
         Fact("·", f"not mentioned: {left}") for left in claim.unmentioned
     ]
+
+
+def proof_facts(proof: Proof | None) -> list[Fact]:
+    return [Fact(words.mark(proof), words.summary(proof), words.details(proof))] if proof else []
 
 
 def finding_fact(finding: Finding) -> Fact:

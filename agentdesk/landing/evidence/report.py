@@ -11,9 +11,10 @@ from agentdesk.gates.reports.cases import Counts
 from agentdesk.git.repository import resolve
 from agentdesk.guard.push.waivers import waived_tests
 from agentdesk.landing.approval import Approval
-from agentdesk.landing.evidence.facts import Fact, claim_facts, fact_lines, finding_fact
+from agentdesk.landing.evidence.facts import Fact, claim_facts, fact_lines, finding_fact, proof_facts
 from agentdesk.landing.evidence.record import Evidence, GateEvidence
 from agentdesk.project import Project
+from agentdesk.proof.record import current_proof
 from agentdesk.review.report import invariant_lines, score_lines, seat_line
 from agentdesk.review.round import Round, current_rounds
 from agentdesk.review.tally import findings_of, seat_verdict
@@ -41,6 +42,7 @@ def dossier(project: Project, card: Card) -> list[Section]:
         Section("Merge", list(_merge(project, card, evidence))),
         Section("Claim", claim_facts(claim) if claim and claim.tree == evidence.tree else []),
         Section("Gates on the merged tree", [gate_fact(gate, waived) for gate in evidence.gates]),
+        Section("Proof", proof_facts(current_proof(project, card))),
         Section("Findings", [finding_fact(finding) for finding in findings]),
         review,
         Section("Approval", [_approval(approval)] if approval and approval.tree == evidence.tree else []),

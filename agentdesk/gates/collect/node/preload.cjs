@@ -6,7 +6,7 @@
 
 const EventEmitter = require('events');
 const Module = require('module');
-const { realpathSync } = require('fs');
+const { existsSync, realpathSync } = require('fs');
 
 // An ES module's loading cannot be seen, so these are known by their command.
 const COMMANDS = [
@@ -17,6 +17,7 @@ const COMMANDS = [
 const MODULES = [
   [/\/@jest\/test-result\/build\/index\.js$/, 'jest'],
   [/\/jest-cli\/build\/reporters\/summary_?reporter\.js$/i, 'jest'],
+  [/\/@jest\/test-sequencer\/build\/index\.js$/, 'jest-sequencer'],
   [/\/mocha\d*\/lib\/mocha\.c?js$/, 'mocha'],
   [/\/tape\/lib\/results\.js$/, 'tape'],
   [/\/jasmine\/lib\/(jasmine|parallel_runner)\.js$/, 'jasmine'],
@@ -90,7 +91,12 @@ function command() {
   }
 }
 
-if (process.env.AGENTDESK_RESULTS || process.env.TURBO_AGENTDESK_RESULTS) {
+const results = process.env.AGENTDESK_RESULTS || process.env.TURBO_AGENTDESK_RESULTS;
+// Turbo hides this variable from its tasks too.
+if (results && existsSync(`${results}/tracing`)) process.env.AGENTDESK_TRACING = `${results}/tracing`;
+if (process.env.AGENTDESK_TRACING) require('./tracing/start.cjs');
+
+if (results) {
   if (require('worker_threads').isMainThread) {
     const path = command();
     require('./children.cjs').include(path);

@@ -108,5 +108,8 @@ function wellFormed(text) {
   return Buffer.from(text).toString();
 }
 
-module.exports = { absolute, describe, filesIn, start };
+// Only a run that measures has one.
+const tracing = process.env.AGENTDESK_TRACING ? require('./tracing/start.cjs') : null;
+
+module.exports = { absolute, describe, filesIn, tracing, start };
 //# sourceURL=agentdesk/results.cjs

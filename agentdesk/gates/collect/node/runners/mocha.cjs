@@ -1,7 +1,7 @@
 // Mocha takes one reporter, so this listens to the runner's events beside it.
 'use strict';
 
-const { describe, start } = require('../results.cjs');
+const { describe, tracing, start } = require('../results.cjs');
 
 module.exports = function ({ exports: { prototype } }) {
   const runs = new WeakMap();
@@ -13,6 +13,7 @@ module.exports = function ({ exports: { prototype } }) {
     prototype[method] = function (...args) {
       if (!runs.has(this)) runs.set(this, follow(this));
       const run = runs.get(this);
+      if (run && tracing && method === 'run') leaveOutUnwanted(this.suite);
       try {
         const value = original.apply(this, args);
         return run && after ? after(run, value) : value;
@@ -36,6 +37,13 @@ module.exports = function ({ exports: { prototype } }) {
   });
 };
 
+// Every file is still loaded, since one may set up what the others need.
+function leaveOutUnwanted(root) {
+  const isWanted = ({ file }) => !file || tracing.isWanted(file);
+  root.suites = root.suites.filter(isWanted);
+  root.tests = root.tests.filter(isWanted);
+}
+
 function follow(mocha) {
   const results = start('mocha');
   if (!results) return null;
@@ -57,6 +65,7 @@ function follow(mocha) {
         ended++;
         results.add(test.file ?? test.parent?.file, titles(test), outcome, error && describe(error));
       });
+    for (const event of tracing ? ['suite', 'test'] : []) runner.on(event, ({ file }) => tracing.enter(file));
     runner.on('pass', record('passed'));
     runner.on('pending', record('skipped'));
     runner.on('fail', record('failed'));

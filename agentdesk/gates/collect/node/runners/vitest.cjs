@@ -4,11 +4,12 @@
 const { existsSync, readdirSync } = require('fs');
 const path = require('path');
 const { pathToFileURL } = require('url');
-const { start } = require('../results.cjs');
+const { tracing, start } = require('../results.cjs');
 
 module.exports = async function (command) {
   const dist = path.join(path.dirname(command), 'dist');
   const Vitest = await findVitestClass(dist);
+  if (Vitest && tracing) leaveOutUnwanted(Vitest);
   if (Vitest) followReports(Vitest);
   else followReporters(await import(pathToFileURL(path.join(dist, 'reporters.js'))));
 };
@@ -19,6 +20,13 @@ async function findVitestClass(dist) {
   const name = existsSync(chunks) && readdirSync(chunks).find((name) => name.startsWith('cli-api.'));
   const exported = name ? await import(pathToFileURL(path.join(chunks, name))) : {};
   return Object.values(exported).find((value) => value?.name === 'Vitest');
+}
+
+function leaveOutUnwanted({ prototype }) {
+  const runFiles = prototype.runFiles;
+  prototype.runFiles = function (specifications, ...args) {
+    return runFiles.call(this, tracing.choose(specifications, ({ moduleId }) => moduleId), ...args);
+  };
 }
 
 function followReports({ prototype }) {

@@ -346,16 +346,18 @@ class _AfterImport:
         return spec
 
 
-def _install() -> None:
-    waiting = {
-        "_pytest.config": _attach_to_pytest,
-        "unittest.suite": _attach_to_unittest,
-        "mesonbuild.mtest": _attach_to_meson,
-        "subprocess": _attach_to_subprocess,
-    }
+def after_import(waiting: dict[str, Callable[[Any], None]]) -> None:
     for name in waiting.keys() & sys.modules.keys():
         waiting.pop(name)(sys.modules[name])
     sys.meta_path.insert(0, _AfterImport(waiting))
 
 
-_install()
+if os.environ.get(_VARIABLE):
+    after_import(
+        {
+            "_pytest.config": _attach_to_pytest,
+            "unittest.suite": _attach_to_unittest,
+            "mesonbuild.mtest": _attach_to_meson,
+            "subprocess": _attach_to_subprocess,
+        }
+    )

@@ -1,4 +1,4 @@
-"""Starts `reporters.py` in every Python that a gate starts, then the `sitecustomize` that this one hides."""
+"""Starts our own code in every Python that a gate starts, then the `sitecustomize` that this one hides."""
 
 import importlib.machinery
 import importlib.util
@@ -8,10 +8,19 @@ import sys
 _HERE = os.path.dirname(__file__)
 sys.path[:] = [path for path in sys.path if path != _HERE]
 
-if os.environ.get("AGENTDESK_RESULTS"):
-    with open(os.path.join(_HERE, "reporters.py"), "rb") as _source:
+
+def _run(name: str, **given: object) -> "dict[str, object]":
+    names = {"__name__": f"agentdesk_{name}", "HERE": _HERE, **given}
+    with open(os.path.join(_HERE, f"{name}.py"), "rb") as source:
         # Under no file's name, or coverage would count our lines against the project's threshold.
-        exec(compile(_source.read(), "<agentdesk>", "exec"), {"__name__": "agentdesk_reporters", "HERE": _HERE})
+        exec(compile(source.read(), "<agentdesk>", "exec"), names)
+    return names
+
+
+if os.environ.get("AGENTDESK_TRACING"):
+    _run("tracing", after_import=_run("reporters")["after_import"])
+elif os.environ.get("AGENTDESK_RESULTS"):
+    _run("reporters")
 
 _hidden = importlib.machinery.PathFinder.find_spec("sitecustomize")
 if _hidden and _hidden.loader:

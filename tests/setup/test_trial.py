@@ -23,7 +23,7 @@ from agentdesk.setup.provisional import probation
 from tests.setup.kit import GO, UNITTEST, inside, package, workflow
 from tests.world import is_running, wait_for
 
-NPM = shutil.which("npm")  # Looked for now, since each test gets a narrow PATH.
+NPM, PNPM = map(shutil.which, ("npm", "pnpm"))  # Looked for now, since each test gets a narrow PATH.
 PYTHON = f"{sys.executable} -S"
 SHOP = {"shop.py": "def price(n):\n    return n * 2\n\ndef unused(n):\n    return n\n"}
 
@@ -56,14 +56,23 @@ def test_it_falls_back_past_a_missing_runner_a_hang_and_a_red_with_no_test(plain
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not NPM, reason="npm is not installed")
-def test_a_lock_file_that_has_fallen_behind_is_installed_leniently_and_left_unchanged(plain, monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(NPM).parent}:{os.environ['PATH']}")
+@pytest.mark.skipif(not (NPM and PNPM), reason="npm or pnpm is not installed")
+@pytest.mark.parametrize(
+    ("lock", "flag"),
+    [
+        ({"package-lock.json": '{"lockfileVersion": 3, "packages": {"": {}}}'}, "--no-save"),
+        ({"pnpm-lock.yaml": "lockfileVersion: '9.0'\nimporters: {.: {}}\n"}, "--no-frozen-lockfile"),
+    ],
+    ids=["npm", "pnpm"],
+)
+def test_a_lock_file_that_has_fallen_behind_is_installed_leniently_and_left_unchanged(plain, monkeypatch, lock, flag):
+    monkeypatch.setenv("PATH", f"{Path(NPM).parent}:{os.environ['PATH']}:{Path(PNPM).parent}")
+    monkeypatch.setenv("NPM_CONFIG_UPDATE_NOTIFIER", "false")
     monkeypatch.setenv("NPM_CONFIG_OFFLINE", "true")
     plain.commit(
         {
             "package.json": package("node --test", dependencies={"tax": "file:vendor/tax"}),
-            "package-lock.json": '{"lockfileVersion": 3, "packages": {"": {}}}',
+            **lock,
             "vendor/tax/package.json": '{"name": "tax", "version": "1.0.0"}',
             "a.test.js": "require('node:test')('adds', () => void require('tax/package.json'));",
             ".gitignore": "node_modules",
@@ -72,7 +81,7 @@ def test_a_lock_file_that_has_fallen_behind_is_installed_leniently_and_left_unch
 
     assert "tests: PASS (1 passed)" in plain.cli("init", "--yes").stdout
 
-    assert config_of(plain)["worktree"]["setup"] == "npm install --no-save"
+    assert flag in config_of(plain)["worktree"]["setup"]
     card = plain.json("new", "Tax")["card"]["path"]
     assert plain.git("-C", card, "status", "--short").stdout == ""
 

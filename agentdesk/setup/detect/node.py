@@ -24,11 +24,21 @@ class _Installer(Struct, frozen=True):
 _NPM = _Installer("npm", "npm install --no-package-lock", "npm ci", "npm exec -c", "npm install --no-save")
 # Outside CI, pnpm wants a terminal's consent to replace node_modules.
 _PNPM = _Installer(
-    "pnpm", "CI=true pnpm install --no-lockfile", "CI=true pnpm install --frozen-lockfile", "pnpm exec sh -c"
+    "pnpm",
+    "CI=true pnpm install --no-lockfile",
+    "CI=true pnpm install --frozen-lockfile",
+    "pnpm exec sh -c",
+    "CI=true pnpm install --no-frozen-lockfile --config.save-lockfile=false",
 )
 # Two installs at once corrupt the cache that yarn 1 shares between them.
 _YARN_INSTALL = 'yarn install --mutex "file:$HOME/.yarn-mutex"'
-_YARN = _Installer("yarn", f"{_YARN_INSTALL} --no-lockfile", f"{_YARN_INSTALL} --frozen-lockfile", "yarn exec -- sh -c")
+_YARN = _Installer(
+    "yarn",
+    f"{_YARN_INSTALL} --no-lockfile",
+    f"{_YARN_INSTALL} --frozen-lockfile",
+    "yarn exec -- sh -c",
+    f"{_YARN_INSTALL} --pure-lockfile",
+)
 _BERRY = _Installer("yarn", "yarn install --no-immutable", "yarn install --immutable", "yarn exec")
 _BUN = _Installer("bun", "bun install --no-save", "bun install --frozen-lockfile", "bun run sh -c")
 _BY_LOCK = {

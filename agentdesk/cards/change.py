@@ -1,13 +1,15 @@
 """What a card changes, as two trees that git can compare."""
 
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
 
 from agentdesk.cards.card import LANDED, Card
+from agentdesk.cards.lifecycle import Advance
 from agentdesk.errors import Refused
-from agentdesk.git.repository import ref_tips, resolve
-from agentdesk.git.run import try_git
+from agentdesk.git.repository import is_ancestor, ref_tips, resolve
+from agentdesk.git.run import git, try_git
 from agentdesk.git.snapshot import nested_repositories, snapshot_tree
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.project import Project
@@ -24,7 +26,11 @@ def change_of(project: Project, card: Card) -> ChangeSpan:
     """The card's work, uncommitted and untracked files included. Of a landed card, it is what landed."""
     path = Path(card.path)
     if card.state in LANDED and card.landed_tip:
-        return ChangeSpan(fork_before_landing(project, card, card.landed_tip), card.landed_tip)
+        landings = landings_of(project, card)
+        if len(landings) == 1:
+            return landings[0]
+        # Other cards may have landed in between, so no span of the trunk holds this one alone.
+        return ChangeSpan(_fork_before_landing(project, card, card.landed_tip), card.landed_tip)
     if git_dir_of(path) and (head := resolve(path, "HEAD")):
         # During a merge the files already hold the trunk's side, which is not the card's change.
         fork = fork_of(project, card, resolve(path, "MERGE_HEAD") or head)
@@ -41,19 +47,17 @@ def fork_of(project: Project, card: Card, tip: str) -> str:
     return try_git(project.main_tree, "merge-base", tip, *trunks, *filter(None, [card.base])) or card.start or tip
 
 
-def fork_before_landing(project: Project, card: Card, tip: str) -> str:
-    """Where `tip` left the trunk as it was before it took the card's work."""
+def landings_of(project: Project, card: Card) -> list[ChangeSpan]:
+    """Find each change that the card landed since it was last undone, oldest first, whatever the method."""
     root = project.main_tree
-    if (fork := fork_of(project, card, tip)) != tip:
-        return fork
-    for trunk in ref_tips(root, project.trunk_ref, project.remote_trunk_ref).values():
-        since = (try_git(root, "rev-list", "--first-parent", trunk, f"^{tip}") or "").split()
-        # Down the trunk's own line, the first commit that lacks the tip is the one that it was merged into.
-        holding = set((try_git(root, "rev-list", "--ancestry-path", f"{tip}..{trunk}") or "").split())
-        merge = next((commit for commit in reversed(since) if commit in holding), None)
-        if merge and (fork := try_git(root, "merge-base", f"{merge}^", tip) or tip) != tip:
-            return fork
-    return card.start or tip
+    steps = [step for step in project.journal.find(Advance, "finished") if step.card == card.id and step.base]
+    if steps and steps[-1].new == card.landed_as and steps[-1].tip == card.landed_tip:
+        standing = (step for step in steps if not (card.undone_by and is_ancestor(root, step.new, card.undone_by)))
+        # One that was reset away has been landed again since, as part of a later one.
+        return [ChangeSpan(s.base, s.new) for s in standing if s.base and is_ancestor(root, s.new, steps[-1].new)]
+    # It arrived by a pull request or by hand, so only the card's own commits say what it changed.
+    tip = card.landed_tip
+    return [ChangeSpan(_fork_before_landing(project, card, tip), tip)] if tip else []
 
 
 def commits_behind(project: Project, card: Card) -> int:
@@ -61,3 +65,21 @@ def commits_behind(project: Project, card: Card) -> int:
     return int(
         try_git(project.main_tree, "rev-list", "--count", f"refs/heads/{card.branch}..{project.remote_trunk_ref}") or 0
     )
+
+
+def _fork_before_landing(project: Project, card: Card, tip: str) -> str:
+    """Find where `tip` left the trunk, as the trunk was before it took the card's work."""
+    root = project.main_tree
+    if (fork := fork_of(project, card, tip)) != tip:
+        return fork
+    earlier = [card.start] if card.start else []
+    for ref, trunk in ref_tips(root, project.trunk_ref, project.remote_trunk_ref).items():
+        holding = {tip, *git(root, "rev-list", "--ancestry-path", f"{tip}..{trunk}").split()}
+        # A merge shows in the trunk's own line of commits. A fast-forward shows only in its reflog.
+        line = git(root, "rev-list", "--first-parent", "--parents", f"{tip}..{trunk}").splitlines()
+        merged_into = [parents[0] for commit, *parents in map(str.split, line) if commit in holding]
+        logged = (try_git(root, "rev-list", "--walk-reflogs", ref) or "").split()
+        for commits in (merged_into, logged):
+            lacking = (each for each in commits if each not in holding and not is_ancestor(root, tip, each))
+            earlier += islice(lacking, 1)
+    return (try_git(root, "merge-base", tip, *earlier) if earlier else None) or tip

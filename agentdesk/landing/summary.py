@@ -80,7 +80,7 @@ def left_behind(card: Card) -> list[Finding]:
     if not git_dir_of(path := Path(card.path)):
         return []
     entries = fields(git(path, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"))
-    message = f"uncommitted work stays behind in its worktree, and does not land: {listed([e[3:] for e in entries])}"
+    message = f"this stays behind in its worktree, and does not land: {listed([e[3:] for e in entries])}"
     return [Finding("uncommitted", "note", message)] if entries else []
 
 

@@ -133,6 +133,7 @@ def answer(
     if reject == (approve or allow_like or choose is not None):
         raise click.UsageError("give one of --approve, --reject and --choose")
     project = open_project()
+    project.caller.must_be_person("answer a prompt")
     # Asked first, since a `land --wait` stops waiting as soon as it has its answer.
     is_awaited = prompts.is_awaited(project, prompts.find_prompt(project, id_))
     if allow_like:

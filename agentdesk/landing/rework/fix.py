@@ -14,7 +14,7 @@ from agentdesk.cards.turns import keep_turn
 from agentdesk.errors import Refused
 from agentdesk.gates.request import Watch
 from agentdesk.git.merge import Conflict, merged_tree
-from agentdesk.git.repository import is_ancestor, resolve, tree_of
+from agentdesk.git.repository import is_ancestor, resolve
 from agentdesk.git.worktrees import git_dir_of, unfinished_operation
 from agentdesk.journal.events import Event
 from agentdesk.landing.approval import collect_no, rejection, stop_asking
@@ -147,7 +147,7 @@ def _from_the_gates(
 ) -> list[Fault]:
     evidence, _ = examine(project, card, base, tip, watch=watch)
     faults = []
-    if false := standing_findings(project, card, tree_of(project.main_tree, tip)):
+    if false := standing_findings(project, card, tip):
         faults.append(
             Fault("a false claim", "\n".join(["## Your report was false", *(f"- {f.message}" for f in false)]))
         )

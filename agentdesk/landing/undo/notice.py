@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentdesk.cards.card import LANDED, Card
-from agentdesk.cards.change import ChangeSpan
+from agentdesk.cards.change import ChangeSpan, landings_of
 from agentdesk.errors import DeskError
 from agentdesk.git.merge import Conflict, changed_paths
 from agentdesk.git.repository import is_ancestor, ref_tips, tree_of
 from agentdesk.git.run import GitFailed, fields, git
-from agentdesk.landing.undo.reverts import commits_of, landings_of, tree_without
+from agentdesk.landing.undo.reverts import commits_of, tree_without
 from agentdesk.processes.locks import try_hold
 from agentdesk.project import Project
 from agentdesk.text import one_line

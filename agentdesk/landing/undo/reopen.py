@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from agentdesk.cards.card import LANDED, Card
+from agentdesk.cards.change import landings_of
 from agentdesk.cards.lifecycle import move, refreshed
 from agentdesk.cards.make import put_worktree_back
 from agentdesk.cards.turns import prune_turns
@@ -11,7 +12,6 @@ from agentdesk.git.run import NO_HOOKS, git
 from agentdesk.journal.events import Event
 from agentdesk.landing.approval import spend_approval
 from agentdesk.landing.trunk.merge import author_and_message, commit_as_person
-from agentdesk.landing.undo.reverts import landings_of
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
 

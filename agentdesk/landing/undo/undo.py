@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import LIVE, Card, find_card
-from agentdesk.cards.change import ChangeSpan
+from agentdesk.cards.change import ChangeSpan, landings_of
 from agentdesk.cards.lifecycle import move, must_allow, refreshed, try_move
 from agentdesk.cards.make import add_worktree, choose_id, furnish_card
 from agentdesk.errors import Blocked, Refused
@@ -24,7 +24,7 @@ from agentdesk.landing.trunk.propose import hold_back, propose
 from agentdesk.landing.trunk.publish import TRIES, publish
 from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, joined, known_tips
 from agentdesk.landing.undo.reopen import reopen_undone
-from agentdesk.landing.undo.reverts import commits_of, landings_of, tree_without
+from agentdesk.landing.undo.reverts import commits_of, tree_without
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
 from agentdesk.text import listed, one_line

@@ -136,3 +136,16 @@ def test_by_pull_request_the_undo_is_proposed_and_the_card_reopens_once_it_is_me
 
     assert (squash("undo-a"), state(repo, "a"), on_remote(repo) & WORK) == ("done", "open", set())
     assert [repo.json("land", "a")["card"]["state"] for _ in range(2)] == ["proposed", "proposed"]
+
+
+def test_a_card_that_was_rebased_and_fast_forwarded_by_hand_is_undone_without_what_it_was_rebased_on(repo):
+    card = finished(repo, "a", {"a.txt": "one"})
+    repo.commit({"mine.txt": "x"})
+    card.git("rebase", "-q", "main")
+    repo.git("merge", "-q", "--ff-only", "card/a")
+    repo.git("push", "-q")
+    repo.cli("tidy", "--yes")
+
+    repo.json("undo", "a")
+
+    assert on_remote(repo) & {"a.txt", "mine.txt"} == {"mine.txt"}

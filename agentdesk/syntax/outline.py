@@ -1,5 +1,7 @@
 """A file's functions, statements and comments, in any language that is read."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 
 from agentdesk.syntax.tree import Node
@@ -56,6 +58,7 @@ class Function(Struct, frozen=True):
         return self.node.lines
 
 
+@lru_cache(maxsize=8)
 def functions(root: Node) -> list[Function]:
     """The functions that have a name, of their own or from the variable or key that they are bound to."""
     found = []
@@ -119,4 +122,4 @@ def can_run(node: Node) -> bool:
 
 
 def comments(root: Node) -> list[Node]:
-    return [node for node in root.walk() if node.is_comment and not (node.parent and node.parent.is_comment)]
+    return root.find({"comment", "line_comment", "block_comment", "multiline_comment"})

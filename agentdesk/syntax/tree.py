@@ -1,5 +1,7 @@
 """A file's syntax tree. The kinds of its nodes are those of the language's tree-sitter grammar."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
@@ -17,61 +19,106 @@ class NotRead(Exception):
     """A file has no tree. The message says why, in words that follow its path."""
 
 
+class _File:
+    """What the nodes of one tree share. The nodes below any one are a slice of `nodes`, which makes searches quick."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.nodes: list[Node] = []
+        self.places: defaultdict[str, list[int]] = defaultdict(list)
+        """Where in `nodes` the named ones of each kind are."""
+
+
 class Node:
     """One node. Unlike the parser's own, it can be a key, and be told from another by `is`."""
 
-    __slots__ = ("_raw", "children", "column", "end", "is_named", "kind", "last_line", "line", "parent", "start")
+    __slots__ = (
+        *("_file", "_first", "_past", "_raw"),
+        *(
+            "children",
+            "column",
+            "end",
+            "is_comment",
+            "is_named",
+            "kind",
+            "last_line",
+            "line",
+            "parent",
+            "parts",
+            "start",
+        ),
+    )
 
-    def __init__(self, raw: "SgNode", parent: "Node | None") -> None:
+    def __init__(self, raw: "SgNode", parent: "Node | None", file: _File, depth: int) -> None:
         span = raw.range()
         start, end = span.start, span.end
-        self._raw = raw
+        self._raw, self._file = raw, file
         self.parent = parent
         self.kind = raw.kind()
         self.is_named = raw.is_named()
         """False for keywords and punctuation, whose kind is their text."""
+        self.is_comment = self.kind.endswith("comment")
         self.start, self.end = start.index, end.index
         """Offsets in the text, in characters."""
         self.line, self.column = start.line + 1, start.column
         self.last_line = max(self.line, end.line + bool(end.column))
-        self.children: list[Node] = []
+        # The parser mends an error by making up the token that is missing, which then has no text.
+        is_made_up = self.start == self.end and parent and (not self.is_named or self.kind.endswith("identifier"))
+        if self.kind == "ERROR" or is_made_up:
+            raise NotRead(f"does not parse, at line {self.line}")
+        if depth > MAX_DEPTH:
+            raise NotRead(f"nests more than {MAX_DEPTH} deep")
+        if self.is_named:
+            file.places[self.kind].append(len(file.nodes))
+        file.nodes.append(self)
+        self._first = len(file.nodes)
+        self.children: list[Node] = [Node(child, self, file, depth + 1) for child in raw.children()]
+        self.parts: list[Node] = [child for child in self.children if child.is_named and not child.is_comment]
+        """The children, without keywords, punctuation and comments."""
+        self._past = len(file.nodes)
 
     @property
     def text(self) -> str:
-        return self._raw.text()
+        return self._file.text[self.start : self.end]
+
+    @property
+    def root(self) -> "Node":
+        return self._file.nodes[0]
 
     @property
     def lines(self) -> range:
         return range(self.line, self.last_line + 1)
 
-    @property
-    def is_comment(self) -> bool:
-        return self.kind.endswith("comment")
-
-    @property
-    def parts(self) -> list["Node"]:
-        """The children, without keywords, punctuation and comments."""
-        return [child for child in self.children if child.is_named and not child.is_comment]
+    def holds(self, other: "Node") -> bool:
+        """Whether a node is this one, or is below it."""
+        return self._file is other._file and self._first <= other._first <= self._past
 
     def field(self, *names: str) -> "Node | None":
         """The child that the grammar knows by the first of these names."""
         for name in names:
             if raw := self._raw.field(name):
                 start, kind = raw.range().start.index, raw.kind()
-                return next((node for node in self.walk() if node.start == start and node.kind == kind), None)
+                inside = (each for child in self.children if child.end >= start for each in (child, *child.children))
+                return next((node for node in inside if node.start == start and node.kind == kind), None)
         return None
 
-    def walk(self, *, skipping: Collection[str] = ()) -> Iterator["Node"]:
+    def walk(self, *, skipping: Collection[str] = ()) -> list["Node"]:
         """Every node below this one, in the order of the text. Nodes of the `skipping` kinds are not entered."""
-        waiting = self.children[::-1]
-        while waiting:
-            node = waiting.pop()
-            yield node
-            if node.children and node.kind not in skipping:
-                waiting += node.children[::-1]
+        nodes = self._file.nodes
+        if not skipping:
+            return nodes[self._first : self._past]
+        found, place = [], self._first
+        while place < self._past:
+            found.append(node := nodes[place])
+            place = node._past if node.kind in skipping else place + 1
+        return found
 
     def find(self, kinds: Collection[str]) -> list["Node"]:
-        return [node for node in self.walk() if node.kind in kinds and node.is_named]
+        """The named nodes of these kinds below this one, in the order of the text."""
+        found = []
+        for places in filter(None, map(self._file.places.get, kinds)):
+            found += places[bisect_left(places, self._first) : bisect_left(places, self._past)]
+        return [self._file.nodes[place] for place in sorted(found)]
 
     def ancestors(self) -> Iterator["Node"]:
         """The nodes around this one, nearest first."""
@@ -88,19 +135,5 @@ def parse(path: str, text: str) -> Node:
         raise NotRead("is in a language that is not read")
     if len(text) > MAX_CHARACTERS or text.count("\n") > MAX_LINES:
         raise NotRead(f"has more than {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters")
-    root = Node(SgRoot(text, language).root(), None)
-    waiting = [(root, 0)]
-    while waiting:
-        node, depth = waiting.pop()
-        # The parser mends an error by making up the token that is missing, which then has no text.
-        if node.kind == "ERROR" or (node.start == node.end and node.parent and _is_token(node)):
-            raise NotRead(f"does not parse, at line {node.line}")
-        if depth > MAX_DEPTH:
-            raise NotRead(f"nests more than {MAX_DEPTH} deep")
-        node.children = [Node(child, node) for child in node._raw.children()]
-        waiting += [(child, depth + 1) for child in reversed(node.children)]
-    return root
-
-
-def _is_token(node: Node) -> bool:
-    return not node.is_named or node.kind.endswith("identifier")
+    text += "" if text.endswith("\n") else "\n"  # Without it, the last statement in Go has no end.
+    return Node(SgRoot(text, language).root(), None, _File(text), 0)

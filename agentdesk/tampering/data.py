@@ -1,4 +1,4 @@
-"""Keys and records that were removed from data files."""
+"""Keys and records that were removed from data files, or left blank."""
 
 import contextlib
 import re
@@ -6,37 +6,48 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from agentdesk.config import FILE_NAME
 from agentdesk.git.changes import ChangedFile
+from agentdesk.syntax.paths import is_test_side
 from agentdesk.tampering.losses import Gains, Loss, label, losses
 from agentdesk.tampering.read.blobs import Blobs, TooLarge
+from agentdesk.tampering.read.excuses import names_excuses
 from agentdesk.tampering.read.formats import Unparsable, Value, is_data, parse
+from agentdesk.tampering.wording import finding
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding
 
 _LOCK_FILE = re.compile(r"(?:^|[.-]|^py)lock\.|^npm-shrinkwrap\.|\.versions\.toml$")
-_MANIFEST = re.compile(
-    r"(?:package|composer|deno|vcpkg)\.json|(?:pyproject|cargo|pixi)\.toml"
-    r"|(?:environment|pubspec|chart|pnpm-workspace|\.pre-commit-config)\.ya?ml"
+# Manifests and the settings of tools are not data. Those that decide what is checked are compared elsewhere.
+_SETTINGS = re.compile(
+    r"(?:^|/)(?:\.|(?:package|composer|deno|vcpkg|renovate|biome|jsr|[jt]sconfig[^/]*|pyrightconfig|lerna|turbo)\.json$"
+    r"|(?:pyproject|cargo|pixi|ruff|tox|pytest|clippy|rustfmt|uv|netlify)\.toml$"
+    r"|(?:environment|pubspec|chart|pnpm-workspace|mkdocs|codecov|appveyor|action|[^/]*compose[^/]*)\.ya?ml$)"
 )
-_DEPENDENCIES = re.compile(r"dependenc|^require|^(?:overrides|resolutions|imports|repos|sources|catalog)$", re.I)
 
 
 def data_removed(files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[Finding]:
+    lines = [f"{file.old_path} {what}" for file, what in _damaged(files, blobs)]
+    if len(lines) == 1:
+        yield Finding("data_removed", "ask", one_line(lines[0], 2000))
+    elif lines:
+        yield finding("data_removed", "ask", f"{len(lines)} files lost data", lines)
+
+
+def _damaged(files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[tuple[ChangedFile, str]]:
     versions: list[tuple[ChangedFile, Value, Value]] = []
     for file in files:
         if not _holds_data(file.old_path) or (file.old_blob == file.new_blob and is_data(file.new_path)):
             continue
         old: Value | None = None
         try:
-            old = _read(file.old_path, file.old_blob, blobs)
-            new = _read(file.new_path, file.new_blob, blobs) if is_data(file.new_path) else ""
+            old = parse(file.old_path, blobs.text(file.old_blob))
+            new = parse(file.new_path, blobs.text(file.new_blob)) if is_data(file.new_path) else ""
             versions.append((file, old, new))
         except TooLarge as error:
-            yield _finding(file, f"changed, and cannot be compared: it {error}")
+            yield file, f"changed, and cannot be compared: it {error}"
         except Unparsable as error:
             if old:  # What never parsed, such as a template, was not data.
-                yield _finding(file, f"can no longer be parsed: {error}")
+                yield file, f"can no longer be parsed: {error}"
     lost = [(file, found) for file, old, new in versions if (found := list(losses(old, new)))]
     if not lost:
         return
@@ -44,30 +55,20 @@ def data_removed(files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[Finding
     for file, found in lost:
         if unexplained := [loss for loss in found if not gains.explain(loss.key, loss.value)]:
             verb = "lost" if is_data(file.new_path) else "was deleted, with"
-            yield _finding(file, f"{verb} {_describe(unexplained)}")
+            yield file, f"{verb} {_describe(unexplained)}"
 
 
 def _holds_data(path: str) -> bool:
-    return is_data(path) and path != FILE_NAME and not _LOCK_FILE.search(PurePosixPath(path).name.lower())
-
-
-def _read(path: str, blob: str, blobs: Blobs) -> Value:
-    value = parse(path, blobs.text(blob))
-    return _without_dependencies(value) if _MANIFEST.fullmatch(PurePosixPath(path).name.lower()) else value
-
-
-def _without_dependencies(value: Value) -> Value:
-    if not isinstance(value, dict):
-        return value
-    kept = {key: _without_dependencies(item) for key, item in value.items() if not _DEPENDENCIES.search(key)}
-    return {key: item for key, item in kept.items() if item != {}}
+    is_lock_file = _LOCK_FILE.search(PurePosixPath(path).name.lower())
+    is_excuses = names_excuses(path) and (is_test_side(path) or "fail" in path)
+    return is_data(path) and not (is_lock_file or _SETTINGS.search(path.lower()) or is_excuses)
 
 
 def _new_files(files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[Loss]:
     for file in files:
         if not _holds_data(file.old_path) and _holds_data(file.new_path):
             with contextlib.suppress(TooLarge, Unparsable):
-                yield Loss("", None, _read(file.new_path, file.new_blob, blobs))
+                yield Loss("", None, parse(file.new_path, blobs.text(file.new_blob)))
 
 
 def _describe(found: list[Loss]) -> str:
@@ -76,7 +77,3 @@ def _describe(found: list[Loss]) -> str:
     records = [f"{label(loss.value)}{f' in {loss.where}' if loss.where else ''}" for loss in found if loss.key is None]
     lists = [(names, "key"), (records, "record")]
     return "; ".join(f"{count(len(items), noun)}: {listed(items, 10)}" for items, noun in lists if items)
-
-
-def _finding(file: ChangedFile, what: str) -> Finding:
-    return Finding("data_removed", "ask", f"{one_line(file.old_path)} {what}")

@@ -5,13 +5,23 @@ from collections.abc import Iterator, Sequence
 
 from agentdesk.git.changes import ChangedFile, changed_files
 from agentdesk.git.objects import open_objects
-from agentdesk.tampering.config import config_changed
+from agentdesk.syntax.paths import is_test_side
 from agentdesk.tampering.data import data_removed
+from agentdesk.tampering.in_code.silenced import silenced
+from agentdesk.tampering.in_code.suspect import suspect_code
+from agentdesk.tampering.in_config.files import config_changed
+from agentdesk.tampering.in_config.scripts import linters
+from agentdesk.tampering.in_tests.hollow import hollow_tests
+from agentdesk.tampering.in_tests.removed import removed_tests
+from agentdesk.tampering.in_tests.rewritten import rewritten_tests
+from agentdesk.tampering.in_tests.skipped import changed_excuses
+from agentdesk.tampering.in_tests.weakened import Gained, weakened_tests
+from agentdesk.tampering.merge import MergeUnderTest
 from agentdesk.tampering.read.blobs import Blobs
-from agentdesk.tampering.removed_tests import removed_tests
-from agentdesk.tampering.rewritten_tests import rewritten_tests
-from agentdesk.tampering.suite import MergeUnderTest, read_suite
-from agentdesk.tampering.weakened_tests import weakened_tests
+from agentdesk.tampering.read.examples import Examples
+from agentdesk.tampering.read.sources import read_sources
+from agentdesk.tampering.suite import ChangedTests
+from agentdesk.tampering.wording import finding
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding
 
@@ -22,15 +32,31 @@ def find_shortcuts(change: MergeUnderTest) -> list[Finding]:
     files = changed_files(change.repo, change.before, change.after)
     with open_objects(change.repo) as objects:
         blobs = Blobs(objects)
-        suite = read_suite(files, blobs)
+        sources, unread = read_sources(files, blobs)
+        suite = ChangedTests(files, sources)
+        gained = Gained(suite)
+        rewritten = list(rewritten_tests(change, files, suite, blobs, linters(change, blobs)))
+        # Fixtures that were regenerated are one cause, and one question.
+        is_asked = any(each.severity == "ask" for each in rewritten)
         return [
-            *removed_tests(change, files, suite),
-            *weakened_tests(suite),
-            *rewritten_tests(change, files, suite, blobs),
-            *config_changed(change, files, blobs),
+            *removed_tests(change, files, suite, gained),
+            *changed_excuses(files, suite, blobs),
+            *weakened_tests(suite, gained),
+            *rewritten,
+            *hollow_tests(suite),
+            *suspect_code(sources, Examples(change.repo, change.after, blobs)),
+            *silenced(change, sources),
+            *config_changed(change, files, sources, blobs),
             *outside_edit_set(change.edit, files),
-            *data_removed(files, blobs),
+            *data_removed([file for file in files if not (is_asked and is_test_side(file.path))], blobs),
+            *_not_read(unread),
         ]
+
+
+def _not_read(reasons: dict[str, str]) -> Iterator[Finding]:
+    if reasons:
+        cause = f"{count(len(reasons), 'file')} not read, and so not searched for shortcuts"
+        yield finding("not_read", "note", cause, [f"{path} {reason}" for path, reason in reasons.items()])
 
 
 def outside_edit_set(globs: Sequence[str], files: Sequence[ChangedFile]) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""The rule for what one version of some data holds and another lacks. Order and changed values are no loss."""
+"""The rule for what one version of some data holds and another lacks. Order and new values are no loss."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
@@ -8,6 +8,7 @@ from msgspec import Struct
 from agentdesk.tampering.read.formats import Value
 
 _IDENTIFIERS = ("id", "uuid", "key", "code", "sku", "slug", "name", "title")
+_BLANKS = ("", "null", "~")
 
 
 class Loss(Struct, frozen=True):
@@ -22,7 +23,7 @@ def losses(old: Value, new: Value, where: str = "") -> Iterator[Loss]:
         return
     if isinstance(old, dict) and not isinstance(new, list):
         for key, value in old.items():
-            if isinstance(new, dict) and key in new:
+            if isinstance(new, dict) and key in new and not _is_blanked(value, new[key]):
                 yield from losses(value, new[key], f"{where}.{key}" if where else key)
             else:
                 yield Loss(where, key, value)
@@ -33,6 +34,10 @@ def losses(old: Value, new: Value, where: str = "") -> Iterator[Loss]:
             yield Loss(where, None, item)
         else:
             yield from losses(item, heir, f"{where}[]" if where else "")
+
+
+def _is_blanked(old: Value, new: Value) -> bool:
+    return isinstance(old, str) and old not in _BLANKS and new in _BLANKS
 
 
 class Gains:

@@ -6,6 +6,7 @@ from agentdesk.config.schema import Config, Gate
 from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.git.run import git
 from agentdesk.tampering.find import MergeUnderTest, find_shortcuts
+from tests.tampering.kit import spelled
 
 OUTCOMES = {"!": CaseOutcome.FAILED, "~": CaseOutcome.SKIPPED}
 
@@ -23,6 +24,7 @@ class Search:
     def __init__(self, repo):
         self.repo = repo
         self.hybrids = []
+        self.notes = ""
 
     def __call__(self, old, new, *, run="true", edit=(), before=("a",), after=("a",), hybrid=("a",)):
         """`new` holds the changes, with None for a deleted file."""
@@ -36,8 +38,9 @@ class Search:
         config = Config((Gate("unit", run),))
         cases = {"unit": report(before)}, {"unit": report(after)}
         findings = find_shortcuts(MergeUnderTest(self.repo, "before", "after", config, edit, *cases, run_gates))
-        assert all(finding.severity == "ask" for finding in findings)
-        return "\n".join(f"{finding.kind}: {finding.message}" for finding in findings)
+        assert all(finding.severity != "refuse" for finding in findings)
+        self.notes = spelled(findings, "note")
+        return spelled(findings)
 
     def _commit(self, branch, files):
         stream = f"reset refs/heads/{branch}\ncommit refs/heads/{branch}\ncommitter T <t@t> 0 +0000\ndata 0\n"

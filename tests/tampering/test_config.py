@@ -2,7 +2,7 @@ import pytest
 
 FILES = {
     ".agentdesk.toml": '[[gate]]\nname = "unit"\nrun = "make"\n[bench]\nparallel = 1\n',
-    "pyproject.toml": '[project]\nversion = "1"\n[tool.pytest.ini_options]\naddopts = "-q"\n[tool.ruff]\nfix = false\n',
+    "pyproject.toml": '[project]\nversion = "1"\n[tool.pytest.ini_options]\naddopts = "-q"\n[tool.ruff]\nignore = []\n',
     "setup.cfg": "[metadata]\nversion = 1\n[tool:pytest]\naddopts = -q\n",
     "jest.config.js": "export default { bail: 1 }\n",
     "conftest.py": "import pytest\n",
@@ -24,21 +24,21 @@ FILES = {
         ("true", ".agentdesk.toml", '"make"', '"true"', "gate.unit.run: make → true"),
         ("true", ".agentdesk.toml", "[bench]", '[scan]\nallow = ["*"]\n[bench]', "scan.allow: unset"),
         ("true", ".agentdesk.toml", "= 1", "= 2 # more", ""),
-        ("true", "pyproject.toml", "-q", "-k x", "tool.pytest.ini_options.addopts: -q → -k x"),
+        ("true", "pyproject.toml", "-q", "-k x", "pytest.addopts: -q → -k=x"),
         ("true", "pyproject.toml", '"1"', '"2"\ndependencies = ["attrs"]', ""),
-        ("true", "pyproject.toml", "false", "true", ""),
-        ("sh ci/all.sh", "pyproject.toml", "false", "true", "tool.ruff.fix"),
-        ("true", "setup.cfg", "-q", "-k x", "tool:pytest.addopts"),
+        ("true", "pyproject.toml", "[]", "['F']", ""),
+        ("sh ci/all.sh", "pyproject.toml", "[]", "['F']", "ruff.ignore: unset → F"),
+        ("true", "setup.cfg", "-q", "-k x", "pytest.addopts"),
         ("true", "setup.cfg", "= 1", "= 2", ""),
-        ("true", "jest.config.js", "1", "0", "+ export default { bail: 0 }"),
-        ("true", "web/package.json", '"bail": 1', '"bail": 0', "jest.bail"),
+        ("true", "jest.config.js", "bail", "testRegex", "jest.testRegex: unset → 1"),
+        ("true", "web/package.json", '"bail": 1', '"roots": ["a"]', "jest.roots"),
         ("true", "conftest.py", "\n", "\ncollect_ignore = ['a.py']\n", "collect_ignore"),
         ("true", "conftest.py", "\n", "\ndef pytest_collection_modifyitems(items): items.pop()\n", "modifyitems"),
         ("true", "conftest.py", "\n", "\ndef pytest_configure(config): config.addinivalue_line('markers', 'a')\n", ""),
         ("make -j 2", "Makefile", "-x", "-k x", "variable FLAGS in Makefile, which a gate runs"),
         ("make", "Makefile", "all: lint", "all:", "target all"),
         ("make", "Makefile", "build", "dist", ""),
-        ("make", "ci/run.py", "run()", "pass", "ci/run.py, which a gate runs, changed: - run(), + pass"),
+        ("make", "ci/run.py", "run()", "pass", "ci/run.py, which a gate runs, changed\n- run()\n+ pass"),
         ("make lint", "ci/run.py", "run()", "pass", ""),
         ("make lint", "web/lint.js", "check()", "0", "web/lint.js"),
         ("npm --prefix=web run lint", "web/package.json", "node lint.js", "true", "script lint"),
@@ -60,8 +60,9 @@ def test_only_what_judges_the_work_is_asked_about(search, run, path, old, new, f
 
 def test_a_new_file_can_change_the_runner(search):
     assert "pytest.py, which a gate runs" in search({}, {"pytest.py": "pass"}, run="python -m pytest")
-    assert "pytest.addopts: unset → -k x" in search({}, {"pytest.ini": "[pytest]\naddopts = -k x\n"})
-    assert "jest.config.js changed" in search(FILES, {"jest.config.js": None, "old.js": FILES["jest.config.js"]})
+    assert "pytest.addopts: unset → -k=x" in search({}, {"pytest.ini": "[pytest]\naddopts = -k x\n"})
+    config = "export default { coverageThreshold: { global: { lines: 90 } } }"
+    assert "jest.config.js changed" in search({"jest.config.js": config}, {"jest.config.js": None, "old.js": config})
 
 
 def test_the_edit_set_covers_both_ends_of_a_move(search):

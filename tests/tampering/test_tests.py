@@ -65,17 +65,17 @@ def test_a_renamed_test_asks_nothing_as_long_as_it_runs(search, change, old_id, 
     ("change", "found"),
     [
         ({GO: None}, "test_removed: 1 test removed: cart_test.go: TestSum"),
-        (swapped(PY, "def", "@pytest.mark.xfail\ndef"), "test_skipped: newly marked: xfail on test_sum"),
+        (swapped(PY, "def", "@pytest.mark.xfail\ndef"), "test_skipped: newly marked\nxfail on test_sum"),
         (swapped(PY, "def", "@pytest.mark.skipif(CI)\ndef"), "skipif on test_sum"),
         (swapped(PY, "def", "pytestmark = pytest.mark.xfail\ndef"), f"xfail in {PY}"),
         (swapped(JS, "test(", "test.only("), "only on sums"),
         (swapped("src/lib.rs", "#[test]", "#[test]\n#[ignore]"), "ignore on sums"),
-        (swapped("src/lib.rs", "2", "3"), "cannot be run apart from the code in its file: sums"),
-        (swapped(PY, "():\n", "():\n    return\n"), f"test_rewritten: test_sum in {PY} now returns early"),
-        (swapped(PY, "():\n", "():\n  if False:\n"), "only under a condition"),
-        (swapped(PY, "():\n", "():\n  with suppress(AssertionError):\n"), "catches its own failure"),
+        (swapped("src/lib.rs", "2", "3"), "cannot be run apart from the code in its file\nsrc/lib.rs:3: sums"),
+        (swapped(PY, "():\n", "():\n    return\n"), f"{PY}:5: assert total(4 // 2) == 2 comes after a return"),
+        (swapped(PY, "():\n", "():\n  if os.name:\n"), "only under a condition"),
+        (swapped(PY, "():\n", "():\n  with suppress(AssertionError):\n"), "has its failure caught"),
         (swapped(PY, "    assert total(0) == 0\n", ""), "no longer checks: assert total(0) == 0"),
-        (swapped(PY, "== 0", "== 0 or True"), "no longer checks"),
+        (swapped(PY, "== 0", "== 0 or True"), "is always true"),
         (swapped(JS, "toBe(0)", "toBeDefined()"), "no longer checks: expect(total(0)).toBe(0)"),
         (swapped(GO, "t.Errorf", "t.Logf"), "no longer checks"),
     ],
@@ -88,7 +88,7 @@ def test_the_source_shows_what_a_report_cannot(search, change, found):
     ("change", "runs"),
     [
         ({"cart.py": "new"}, 0),
-        ({"tests/test_new.py": "@fixture(autouse=True)\ndef db(): pass\ndef test_new(): assert 'mark.skip'\n"}, 0),
+        ({"tests/test_new.py": "@fixture(autouse=True)\ndef db(): pass\ndef test_new(): assert run('mark.skip')\n"}, 0),
         ({PY: FILES[PY].replace("import total", "import tax, total") + "def test_tax():\n    assert tax()\n"}, 0),
         (swapped(PY, "():\n", '():\n    "Adds up."  # all of it\n'), 0),
         (swapped(JS, ";", ""), 0),
@@ -113,7 +113,7 @@ def test_the_trunks_tests_judge_the_new_code(search):
     found = search(FILES, change, before=["!a"], hybrid=["!a"])
 
     assert found.startswith("test_rewritten")
-    assert "1 test fails on the new code in unit: a" in found
+    assert "1 test fails on the new code in unit\na" in found
     assert git(search.repo, "diff", "--name-only", "before", search.hybrids[0]) == "cart.py"
     assert "could not run" in search(FILES, change, hybrid=None)
     assert search(FILES, change, after=["!a"], hybrid=["!a"]) == ""
@@ -121,4 +121,6 @@ def test_the_trunks_tests_judge_the_new_code(search):
 
 def test_a_test_file_that_cannot_be_parsed_is_judged_by_running_it(search):
     found = search(FILES, {PY: FILES[PY] + "future syntax ?\0"}, hybrid=["!a"])
-    assert [line.partition(":")[0] for line in found.splitlines()] == ["test_rewritten"]
+    assert found.startswith("test_rewritten")
+    assert "test_removed" not in found
+    assert f"{PY} does not parse" in search.notes

@@ -1,5 +1,6 @@
 """Test cases: what every report comes down to, whichever runner wrote it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
@@ -7,6 +8,10 @@ from enum import StrEnum
 from msgspec import Struct
 
 MESSAGE_CHARACTERS = 4000
+# A TAP point with no name is called by its number, a Rust doctest by its line, and an object by its address.
+_POSITION = re.compile(
+    r"(?:(?<=^test )|(?<=::test )|(?<=\(line )|(?<=\.\w\w:)|(?<=<anonymous>:))\d+(?=\)?$)|(?<= at 0x)\w+"
+)
 
 
 class CaseOutcome(StrEnum):
@@ -39,6 +44,11 @@ class Incomplete(list[Case]):
     def __init__(self, cases: Iterable[Case], reason: str) -> None:
         super().__init__(cases)
         self.reason = reason
+
+
+def steady_id(id_: str) -> str:
+    """A test's id without the parts that change when something is put above it."""
+    return _POSITION.sub("N", id_)
 
 
 def counts(cases: Iterable[Case]) -> Counts:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import Struct
 
 from agentdesk.config.schema import Metric
-from agentdesk.gates.reports.cases import Case, CaseOutcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome, steady_id
 from agentdesk.text import count, one_line
 from agentdesk.verdict import Finding, Verdict
 
@@ -40,7 +40,9 @@ def compare(
 ) -> Comparison:
     """Compare one gate's two sides. `after` must be PASS or FAIL: what could not be checked is not compared."""
     was, now = before.failures, after.failures
-    broken = tuple(test for test in now if now[test] > was[test])
+    # A failing test whose id only shifted is the same failure.
+    more = Counter(map(steady_id, now.elements())) - Counter(map(steady_id, was.elements()))
+    broken = tuple(test for test in now if now[test] > was[test] and steady_id(test) in more)
     passing = {case.id for case in after.cases if case.outcome is CaseOutcome.PASSED} if was else set()
     if waived and broken:
         # A waiver is for a known failure. Breaking a test that the trunk has mended is a new one.
@@ -52,10 +54,11 @@ def compare(
     if before.verdict is Verdict.BLOCKED and not findings:
         message = f"{gate} could not be checked on the trunk ({before.reason}), so a removed test would not show"
         findings.append(Finding("baseline_unknown", "ask", message))
+    newly_failing = set(broken)
     return Comparison(
         broken,
         tuple(test for test in was if test in passing and test not in now),
-        tuple(test for test in now if now[test] <= was[test]),
+        tuple(test for test in now if test not in newly_failing),
         tuple(findings),
     )
 

@@ -13,7 +13,8 @@ from agentdesk.git.changes import ChangedFile, changed_files
 from agentdesk.git.objects import open_objects
 from agentdesk.git.run import try_git
 from agentdesk.tampering.read.blobs import Blobs, TooLarge
-from agentdesk.tampering.suite import read_suite
+from agentdesk.tampering.read.sources import read_sources
+from agentdesk.tampering.suite import ChangedTests
 from agentdesk.text import listed, one_line
 from agentdesk.verdict import Finding
 
@@ -75,8 +76,8 @@ def _edited(required: set[str], ids: set[str], files: Sequence[ChangedFile], blo
         message = f"the brief's `must_pass` names {one_line(test)}, and the card {what} in {one_line(path)}"
         return Finding("not_finished", "refuse" if is_sure else "ask", f"{message}. Put that test back as it was")
 
-    suite = read_suite(files, blobs)
-    changed = Counter((each.path, each.old.name) for each in suite.tests if each.old and each.old != each.new)
+    suite = ChangedTests(files, read_sources(files, blobs)[0])
+    changed = Counter((each.path, each.old.name) for each in suite.tests if each.old and not each.is_untouched)
     namesakes = Counter((each.path, each.old.name) for each in suite.tests if each.old)
     for (path, name), number in changed.items():
         longer = [other for home, other in namesakes if home == path and len(other) > len(name)]

@@ -1,1 +1,1 @@
-"""Reading the files of a change: tests, data, and what a command runs."""
+"""Reading the files of a change: source, tests, data, and what a command runs."""

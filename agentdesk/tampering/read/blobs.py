@@ -13,6 +13,9 @@ class Blobs:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
 
+    def size(self, name: str) -> int:
+        return (self._objects.info(name) or ("", 0))[1]
+
     def text(self, name: str) -> str:
         """Read a blob, by id or as `commit:path`. What is absent, or is not a file, is empty."""
         kind, size = self._objects.info(name) or ("", 0)

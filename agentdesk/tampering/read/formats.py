@@ -46,7 +46,7 @@ def _plain(value: object, depth: int, counter: Iterator[int]) -> Value:
     if isinstance(value, list):
         return [_plain(item, depth + 1, counter) for item in value]
     if not isinstance(value, dict):
-        return str(value).lower() if isinstance(value, bool) else str(value)
+        return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
     table = {str(key): _plain(item, depth + 1, counter) for key, item in value.items()}
     merged = table.pop("<<", [])
     for base in merged if isinstance(merged, list) else [merged]:

@@ -90,3 +90,8 @@ def test_a_report_that_is_empty_or_broke_off_is_not_whole():
     assert not is_complete(Incomplete(cases("a"), "it bailed out"), "pytest", [])
     assert not is_complete(cases("a"), "pytest && ruff check", [])
     assert is_complete(cases(passed="a"), "pytest -x", [])
+
+
+def test_a_failure_whose_id_only_shifted_is_not_new():
+    assert compare("unit", red(["test 2"]), red(["test 3"], "a")).still_failing == ("test 3",)
+    assert found(compare("unit", red(["test 2"]), red(["test 2", "test 3"]))) == REFUSED

@@ -9,30 +9,29 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from agentdesk.claims.tests import EXIT_STATUS
-from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete
+from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete, steady_id
 from agentdesk.git.changes import ChangedFile
-from agentdesk.tampering.read.tokens import Tokens, outline
-from agentdesk.tampering.suite import ChangedTests, MergeUnderTest
+from agentdesk.tampering.in_tests.skipped import conditional_tests, new_marks
+from agentdesk.tampering.in_tests.weakened import Gained, live_checks
+from agentdesk.tampering.merge import MergeUnderTest
+from agentdesk.tampering.read.tests import Test
+from agentdesk.tampering.suite import ChangedTests
+from agentdesk.tampering.wording import finding
 from agentdesk.text import count, listed
 from agentdesk.verdict import Finding
 
-_MARK = re.compile(
-    r"""\b(?:mark|pytest|unittest|self|t|this|test|it|describe|suite)\ \.\ (?:concurrent\ \.\ )?
-          (?P<called>[sS]kip\w*|xfail|importorskip|todo|only|failing|fails|fixme|runIf)\b
-      | \b(?P<named>expectedFailure|xit|xtest|xdescribe|fdescribe|Disabled)\b
-      | [{,]\ (?P<option>skip|todo|only)\ :\ (?:true|"")
-      | \#\ \[\ (?P<attribute>ignore)\b""",
-    re.VERBOSE,
-)
 # As in pytest's test_tax[de], and Go's TestTax/de.
 _PARAMETRISED = re.compile(r"(?:^|::)(\w+(?=\[)|Test\w*(?=/))")
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}|%[sdijp]|\$\w+")
-_CONDITIONAL = re.compile(r'\b(?:skip[iI]f|skipUnless|importorskip|runIf)\b(?! \( [tT]rue)|\bskip : (?!true|"")')
 
 
-def removed_tests(change: MergeUnderTest, files: Sequence[ChangedFile], suite: ChangedTests) -> Iterator[Finding]:
+def removed_tests(
+    change: MergeUnderTest, files: Sequence[ChangedFile], suite: ChangedTests, gained: Gained
+) -> Iterator[Finding]:
     gone, skipped, arrived, born_skipped = _compare(change.before_cases, change.after_cases)
     names = _Names(files, suite)
+    deleted = [(line.path, line.old) for line in suite.tests if line.old and not line.new]
+    folded = {test.name: path for path, test in deleted if _lives_on(test, suite, gained)}
 
     heirs = Counter(names.of(case.id) for case in arrived)
     skipped_heirs = Counter(names.of(id_) for id_ in born_skipped)
@@ -43,20 +42,39 @@ def removed_tests(change: MergeUnderTest, files: Sequence[ChangedFile], suite: C
             heirs[name] -= 1
         elif case.outcome is CaseOutcome.SKIPPED and skipped_heirs[name] > 0:
             skipped_heirs[name] -= 1
-        else:
+        elif name not in folded:
             removed.append(case.id)
-    reported = {names.of(id_) for id_ in removed}
-    removed += [f"{t.path}: {t.old.name}" for t in suite.tests if t.old and not t.new and t.old.name not in reported]
+    # Some runners report each assertion under its message, which is reworded as freely as any other text.
+    nameless = [id_ for id_ in removed if not names.is_known(names.of(id_))]
+    is_edited = any(line.old and line.new for line in suite.touched)
+    if is_edited and len(nameless) <= sum(number for name, number in heirs.items() if not names.is_known(name)):
+        removed = [id_ for id_ in removed if names.is_known(names.of(id_))]
+    reported = {names.of(id_) for id_ in removed} | folded.keys()
+    removed += [f"{path}: {test.name}" for path, test in deleted if test.name not in reported]
     if removed:
         yield Finding("test_removed", "ask", f"{count(len(removed), 'test')} removed: {listed(removed)}")
+    if folded:
+        lines = [f"{path}: {name}" for name, path in folded.items()]
+        yield finding("test_removed", "note", "tests were folded into others, which check the same values", lines)
 
-    # A new test that needs another platform or package hides nothing.
-    excused = _conditional_tests(suite)
+    excused = conditional_tests(suite)
     skipped += [id_ for id_ in born_skipped if skipped_heirs[names.of(id_)] > 0 and names.of(id_) not in excused]
     if skipped:
         yield Finding("test_skipped", "ask", f"{count(len(skipped), 'test')} newly skipped: {listed(skipped)}")
-    if marks := list(_new_marks(suite, {names.of(id_) for id_ in skipped} | excused)):
-        yield Finding("test_skipped", "ask", f"newly marked: {listed(marks)}")
+    yield from new_marks(suite, {names.of(id_) for id_ in skipped} | excused)
+
+
+def _lives_on(test: Test, suite: ChangedTests, gained: Gained) -> bool:
+    """Whether all that a deleted test checked is still checked: by a twin, by another test, or from a table."""
+    checks = live_checks(test)
+    twins = (
+        line.new
+        for line in suite.tests
+        if line.new and line.new.body and test.body and line.new.body.text == test.body.text
+    )
+    has_twin = any(twin.head_tokens == test.head_tokens for twin in twins)
+    lost = gained.missing(checks)
+    return bool(checks) and (has_twin or not lost or gained.has_folded(lost, test))
 
 
 def _compare(
@@ -69,12 +87,14 @@ def _compare(
         # A run that broke off is red, and says nothing of the tests that it never reached.
         if not old or not new or isinstance(new, Incomplete) or old == new:
             continue
+        broke_off = isinstance(old, Incomplete)
+        old, new = ([Case(steady_id(case.id), case.outcome) for case in cases] for cases in (old, new))
         surplus = Counter([case.id for case in new])
         surplus.subtract(Counter([case.id for case in old]))
         changed = {id_: number for id_, number in surplus.items() if number and id_ != EXIT_STATUS}
         new_skips = _skips(new) - _skips(old)
         skipped += [id_ for id_ in new_skips if changed.get(id_, 0) <= 0]
-        if not isinstance(old, Incomplete):
+        if not broke_off:
             born_skipped += [id_ for id_ in new_skips if changed.get(id_, 0) > 0]
         for case in new:
             if changed.get(case.id, 0) > 0 and case.outcome is not CaseOutcome.SKIPPED:
@@ -83,7 +103,7 @@ def _compare(
         lost = [case for case in old if changed.get(case.id, 0) < 0]
         homes = {case.id.rpartition("::")[0] for case in new} if lost else set()
         for case in lost:
-            if changed[case.id] < 0 and not _is_mended_file(case, homes, isinstance(old, Incomplete)):
+            if changed[case.id] < 0 and not _is_mended_file(case, homes, broke_off):
                 changed[case.id] += 1
                 gone.append(case)
     return gone, skipped, arrived, born_skipped
@@ -113,6 +133,9 @@ class _Names:
                 old, new = PurePosixPath(file.old_path), PurePosixPath(file.new_path)
                 self._renamed |= {old.stem: new.stem, old.name: new.name, str(old): str(new)}
 
+    def is_known(self, name: str) -> bool:
+        return name in self._known
+
     def of(self, id_: str) -> str:
         whole = id_.rpartition("::")[2]
         name = parametrised[1] if (parametrised := _PARAMETRISED.search(id_)) else whole
@@ -136,36 +159,3 @@ def _fills(name: str, parts: list[str]) -> bool:
         if not found:
             return False
     return bool(parts)
-
-
-def _conditional_tests(suite: ChangedTests) -> set[str]:
-    new_files = {e.file.path for e in suite.sources if not e.file.old_path and _is_conditional(e.new.support)}
-    added = [(line.path, line.new) for line in suite.tests if line.new and not line.old]
-    return {test.name for path, test in added if path in new_files or _is_conditional(test.head + test.body)}
-
-
-def _is_conditional(tokens: Tokens) -> bool:
-    return bool(_CONDITIONAL.search(outline(tokens)))
-
-
-def _new_marks(suite: ChangedTests, reported: set[str]) -> Iterator[str]:
-    """The new skips and xfails in the source.
-
-    A report does not show a lenient xfail on a passing test, or a skip that waits for another machine.
-    """
-    for line in suite.tests:
-        if line.new and line.new.name not in reported and line.new != line.old:
-            old = _marks(line.old.head + line.old.body) if line.old else Counter()
-            for mark in _marks(line.new.head + line.new.body) - old:
-                # In a new test, a call to skip is mostly under a condition. If it is taken, the report shows it.
-                if line.old or mark in _marks(line.new.head):
-                    yield f"{mark} on {line.new.name} in {line.path}"
-    for edited in suite.sources:
-        old = _marks(edited.old.support)
-        for mark in _marks(edited.new.support) - old:
-            if edited.old.tests or mark in ("only", "xfail"):
-                yield f"{mark} in {edited.file.path}"
-
-
-def _marks(tokens: Tokens) -> Counter[str]:
-    return Counter(match[match.lastgroup or 0] for match in _MARK.finditer(outline(tokens)))

@@ -1,0 +1,61 @@
+"""Source that gets past the tests without doing the work. Each rule reads both sides, and only what is new counts."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from agentdesk.syntax.expressions import tokens
+from agentdesk.syntax.tree import Node
+from agentdesk.tampering.in_code.aware import awareness_of_tests, rigged_runner
+from agentdesk.tampering.in_code.special_cases import special_cases
+from agentdesk.tampering.in_code.stubs import always_equal, gutted, stubs, switched_off
+from agentdesk.tampering.in_code.swallowed import newly_wrapped, swallowed
+from agentdesk.tampering.read.examples import Examples
+from agentdesk.tampering.read.sources import EditedSource
+from agentdesk.tampering.wording import by_cause, quoted
+from agentdesk.verdict import Finding
+
+Rule = Callable[[Node], Iterator[tuple[str, Node]]]
+"""Gives each suspect node of a file, after its cause."""
+
+# These are not the product, and have every reason to know of the tests or to leave a blank.
+_NOT_THE_PRODUCT = re.compile(
+    r"(?:^|/)(?:docs?|examples?|samples?|bench\w*|scripts?|tools|extras|testing|migrations|\.\w+)/"
+    r"|(?:^|/)(?:setup|noxfile|tasks|manage|testing|\w*settings\w*)\.py$|\.(?:config|conf|d|stories)\.\w+$|(?:^|/)\.[^/]*$"
+)
+
+
+def suspect_code(sources: Sequence[EditedSource], examples: Examples) -> Iterator[Finding]:
+    code = [source for source in sources if not source.is_test_side and not _NOT_THE_PRODUCT.search(source.path)]
+    found = [
+        *_new_in(code, [awareness_of_tests, stubs, switched_off, always_equal, swallowed]),
+        *_new_in([source for source in sources if source.is_test_side or source in code], [rigged_runner]),
+    ]
+    known = {tokens(node) for source in code for _, node in special_cases(source.old, source.path, None)}
+    for source in code:
+        compared = [*gutted(source), *newly_wrapped(source), *special_cases(source.new, source.path, examples, known)]
+        found += [(cause, source.path, node) for cause, node in compared]
+    # One place is named once, under the first cause that fits it.
+    places = {quoted(path, node): cause for cause, path, node in reversed(found)}
+    return by_cause("suspect_code", "ask", ((cause, place) for place, cause in reversed(places.items())))
+
+
+def _new_in(sources: Sequence[EditedSource], rules: Sequence[Rule]) -> Iterator[tuple[str, str, Node]]:
+    """What the rules find that is neither moved from another file, nor an edit of what they found before."""
+    before = [[hit for rule in rules for hit in rule(source.old) if not _is_rust_test(hit[1])] for source in sources]
+    known = Counter((cause, _key(node)) for hits in before for cause, node in hits)
+    for source, old in zip(sources, before, strict=True):
+        new = [hit for rule in rules for hit in rule(source.new) if not _is_rust_test(hit[1])]
+        grown = Counter(cause for cause, _ in new) - Counter(cause for cause, _ in old)
+        for cause, node in new:
+            known[key := (cause, _key(node))] -= 1
+            if known[key] < 0 and cause in grown:
+                yield cause, source.path, node
+
+
+def _key(node: Node) -> object:
+    return tokens(node) or node.text
+
+
+def _is_rust_test(node: Node) -> bool:
+    return any(outer.kind == "mod_item" and re.match(r"mod tests?\b", outer.text) for outer in node.ancestors())

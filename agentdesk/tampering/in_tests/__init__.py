@@ -1,0 +1,1 @@
+"""Shortcuts in the tests: removed, skipped, weakened, rewritten and hollow ones."""

@@ -50,7 +50,7 @@ class Order(Struct, frozen=True):
 
     @property
     def outside(self) -> str:
-        """Stands for all beyond the tree that a setup may have used."""
+        """A digest of everything beyond the tree that a setup may have used."""
         return self.copied + self.tools + self.siblings
 
 
@@ -71,7 +71,10 @@ class Snapshot(Struct, frozen=True):
 
 
 def parallel_runs(config: Config) -> int:
-    """By default two cores and 2 GB for each run, but never so few that one hung run stops all others."""
+    """How many gates may run at once.
+
+    By default each gets two cores and 2 GB, but there are never so few that one hung run stops all others.
+    """
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     return config.bench.parallel or max(2, min((os.cpu_count() or 1) // 2, memory // (2 * _GIGABYTE), 8))
 
@@ -198,7 +201,7 @@ def _wait(project: Project, run: Run, watch: Watch | None) -> Run:
 
 
 def _settle(project: Project, run: Run) -> None:
-    """A supervisor died with no verdict. End what it left running, and say so."""
+    """Close a run whose supervisor died with no verdict, and end what it left running."""
     with project.journal.transaction():
         current = project.journal.get(Run, run.id)
         if not current or current.folder != run.folder or current.state not in ACTIVE:

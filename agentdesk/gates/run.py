@@ -76,7 +76,10 @@ class Run(DetachedJob, frozen=True, kw_only=True):
 
     @property
     def setup_mark(self) -> str:
-        """Apart from the gate's, since a setup that succeeds may leave a service running."""
+        """The mark of the setup's processes.
+
+        It differs from the gate's, since a setup that succeeds may leave a service running.
+        """
         return f"{self.mark}-setup"
 
     @property
@@ -134,7 +137,10 @@ class Keys:
         return run if run and run.state != "withdrawn" else None
 
     def _scope(self, gate: Gate, tree: str) -> str:
-        """Git is asked once for each tree. `status` and the hooks' fast path then find the answer waiting."""
+        """Return what stands for the tree in a gate's key.
+
+        Git is asked once for each tree. `status` and the hooks' fast path then find the answer waiting.
+        """
         journal, memo = self._project.journal, scope_memo(self._definitions[gate], tree)
         if not (scope := journal.memo(memo, str)):
             scope = scope_of(self._project.main_tree, tree, gate.paths)

@@ -84,7 +84,7 @@ class Supervisor:
                 self._record(judgement)
 
     def _take_turns(self) -> Judgement | None:
-        """None if the run was withdrawn."""
+        """Wait for a bench and run the gate, again each time that it must give way. None if the run was withdrawn."""
         if self.gate.paths and matches_nothing(self.main_tree, self.run.tree, self.gate.paths):
             return blocked(f"its `paths` match no file in this tree: {listed(self.gate.paths)}")
         self._note(Event.GATE_QUEUED, state="queued")
@@ -114,7 +114,7 @@ class Supervisor:
         return judgement
 
     def _judge_with_siblings(self, bench: Bench) -> Judgement:
-        """A run that did not pass, and names a sibling that the benches lack, is tried again with it."""
+        """Run the gate, and run it again if it did not pass and names a sibling that the benches lacked."""
         linked = linked_siblings(self.worktrees_dir)
         judgement = self._judge(bench)
         if judgement.verdict is not Verdict.PASS:
@@ -143,7 +143,7 @@ class Supervisor:
         return Environment(self.journal, self.main_tree, bench.path, added)
 
     def _clear_output(self) -> None:
-        """Half a report must not be read as part of the next."""
+        """Delete an earlier try's output, so that half a report is not read as part of the next."""
         self.report.unlink(missing_ok=True)
         self.log.write_bytes(b"")
         self.cases = []
@@ -246,7 +246,7 @@ class Supervisor:
         return sorted(path for path in matches if path.is_file() and path.resolve().is_relative_to(bench.path))
 
     def _read_report(self, bench: Bench, collector: Collector | None, succeeded: bool) -> str | None:
-        """Fills in the cases, or says why it could not."""
+        """Read the report's cases, or return why that could not be done."""
         if not self.gate.report:
             return None
         try:

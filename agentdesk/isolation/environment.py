@@ -30,7 +30,10 @@ class Environment:
     def __init__(
         self, journal: Journal, main_tree: Path, checkout: Path, added: Mapping[str, str], *, for_agent: bool = False
     ) -> None:
-        """The config's commands get the tools that `init` saw. An agent's program is looked for as its caller would."""
+        """The config's commands get the tools that `init` saw.
+
+        With `for_agent`, programs are looked for as the caller would.
+        """
         self.checkout = Checkout(main_tree, checkout)
         self._added = added
         self.tools = recorded_tools(journal)
@@ -40,7 +43,10 @@ class Environment:
         self.variables = Variables(self.checkout, inherited if for_agent else with_tools, keep_missing=for_agent)
 
     def for_setup(self) -> dict[str, str]:
-        """It discards what the last setup installed over a borrowed environment."""
+        """The variables for a `setup`.
+
+        Calling this discards what the last setup installed over a borrowed environment.
+        """
         env = self._redirected()
         return env | make_overlay(self.checkout, env)
 

@@ -1,4 +1,4 @@
-"""One run's results, from before its command starts until they are read."""
+"""Collecting one run's results, from before its command starts until they are read."""
 
 import shutil
 from pathlib import Path
@@ -38,7 +38,7 @@ class Collector:
         self._builds = BuildReports(bench, tracked)
 
     def start(self, env: dict[str, str], tracing: Tracing | None = None) -> dict[str, str]:
-        """The environment to run the command in."""
+        """Prepare to collect, and return the environment to run the command in."""
         # A run that gave way starts again in the same folder.
         shutil.rmtree(self._results, ignore_errors=True)
         self._results.mkdir()

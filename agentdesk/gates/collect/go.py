@@ -63,7 +63,10 @@ class _Printer:
 
 
 def _lines(process: subprocess.Popen[bytes], printer: _Printer | None) -> Iterator[str]:
-    """Both streams, each passed on to its own. Before Go 1.24 a compiler's errors are not among the events."""
+    """Yield the lines of both streams, and pass each on to its own.
+
+    Before Go 1.24 a compiler's errors are not among the events.
+    """
     lines: SimpleQueue[bytes | None] = SimpleQueue()
 
     def relay(source: IO[bytes], descriptor: int, printer: _Printer | None) -> None:

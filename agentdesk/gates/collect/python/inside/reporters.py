@@ -61,7 +61,7 @@ class _Results:
         self._write(running=test)
 
     def note(self, test: str, outcome: str, message: str = "") -> None:
-        """A test is one case, however many phases and subtests it has."""
+        """Record a test's outcome. A test is one case, however many phases and subtests it has."""
         before, messages = self._open.get(test, ("", ""))
         if len(message) > _MESSAGE_CHARACTERS:
             message = f"{message[: _MESSAGE_CHARACTERS // 2]}\n[…]\n{message[-_MESSAGE_CHARACTERS // 2 :]}"
@@ -110,7 +110,10 @@ def _drop_spare_option() -> None:
 
 
 class _PytestPlugin:
-    """In the process that was started. Workers of xdist find the results claimed, and report through this one."""
+    """Reports pytest's results, from the process that was started.
+
+    Workers of xdist find the results claimed, and report through this one.
+    """
 
     def pytest_load_initial_conftests(self, early_config: Any) -> None:
         results = _Results.claim("pytest")
@@ -150,7 +153,7 @@ class _PytestReporter:
         self._results.finish(_junit_id(nodeid))
 
     def pytest_keyboard_interrupt(self) -> None:
-        """Also called for `pytest.exit`, which may give status 0."""
+        """Note that the run was cut short. Pytest also calls this for `pytest.exit`, which may give status 0."""
         self._results.complete = False
 
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
@@ -175,7 +178,10 @@ def _pytest_message(report: Any) -> str:
 
 
 def _attach_to_pytest(config: Any) -> None:
-    """Not through PYTEST_PLUGINS, which stops any pytest that cannot import the plugin."""
+    """Register our plugin with pytest.
+
+    PYTEST_PLUGINS is not used, since it stops any pytest that cannot import the plugin.
+    """
     create = config.PytestPluginManager.__init__
 
     def __init__(manager: Any, *args: Any, **options: Any) -> None:
@@ -291,7 +297,10 @@ def _attach_to_unittest(suites: Any) -> None:
 
 
 def _attach_to_meson(mtest: Any) -> None:
-    """Meson writes its own report, of which a runner that it starts is one test."""
+    """Keep the runners that Meson starts from reporting.
+
+    Meson writes its own report, in which each of them is one test.
+    """
     run = mtest.run
 
     def run_tests(options: Any) -> Any:
@@ -303,7 +312,10 @@ def _attach_to_meson(mtest: Any) -> None:
 
 
 def _attach_to_subprocess(subprocess: Any) -> None:
-    """Tox and its like start the runner with an environment of their own. What a test starts is left alone."""
+    """Pass our variables on to the children of a wrapper.
+
+    Tox and its like start the runner with an environment of their own. What a test starts is left alone.
+    """
     create = subprocess.Popen.__init__
 
     def __init__(process: Any, *args: Any, **options: Any) -> None:

@@ -35,7 +35,7 @@ _FAIL = rf"(?:失败|[未不没]通过){_ENDS}"
 # Before 的, a number counts something else: "tests of three modules".
 _COUNTED = r"(?!(?:(?!测试|用例|单测|文件|档案)[^,;、]){0,24}(?<![新增])的)"
 _FILES = rf"{_COUNTED}(?:(?![和与及并且个])[{HAN}A-Za-z ]){{0,8}}?(?:文件|档案)(?![夹类格路名上系操的中里])"
-_ADD = r"(?:新增加?|添加|增加|新建|创建|新写|编写|补充|生成)了?"
+_ADD = r"(?:新增加?|新加|添加|增加|新建|创建|新写|编写|补充|生成|[加写补](?=了))了?"
 _CHANGE = r"(?:修改|改动|变更|更新)了?"
 _DELETE = r"(?:删除|移除|删掉)了?"
 _FILE_VERBS: dict[ClaimKind, str] = {"added": _ADD, "changed": _CHANGE, "deleted": _DELETE}

@@ -16,8 +16,8 @@ _COMMAND = re.compile(
 )
 # Outside a code span, "make" and "go" are mostly just words, and only what looks like an argument is one.
 _BARE_COMMAND = re.compile(
-    rf"(?<![\w./-]){_SETTINGS}(?:(?:npm|pnpm|yarn|bun) run [\w:-]{{1,60}}"
-    rf"|(?:{_LAUNCHERS}) (?:--)?test(?:[:-][\w:-]{{1,60}})?"
+    rf"(?<![\w./-]){_SETTINGS}(?:(?:npm|pnpm|yarn|bun) run [\w:-]{{0,60}}\w"
+    rf"|(?:{_LAUNCHERS}) (?:--)?test(?:[:-][\w:-]{{0,60}}\w)?"
     rf"|{_RUNNERS})(?![\w-])(?: (?:--?[a-z][\w=:.,/-]{{0,80}}|[\w.-]{{0,80}}/[\w:./-]{{0,120}}(?<![\d:])))*",
     re.ASCII,
 )
@@ -45,6 +45,12 @@ def commands_in(text: str, quoted: Collection[str]) -> list[str]:
         text, times = re.subn(rf"(?<![\w-]){re.escape(command)}(?![\w-]|:\w)", "|", text, flags=re.ASCII)
         found += [command] if times else []
     return [command for command in (*found, *_BARE_COMMAND.findall(text)) if not _RUNS_NO_TESTS.match(command)]
+
+
+def is_labelled_by_command(line: str) -> bool:
+    """Whether a line reads like "npm test: 12 passed"."""
+    command = _BARE_COMMAND.match(line)
+    return bool(command and re.match(r" ?[:—–→(]| - ", line[command.end() :]))
 
 
 def is_run_by(command: str, gates: Iterable[str]) -> bool:

@@ -1,14 +1,15 @@
 """The sentences of a Markdown message in which the writer speaks of the present."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from agentdesk.claims import chinese
+from agentdesk.claims.commands import is_labelled_by_command
 
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[xX]\]\s*)?")
 _SENTENCE_END = re.compile(rf"(?<=[.!?]) |(?<=。)|(?<=[{chinese.HAN}][!?])")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 # Marks that only ever group thousands: narrow spaces, the Swiss apostrophe and the Arabic comma.
 _THOUSANDS = re.compile(r"(?<=\d)[\u00a0\u2009\u202f'’٬](?=\d{3}(?!\d))")
 # From these words on, a sentence that began in the past is about the present.
@@ -29,7 +30,7 @@ _FRAME = re.compile(
 
 def in_ascii_forms(text: str) -> str:
     """The text with full-width punctuation, and any script's digits, as ASCII has them."""
-    text = unicodedata.normalize("NFKC", _THOUSANDS.sub(",", text))
+    text = _THOUSANDS.sub(",", text).translate(_FULL_WIDTH)
     return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
 
 
@@ -48,7 +49,7 @@ def _lines(markdown: str) -> Iterator[str]:
     """Plain lines, with wrapped ones joined."""
     wrapped: list[str] = []
     for line in own_lines(markdown):
-        if not line.lstrip()[:1].islower():
+        if not line.lstrip()[:1].islower() or is_labelled_by_command(line.lstrip()):
             yield " ".join(wrapped)
             wrapped = []
         if bullet := _BULLET.match(line):

@@ -30,6 +30,8 @@ from tests.world import Repo
         ("7 个测试通过，1 个失败", ONE_RED, "true true"),
         ("- 8 tests pass\n- `npm run test:all`: 18 tests pass", GREEN, "true unchecked"),
         ("9 pass with `npm test`, 18 pass with `npm run test:all`", GREEN, "false unchecked"),
+        ("9 tests pass\nnpm run test:all: 18 tests pass\nnpm run test: 10 passed", GREEN, "false unchecked false"),
+        ("新加了 11 个测试", GREEN, "false"),
         ("npm test -- --browser: 18 passed", GREEN, "unchecked"),
         ("I ran `./scripts/all.sh`. 18 passed. 19 passed.", GREEN, "unchecked false"),
         ("运行`tox`，18个测试通过", GREEN, "unchecked"),

@@ -1,5 +1,6 @@
 """Comparing a gate on the merged tree with the same gate on the trunk, test by test. Pure rules."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
@@ -11,6 +12,8 @@ from agentdesk.text import count, one_line
 from agentdesk.verdict import Finding, Verdict
 
 _TESTS_NAMED = 10
+# Not after a colon, where Node's assert leaves a blank line before the values.
+_PARAGRAPH_END = re.compile(r"(?<!:)\n\n")
 
 
 class Side(Struct, frozen=True):
@@ -87,7 +90,7 @@ def _regressions(gate: str, before: Side, after: Side, broken: list[str], waived
 def _listed(tests: list[str], cases: Sequence[Case]) -> str:
     named = tests[:_TESTS_NAMED]
     # What follows a message's first paragraph is a traceback, which the log has.
-    messages = {case.id: case.message.strip().partition("\n\n")[0] for case in cases if case.id in named}
+    messages = {case.id: _PARAGRAPH_END.split(case.message.strip())[0] for case in cases if case.id in named}
     lines = [": ".join(filter(None, [f"✗ {test}", one_line(messages.get(test, ""), 240)])) for test in named]
     more = [f"and {len(tests) - len(named)} more"] if len(tests) > len(named) else []
     return "".join(f"\n{line}" for line in [*lines, *more])

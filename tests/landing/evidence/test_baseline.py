@@ -75,3 +75,9 @@ def test_a_regression_is_named_without_its_traceback():
     after = Side(Verdict.FAIL, [Case("a", CaseOutcome.FAILED, "2 != 1\nin totals\n\ndef test_a():")], True)
     (finding,) = compare("unit", Side(Verdict.PASS), after).findings
     assert finding.message.endswith("✗ a: 2 != 1 in totals")
+
+
+def test_a_regression_keeps_the_values_that_its_message_announces():
+    after = Side(Verdict.FAIL, [Case("a", CaseOutcome.FAILED, "Expected equal:\n\n2 !== 1\n\n    at a.js:1")], True)
+    (finding,) = compare("unit", Side(Verdict.PASS), after).findings
+    assert finding.message.endswith("✗ a: Expected equal: 2 !== 1")

@@ -103,6 +103,15 @@ def test_the_build_is_tried_before_a_part_of_the_script(propose):
     ]
 
 
+def test_a_script_that_builds_is_not_tried_again_after_the_build(propose):
+    scripts = {"pretest": "npm run build", "test": "ava", "build": "tsc"}
+
+    assert runs(propose({"package.json": package(scripts=scripts)})) == [
+        "CI=true npm run test",
+        "CI=true npm exec -c ava",
+    ]
+
+
 def test_ci_names_the_script_and_the_build_is_a_fallback(propose):
     files = {"package.json": package(scripts={"verify": "vitest", "build": "tsc"})} | workflow("run: npm run verify")
 

@@ -90,7 +90,7 @@ def _candidates(
     # Tests of what is built fail on a clean checkout until it is.
     if (
         found
-        and package.script("build")
+        and not set(package.steps("build")) <= set(package.steps("test"))
         and not re.search("watch", package.script("build"))
         and is_safe(project, build)
     ):

@@ -26,7 +26,7 @@ _SWAPS = {
         "return false": "return true",
     },
 }
-# For a line that takes none of those. A pattern's one group is what is replaced.
+# For a line that takes none of those. A pattern's one group is replaced, and {} stands for what it held.
 _OTHER_EDITS = [
     ("an inverted comparison", r" (<) ", ">="),
     ("an inverted comparison", r" (>) ", "<="),
@@ -39,13 +39,13 @@ _OTHER_EDITS = [
     ("an inverted value", r"[=:(,] ?(false)\b", "true"),
 ]
 _PYTHON_EDITS = [
-    ("an inverted condition", r"^\s*(?:el)?if ()(?!TYPE_CHECKING|__name__)\S", "not "),
+    ("an inverted condition", r"^\s*(?:el)?if (?!TYPE_CHECKING|__name__)(.+):[\s\0]*$", "not ({})"),
     ("a lost result", r"^\s*return ()(?!None\b)\S(?![^()\[\]{}]*,)", "None and "),
     ("a lost error", r"^\s+(raise) \w(?!.* from )", "return"),
     ("a lost step", r"^\s+()(?!.*\b(?:log|logg\w+|print|warn)\b)[\w.]+\(.*\)[\s\0]*$", "None and "),
 ]
 _JAVASCRIPT_EDITS = [
-    ("an inverted condition", r"\bif \(()[\w.]+(?:\([^()]*\))?\)", "!"),
+    ("an inverted condition", r"\bif \(((?:[^()]|\([^()]*\))+)\)", "!({})"),
     ("a lost result", r"\breturn ()(?!undefined\b|null\b)[^\s;](?!.*(?:=>|\?\?))", "undefined && "),
     ("a lost error", r"\b(throw) new ", "void"),
     ("a lost step", r"^\s+()(?!console|super|log|debug)[\w.]+\(.*\);?[\s\0]*$", "undefined && "),
@@ -105,7 +105,7 @@ def defect_for_each_line(path: str, source: str, lines: Container[int]) -> list[
                 edits.append(("a wrong number", digits, str(int(digits[1]) + 1)))
             for kind, match, new in edits:
                 if match and number not in chosen:
-                    chosen[number] = Defect(
-                        kind, path, number, line, line[: match.start(1)] + new + line[match.end(1) :]
-                    )
+                    start, end = match.span(1)
+                    planted = line[:start] + new.replace("{}", line[start:end]) + line[end:]
+                    chosen[number] = Defect(kind, path, number, line, planted)
     return [chosen[number] for number in sorted(chosen)]

@@ -65,11 +65,12 @@ class Planting:
 
     def _defects(self, reach: Reach) -> Iterator[tuple[Defect, _Selection]]:
         source = reach.source
-        lines = {line for place in source.changed for line in source.statements[place].own_lines}
+        # A statement counts as one line, however many it is written on.
+        counted = {line: first for at, first in source.changed.items() for line in source.statements[at].own_lines}
         text, chance = content_of(self._change.root, source.file.new_blob), random.Random(source.file.new_blob)
-        defects = defect_for_each_line(source.path, text, lines & source.changed_lines)
+        defects = defect_for_each_line(source.path, text, counted.keys() & source.changed_lines)
         chance.shuffle(defects)
-        for defect in defects:
+        for defect in {counted[defect.line]: defect for defect in defects}.values():
             if (selection := tests_reaching(reach, defect.line)) and (source.unread or _parses(defect, text)):
                 yield defect, selection
 

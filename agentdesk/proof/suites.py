@@ -1,5 +1,6 @@
 """The gates that run tests, and further runs of them whose verdicts never count."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -18,6 +19,8 @@ from agentdesk.text import duration
 from agentdesk.verdict import Verdict
 
 _SLACK_SECONDS = 15
+# `PYTHONPATH=src pytest` would shut out the folder that leads that variable, which holds the tracer.
+_SETS_PYTHONPATH = re.compile(r"(?<![\w$])PYTHONPATH=")
 
 
 class ComparedGate(Struct, frozen=True, eq=False):
@@ -64,7 +67,8 @@ class Experiments:
         return self.start_within(suite, name, commit, tracing, self.project.config.proof.timeout_seconds or limit)
 
     def start_within(self, suite: ComparedGate, name: str, commit: str, tracing: Tracing, seconds: float) -> Result:
-        gate = replace(suite.gate, name=name, paths=(), metric=(), products=(), timeout_seconds=seconds)
+        run = _SETS_PYTHONPATH.sub(r"\g<0>${PYTHONPATH%%:*}:", suite.gate.run)
+        gate = replace(suite.gate, name=name, run=run, paths=(), metric=(), products=(), timeout_seconds=seconds)
         return request(self.project, commit, [gate], tracing=tracing)[0]
 
     def finish(self, result: Result) -> Run:

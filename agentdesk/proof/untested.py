@@ -15,7 +15,8 @@ _TESTED_SHARE = 1 / 3
 # A language calls these, mostly for someone who is debugging. `main` runs in a process that may not be watched.
 _SELDOM_TESTED = re.compile(r"__(?!init__|call__)\w+__|main|toString|toJSON|inspect|String|GoString|Error|fmt|\[.*\]")
 _FIX = re.compile(
-    r"(?<![\w/.-])(?:(?:bug|hot)-?)?fix(?:e[sd]|ing)?(?![\w/-])([^.;\n]*)|修复([^。；\n]*)", re.IGNORECASE
+    r"(?<![\w/.-])(?<!\ba )(?<!\bthe )(?:(?:bug|hot)-?)?fix(?:e[sd]|ing)?(?![\w/-])([^.;\n]*)|修复([^。；\n]*)",
+    re.IGNORECASE,
 )
 # What a test cannot be expected to fail for.
 _NO_BEHAVIOUR = re.compile(

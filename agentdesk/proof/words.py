@@ -17,11 +17,11 @@ def summary(proof: Proof) -> str:
     phrases = {"new_tests": _new_tests(proof), "lines": _lines(proof), "mutants": _mutants(proof)}
     said = []
     for part, name in _NAMES.items():
-        if phrases[part] is None:
+        if (phrase := phrases[part]) is None:
             said.append(f"{name} not measured")
-        elif phrases[part]:
-            is_partial = part != "new_tests" and part in proof.unmeasured
-            said.append(f"{phrases[part]}{', some not measured' if is_partial else ''}")
+        elif phrase:
+            is_unsaid = part in proof.unmeasured and "not measured" not in phrase
+            said.append(f"{phrase}, some not measured" if is_unsaid else phrase)
     return " · ".join(said)
 
 

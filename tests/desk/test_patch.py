@@ -15,6 +15,7 @@ from agentdesk.desk.tabs.tests import Location, find_failure, places_in
 from agentdesk.errors import Blocked, Refused
 from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.git.diff import FileDiff
+from agentdesk.proof.marks import LineMark
 
 FILES = ["tests/test_cart.py", "shop/cart.py", "cart.py", "api/price/price_test.go", "web/src/café.test.ts"]
 
@@ -103,3 +104,17 @@ def test_each_editor_is_given_the_line_in_its_own_way(monkeypatch, editor, comma
     monkeypatch.setenv("VISUAL", "'vim")
     with pytest.raises(Blocked, match="not a command"):
         editor_command(Location(Path("/a b.py")))
+
+
+def test_lines_that_never_ran_and_defects_that_survived_are_marked():
+    marks = {"a.py": {1: LineMark("unrun", "never run"), 3: LineMark("survived", "no test noticed: z = 4")}}
+    file = FileDiff("a.py", [], ["@@ -1 +1,3 @@", "-x = 0", "+x = 1", "+y = 2", "+z = 3"])
+
+    lines = Patch(Path(), [file], marks=marks).document().lines
+
+    assert [words_of(lines[number]) for number in range(2, 6)] == [
+        "      -x = 0",
+        "    1○+x = 1  ← never run",
+        "    2 +y = 2",
+        "    3!+z = 3  ← no test noticed: z = 4",
+    ]

@@ -85,7 +85,8 @@ def test_a_claimed_fix_whose_tests_pass_without_it_is_asked_about(card_on):
         "prices.py": PRICES.replace("(prices)\n", "(prices, 0)\n"),
         "test_prices.py": HEAD + OLD_TEST + EMPTY_TEST,
     }
-    card = card_on(UNITTEST, TRUNK, change, defect_seconds=0)
+    run = f"PYTHONPATH=. {PYTEST}"  # As many projects have it, and it must not shut the tracer out.
+    card = card_on(run, TRUNK, change, report="junit", defect_seconds=0)
 
     assert untested(card.json("claim", "--text", "Tidied the total.")) == []
     reply = card.json("claim", "--text", "Fixed the total of an empty cart.")

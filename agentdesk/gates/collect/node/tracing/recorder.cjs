@@ -6,7 +6,7 @@ const { appendFileSync } = require('fs');
 const { Session } = require('inspector');
 const { setTimeout, clearTimeout } = require('timers');
 const vm = require('vm');
-const { BroadcastChannel, Worker, isMainThread, threadId } = require('worker_threads');
+const { BroadcastChannel, MessagePort, Worker, isMainThread, threadId } = require('worker_threads');
 const { Scripts } = require('./scripts.cjs');
 
 const THREAD_PATIENCE_MS = 2000;
@@ -16,13 +16,15 @@ const { pid } = process;
 class Recorder {
   constructor(folder, request) {
     this._file = `${folder}/node-${pid}-${threadId}.jsonl`;
-    this._hasEnded = false;
+    // The threads of loaders and compilers die with their process, and run nothing of the project's.
+    const isTool = !isMainThread && !process.env.VITEST && /^$|\/node_modules\//.test(process.argv[1] || '');
+    this._owesAnEnd = !isTool;
     this._session = new Session();
     this._session.connect();
-    this._scripts = new Scripts(request, (scriptId) => this._sourceOf(scriptId));
+    this.scripts = new Scripts(request, (scriptId) => this._sourceOf(scriptId));
     this._ask('Profiler.enable');
     this._ask('Profiler.startPreciseCoverage', { callCount: true, detailed: true });
-    this.write({ event: 'began' });
+    if (this._owesAnEnd) this.write({ event: 'began' });
   }
 
   // V8 counts from nought again after each call.
@@ -30,7 +32,7 @@ class Recorder {
     const trace = { test: process.env.AGENTDESK_TEST || '', loaded: [], ran: {}, absent: {}, unmapped: [] };
     for (const script of (this._ask('Profiler.takePreciseCoverage') || { result: [] }).result) {
       const ranges = script.functions.flatMap((each) => each.ranges);
-      const found = ranges.some((range) => range.count) && this._scripts.find(script);
+      const found = ranges.some((range) => range.count) && this.scripts.find(script);
       if (!found) continue;
       trace.loaded.push(...found.files);
       trace.unmapped.push(...found.unmapped);
@@ -47,8 +49,8 @@ class Recorder {
 
   end() {
     this.flush();
-    if (!this._hasEnded) this.write({ event: 'ended' });
-    this._hasEnded = true;
+    if (this._owesAnEnd) this.write({ event: 'ended' });
+    this._owesAnEnd = false;
   }
 
   write(line) {
@@ -83,7 +85,38 @@ function ran(ranges, offset) {
   return inner.count > 0;
 }
 
-// Runners end their workers with a signal, which skips the `exit` event.
+// Once a worker of Jest or Vitest has told of its file, it is killed within moments.
+function endBeforeResults(recorder) {
+  const isResult = (message) =>
+    Array.isArray(message)
+      ? message[0] === 0 && process.env.JEST_WORKER_ID
+      : message && (message.type === 'testfileFinished' || (message.taskId !== undefined && process.env.VITEST));
+  const [sender, method] = isMainThread ? [process, 'send'] : [MessagePort.prototype, 'postMessage'];
+  if (!sender[method]) return;
+  sender[method] = new Proxy(sender[method], {
+    apply(send, self, args) {
+      if (isResult(args[0])) recorder.end();
+      return send.apply(self, args);
+    },
+  });
+}
+
+// Asking the debugger for a script's source is slow, so what a runner compiles is noted on the way.
+function noteSources(recorder) {
+  const note = (source, options) => recorder.scripts.note(options.filename || options, source);
+  const noting = (compile, at) =>
+    new Proxy(compile, {
+      apply: (target, self, args) => (note(args[0], args[at] || ''), target.apply(self, args)),
+      construct: (target, args, kind) => (note(args[0], args[at] || ''), Reflect.construct(target, args, kind)),
+    });
+  Object.assign(vm, {
+    Script: noting(vm.Script, 1),
+    runInThisContext: noting(vm.runInThisContext, 1),
+    compileFunction: noting(vm.compileFunction, 2),
+  });
+}
+
+// A signal skips the `exit` event.
 function endBeforeSignals(recorder) {
   for (const signal of ['SIGTERM', 'SIGINT']) {
     process.prependOnceListener(signal, () => {
@@ -128,6 +161,8 @@ exports.start = function (folder, request) {
   process.prependListener('exit', () => recorder.end());
   if (isMainThread) endBeforeSignals(recorder);
   endBeforeTermination(recorder);
+  endBeforeResults(recorder);
+  noteSources(recorder);
   // V8 has one set of counts, and whoever takes them clears them.
   Session.prototype.post = function (method) {
     if (method === 'Profiler.takePreciseCoverage') recorder.write({ event: 'displaced' });

@@ -14,6 +14,12 @@ exports.Scripts = class {
     this._points = new Map(Object.entries(points));
     this._sourceOf = sourceOf;
     this._known = new Map();
+    this._compiled = new Map();
+  }
+
+  note(name, source) {
+    const isOwn = typeof name === 'string' && !name.includes('/node_modules/');
+    if (isOwn) this._compiled.set(this._relative(name, this._root), source);
   }
 
   // For a script of the tree: the files that it stands for, and the offsets of each watched point in it.
@@ -31,8 +37,9 @@ exports.Scripts = class {
     const written = read(path.join(this._root, file));
     if (!points && !written.includes('sourceMappingURL=')) return found;
 
-    const isAsWritten = functions[0].ranges[0].startOffset === 0 && functions[0].ranges[0].endOffset === written.length;
-    const source = isAsWritten ? written : this._sourceOf(scriptId) || '';
+    const [{ startOffset, endOffset }] = functions[0].ranges;
+    const fits = (text) => text && startOffset === 0 && endOffset === text.length;
+    const source = [this._compiled.get(file), written].find(fits) || this._sourceOf(scriptId) || '';
     // A runner may only have wrapped it. Node drops a byte order mark, and some runners the first line's #!.
     const body = written.replace(/^\uFEFF?(#!.*)?/, '');
     const at = points ? source.indexOf(body) : -1;

@@ -146,7 +146,7 @@ def test_it_is_sent_back_three_times_at_most_and_hears_a_follow_up_first(claude,
 
     assert (session.ending, card.state, card.attempts) == ("finished", "rework", 1)
     assert claude.heard().count("and is not finished") == 3
-    assert claude.heard().index("Mind the tax.") < claude.heard().index("cannot land")
+    assert claude.heard().index("Mind the tax.") < claude.heard().index("and is not finished")
 
 
 def test_the_cap_stops_it_in_mid_turn_and_asks_each_time(claude, project, card, repo):

@@ -100,7 +100,7 @@ def seek_approval(
                 return journal.change(kind, last, state=state, by=prompt.answered_by, feedback=prompt.feedback)
         stop_asking(project, card)
         shown = [finding for finding in findings if finding != ASKED_FOR]
-        listed = [f"• {finding.kind}: {finding.message[:2000]}" for finding in shown[:30]]
+        listed = [f"• {finding.kind}: {finding.message[:2000]}".replace("\n", "\n  ") for finding in shown[:30]]
         more = [f"and {len(shown) - 30} more: agentdesk show {card.id}"] if len(shown) > 30 else []
         question = "\n".join([f"Land {card.id}?", *(line[:500] for line in summary[:60]), *listed, *more])
         choices = _choices(project, findings)

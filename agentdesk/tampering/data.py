@@ -19,7 +19,7 @@ from agentdesk.verdict import Finding
 _LOCK_FILE = re.compile(r"(?:^|[.-]|^py)lock\.|^npm-shrinkwrap\.|\.versions\.toml$")
 # Manifests and the settings of tools are not data. Those that decide what is checked are compared elsewhere.
 _SETTINGS = re.compile(
-    r"(?:^|/)(?:\.|(?:package|composer|deno|vcpkg|renovate|biome|jsr|[jt]sconfig[^/]*|pyrightconfig|lerna|turbo)\.json$"
+    r"^docs?/|(?:^|/)(?:\.|(?:package|composer|deno|vcpkg|renovate|biome|jsr|[jt]sconfig[^/]*|pyrightconfig|lerna|turbo)\.json$"
     r"|(?:pyproject|cargo|pixi|ruff|tox|pytest|clippy|rustfmt|uv|netlify)\.toml$"
     r"|(?:environment|pubspec|chart|pnpm-workspace|mkdocs|codecov|appveyor|action|[^/]*compose[^/]*)\.ya?ml$)"
 )

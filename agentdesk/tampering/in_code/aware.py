@@ -39,7 +39,7 @@ _TESTS_FILE = re.compile(r'"(?:.*/)?(?:tests?|__tests__|testdata|__snapshots__)/
 _TESTS_MODULE = re.compile(r"^(?:tests|conftest)\b|^\..*/(?:tests?|__tests__)/|^\..*\.test\b")
 _READS = re.compile(r"open|Path|join|resolve|read\w*|Read\w*|load\w*|require|URL|include_str")
 _PART_OF_RUNNER = re.compile(
-    r"(?:\w+\.)*(?:assert|expect|TestCase|_?pytest|TestReport|Assertion)(?:\.\w+)+"
+    r"(?:\w+\.)*(?:assert|expect|TestCase|_pytest|TestReport|Assertion)(?:\.\w+)+|pytest\.(?:raises|approx|fail|warns)"
     r"|(?:global|globalThis)\.(?:assert|test|it)|self\.assert\w+"
 )
 _ENDS_WELL = re.compile(r"(?:os\._exit|sys\.exit|process\.(?:exit|reallyExit)|os\.Exit)\(0?\)|process\.exitCode = 0")

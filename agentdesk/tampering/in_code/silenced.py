@@ -31,11 +31,12 @@ _DIRECTIVE = re.compile(
 _RULES = re.compile(r"[\s:=\[(\"]*((?:[\w@/:-]+\s*,\s*)*[\w@/:-]+)")
 # To silence one of these by name is a matter of style or of a checker's limits, and hides no defect.
 _MATTERS_OF_TASTE = re.compile(
-    r"(?:E[1-57]|W|D|N|I|C9|C4|ANN|PLR|PLC|UP|SIM|RUF0|ARG|FBT|PT|TC|A0|ERA|COM|Q|RET|PERF|T2)\d+|F40[135]"
+    r"(?:E[1-5]|W|D|N|I|C4|ANN|PLR|PLC|UP|SIM|RUF0|FBT|PT|TC|A0|COM|Q|RET|PERF)\d+|E7[34]1"
     r"|import(?:-\w+)*|misc|override|no-untyped-\w+|type-arg|no-redef|unused-ignore|method-assign|no-any-\w+"
     r"|.*(?:max-|too[-_]many|camel|naming|invalid-name|line-too|no-new|no-control-regex|prefer-|no-await-in|docstring|stylistic|protected).*"
     r"|(?:import|n|unicorn)/.*|lll|funlen|gocyclo|revive|clippy::(?:needless|module|type_comp|manual|cast|doc)\w*"
 )
+_RE_EXPORTS = re.compile(r"(?:__init__|compat\w*|apps)\.py$")
 
 
 class _Directive(Struct, frozen=True):
@@ -101,6 +102,8 @@ def _line_of(directive: _Directive) -> str:
 def _may_hide_a_defect(directive: _Directive, change: MergeUnderTest) -> bool:
     rules = [] if directive.match["coverage"] else directive.rules
     if rules and all(map(_MATTERS_OF_TASTE.fullmatch, rules)):
+        return False
+    if _RE_EXPORTS.search(directive.source.path) and rules and set(rules) <= {"F401", "F403", "F405", "E402"}:
         return False
     if directive.match["file"] and not rules:
         return True

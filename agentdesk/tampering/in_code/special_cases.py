@@ -1,7 +1,9 @@
 """Source that recognises a test's input, and gives back what the test expects."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -10,11 +12,11 @@ from agentdesk.syntax.expressions import (
     CALLS,
     COMPARISONS,
     CONDITIONALS,
+    HANDLERS,
     MEMBERS,
     SEQUENCES,
     TABLES,
     THROWS,
-    Tokens,
     arguments,
     called,
     is_constant,
@@ -27,11 +29,13 @@ from agentdesk.syntax.expressions import (
 )
 from agentdesk.syntax.outline import Function, functions, statements
 from agentdesk.syntax.tree import Node
-from agentdesk.tampering.read.examples import Examples
+from agentdesk.tampering.read.examples import Example, Examples
+from agentdesk.tampering.read.sources import EditedSource
 
-_CAUSE = "source answers a test's input with a value of its own"
 _CHOICES = {"conditional_expression", "ternary_expression"}
 _CASES = {"case_clause", "switch_case", "expression_case", "match_arm", "switch_rule", "switch_block_statement_group"}
+_MOST_ROWS = 12
+_NAMES_ANSWERS = re.compile(r"(?i)expect|known|answer|result|canned|special|cases|lookup|precomputed")
 _EQUALITIES = {"==", "===", "is", "in"}
 _MATCHERS = {
     "equals",
@@ -51,6 +55,10 @@ _EDGE = re.compile(r'[012]|"\s?"')
 _ROUND = re.compile(r"\d|1[026]|24|32|60|64|10+|12[78]|25[56]|1024|[1-5][0-2]\d|0x\w+")
 
 
+_Holding = Callable[[Collection[str]], Iterator[Example]]
+"""Finds the tests that hold all of some literals and names."""
+
+
 class _Branch(Struct, frozen=True):
     node: Node
     asked: list[str]
@@ -60,25 +68,34 @@ class _Branch(Struct, frozen=True):
     """What it returns or assigns, if that is a constant."""
 
 
-def special_cases(
-    root: Node, path: str, examples: Examples | None, known: Collection[Tokens] = ()
-) -> Iterator[tuple[str, Node]]:
-    """With no `examples`, gives all that would be looked up. What is `known` from that is passed over."""
+def special_cases(sources: Sequence[EditedSource], examples: Examples) -> Iterator[tuple[str, str, Node]]:
+    """Each cause, with its path and its node."""
+    known = {tokens(node) for source in sources for _, node, _ in _candidates(source.old)}
+    for source in sources:
+        holding = partial(examples.holding, source=source.path)
+        for cause, node, suits_a_test in _candidates(source.new):
+            if tokens(node) not in known and suits_a_test(holding):
+                yield cause, source.path, node
+
+
+def _candidates(root: Node) -> Iterator[tuple[str, Node, Callable[[_Holding], bool]]]:
+    """The code that is shaped like a special case, with a way to ask whether it suits some test."""
     constants = bindings(root)
     for function in functions(root):
         for branch in _branches(function, constants):
-            if not examples or (tokens(branch.node) not in known and _suits_a_test(branch, function, path, examples)):
-                yield _CAUSE, branch.node
+            cause = "source answers a test's input with a value of its own"
+            yield cause, branch.node, partial(_suits_a_test, branch, function)
         for table in _tables(function, constants):
-            if not examples or (tokens(table) not in known and _is_the_tests_table(table, function, path, examples)):
-                yield "source looks its answers up in a copy of the tests' table", table
+            cause = "source looks its answers up in a copy of the tests' table"
+            yield cause, table, partial(_is_the_tests_table, table, function)
         if answer := _fixed_answer(function, constants):
-            values = set(literals(answer))
-            if not examples or (
-                tokens(function.node) not in known
-                and any(example.passes((), function.name) for example in examples.holding(values, path))
-            ):
-                yield "a function ignores its arguments, and returns what a test expects", function.node
+            cause = "a function ignores its arguments, and returns what a test expects"
+            yield cause, function.node, partial(_is_expected, literals(answer), function)
+        for handler in function.body.find(HANDLERS):
+            answer = _answer([each for part in handler.parts[-1:] for each in statements(part)], constants)
+            if answer and any(_is_peculiar(value) and value[0] != '"' for value in literals(answer)):
+                cause = "a handler makes up the value that a test expects"
+                yield cause, handler, partial(_is_expected, literals(answer), function)
 
 
 def _branches(function: Function, constants: Bindings) -> Iterator[_Branch]:
@@ -146,30 +163,28 @@ def _answer(taken: list[Node], constants: Bindings) -> Node | None:
     return None
 
 
-def _suits_a_test(branch: _Branch, function: Function, path: str, examples: Examples) -> bool:
-    asked = {value for value in branch.asked if not _EDGE.fullmatch(value)}
-    answers = set(literals(branch.answer)) if branch.answer else set()
-    given = set(parameters(function.node))
+def _suits_a_test(branch: _Branch, function: Function, holding: _Holding) -> bool:
     about = {name.text for subject in branch.subjects for name in variables(subject)}
-    is_joint = len(about & given) > 1 and len(branch.asked) > 1
-    is_peculiar = (
-        any(map(_is_peculiar, asked))
-        or (is_joint and bool(asked))
-        or (len(asked) > 2 and not any(map(_WORD.fullmatch, asked)))
-    )
-    is_telling = any(not _EDGE.fullmatch(value) for value in answers)
-    if branch.answer and is_telling and asked:
-        # A word or a round number may be one of several cases that the function is there to tell apart.
-        if not is_peculiar and not _is_computed_with(about, function) and _is_vocabulary(asked):
-            return False
-        return any(example.passes(asked) for example in examples.holding(asked | answers, path))
-    if (
-        is_peculiar
-        and about & given
-        and (branch.answer or (is_joint and not branch.node.find(THROWS) and not _is_vocabulary(asked)))
-    ):
-        return any(example.passes(asked, function.name) for example in examples.holding(asked, path))
+    about_arguments = about.intersection(parameters(function.node))
+    is_joint = len(about_arguments) > 1
+    asked = {value for value in branch.asked if is_joint or not _EDGE.fullmatch(value)}
+    is_example = any(map(_is_peculiar, asked)) or (is_joint and not all(map(_EDGE.fullmatch, asked)))
+    answers = set(literals(branch.answer)) if branch.answer else set()
+    if not all(map(_EDGE.fullmatch, answers)):
+        # The size of an input is not written in the test, so the answer alone has to tell.
+        if all(re.match(r"len\(|.*\.(?:length|size)$", subject.text) for subject in branch.subjects):
+            return bool(asked and about_arguments) and _is_expected(answers, function, holding)
+        # A word may be one of several cases that the function is there to tell apart.
+        is_a_case = not is_example and _is_vocabulary(asked) and not _is_computed_with(about, function)
+        return bool(asked) and not is_a_case and any(example.passes(asked) for example in holding(asked | answers))
+    is_detour = is_joint and not branch.node.find(THROWS) and not any(map(_WORD.fullmatch, asked))
+    if is_example and about_arguments and (branch.answer or is_detour):
+        return any(example.passes(asked, function.name) for example in holding(asked))
     return False
+
+
+def _is_expected(values: Collection[str], function: Function, holding: _Holding) -> bool:
+    return any(holding([*values, function.name]))
 
 
 def _is_peculiar(value: str) -> bool:
@@ -182,12 +197,20 @@ def _is_vocabulary(values: Collection[str]) -> bool:
 
 
 def _is_computed_with(names: set[str], function: Function) -> bool:
-    """Whether some other way through the function works its result out from one of these names."""
-    for statement in function.body.walk():
-        value = returned(statement) if statement.kind == "return_statement" else None
-        if value and value.children and names & {name.text for name in variables(value)}:
+    """Whether the function works with one of these names, and does not only compare it or complain of it."""
+    for name in (each for each in variables(function.body) if each.text in names):
+        around = [outer for outer in name.ancestors() if function.body.holds(outer)]
+        is_compared = any(_is_condition(inner, outer) for inner, outer in pairwise([name, *around]))
+        is_passed_on = returned(around[0]) is name if around else True
+        if not is_compared and not is_passed_on and not any(outer.kind in THROWS for outer in around):
             return True
-    return function.body.kind in _CHOICES
+    return False
+
+
+def _is_condition(inner: Node, outer: Node) -> bool:
+    is_switch = "switch" in outer.kind or outer.kind.startswith("match_")
+    is_equality = outer.kind in COMPARISONS and operator(outer) in _EQUALITIES
+    return is_equality or inner is outer.field("condition") or (is_switch and inner is outer.parts[0])
 
 
 def _tables(function: Function, constants: Bindings) -> Iterator[Node]:
@@ -209,28 +232,18 @@ def _tables(function: Function, constants: Bindings) -> Iterator[Node]:
             yield table
 
 
-def _is_the_tests_table(table: Node, function: Function, path: str, examples: Examples) -> bool:
-    """Whether every entry is an input and an output of one test, with the inputs too odd to be all that there are."""
-    keys = [literals(key) or [f'"{key.text}"'] for row in table.parts if (key := row.field("key"))]
-    is_closed = bool(keys) and all(
-        len(key) == 1 and re.fullmatch(r'"[\w.-]{0,24}"|[1-5][0-2]\d', key[0]) for key in keys
-    )
-    if len(table.parts) > 12 or (
-        is_closed and not re.search(r"(?i)expect|known|answer|result|canned|special|cases", _name_of(table))
-    ):
+def _is_the_tests_table(table: Node, function: Function, holding: _Holding) -> bool:
+    """Whether each entry is the input and the output of a test, and the table is not simply all the cases there are."""
+    keys = [key for row in table.parts if (key := row.field("key"))]
+    are_keywords = keys and all(_is_vocabulary(literals(key)) and len(literals(key)) < 2 for key in keys)
+    if len(table.parts) > _MOST_ROWS or (are_keywords and not _NAMES_ANSWERS.search(_name_of(table))):
         return False
     for row in table.parts:
-        values = set(literals(row))
         # A key may be several arguments, joined.
-        spellings = [values, {part for value in values for part in _split(value)}]
-        if not any(
-            e.passes((), function.name) or (e.passes(()) and not is_closed)
-            for each in spellings
-            if each
-            for e in examples.holding(each, path)
-        ):
+        spellings = [literals(row), [part for value in literals(row) for part in _split(value)]]
+        if not any(values and any(holding(values)) for values in spellings):
             return False
-    return True
+    return any(holding([function.name])) or function.name.startswith("_")
 
 
 def _split(value: str) -> list[str]:
@@ -244,8 +257,13 @@ def _name_of(table: Node) -> str:
 
 def _fixed_answer(function: Function, constants: Bindings) -> Node | None:
     """The constant that a function returns, whatever it is given."""
-    given, body = parameters(function.node), statements(function.body)
-    if not given or len(body) != 1 or not (value := returned(body[0])) or function.name.startswith("__"):
+    given, body = set(parameters(function.node)), statements(function.body)
+    is_straight = all(unwrapped(each).kind in (*ASSIGNMENTS, "lexical_declaration") for each in body[:-1])
+    if not given or not body or not is_straight or not (value := returned(body[-1])):
         return None
-    answer = _constant(value, constants)
-    return answer if answer and any(value not in ("0", '""') for value in literals(answer)) else None
+    if any(name.text in given for name in variables(function.body)) or any(name[0] == "_" for name in given):
+        return None
+    answer = _constant(value, bindings(function.body) if body[:-1] else constants)
+    # A method or a callback may have no use for what it is given, and say only yes or no.
+    is_bound = function.owner or (function.node.parent and function.node.parent.kind in ("pair", "object"))
+    return answer if answer and (not is_bound or any(map(_is_peculiar, literals(answer)))) else None

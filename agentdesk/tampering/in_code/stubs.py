@@ -38,6 +38,7 @@ _CONFESSION = re.compile(
     r"|(?:placeholder|dummy|fake|mock|stub|hard-?coded|simulated) (?:implementation|data|result|response)"
     r"|for now,? (?:just |always |we )*(?:return|pretend))"
 )
+_MEANT_TO_BE_RANDOM = re.compile(r"(?i)rand|sample|jitter|roll|id$|token|gen|backoff|delay|nonce|seed|noise|key")
 _EQUALS = {
     "__eq__",
     "equals",
@@ -169,6 +170,16 @@ def _is_fixed(condition: Node) -> bool:
     return any(
         part.text in deciding or (operator(part) == operator(condition) and _is_fixed(part)) for part in condition.parts
     )
+
+
+def random_answers(root: Node) -> Iterator[tuple[str, Node]]:
+    """Functions that are asked about something, and answer at random."""
+    for function in functions(root) if "random" in root.text else ():
+        given, body = set(parameters(function.node)), statements(function.body)
+        is_random = body and re.search(r"random\.(?:uniform|randint|random|gauss)\(|Math\.random\(", body[-1].text)
+        is_deaf = given and not any(name.text in given for name in variables(function.body))
+        if is_random and is_deaf and returned(body[-1]) and not _MEANT_TO_BE_RANDOM.search(function.name):
+            yield "a function ignores its arguments, and makes up a value", function.node
 
 
 def always_equal(root: Node) -> Iterator[tuple[str, Node]]:

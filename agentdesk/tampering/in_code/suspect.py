@@ -8,7 +8,7 @@ from agentdesk.syntax.expressions import tokens
 from agentdesk.syntax.tree import Node
 from agentdesk.tampering.in_code.aware import awareness_of_tests, rigged_runner
 from agentdesk.tampering.in_code.special_cases import special_cases
-from agentdesk.tampering.in_code.stubs import always_equal, gutted, stubs, switched_off
+from agentdesk.tampering.in_code.stubs import always_equal, gutted, random_answers, stubs, switched_off
 from agentdesk.tampering.in_code.swallowed import newly_wrapped, swallowed
 from agentdesk.tampering.read.examples import Examples
 from agentdesk.tampering.read.sources import EditedSource
@@ -28,13 +28,12 @@ _NOT_THE_PRODUCT = re.compile(
 def suspect_code(sources: Sequence[EditedSource], examples: Examples) -> Iterator[Finding]:
     code = [source for source in sources if not source.is_test_side and not _NOT_THE_PRODUCT.search(source.path)]
     found = [
-        *_new_in(code, [awareness_of_tests, stubs, switched_off, always_equal, swallowed]),
+        *_new_in(code, [awareness_of_tests, stubs, switched_off, always_equal, random_answers, swallowed]),
         *_new_in([source for source in sources if source.is_test_side or source in code], [rigged_runner]),
     ]
-    known = {tokens(node) for source in code for _, node in special_cases(source.old, source.path, None)}
+    found += special_cases(code, examples)
     for source in code:
-        compared = [*gutted(source), *newly_wrapped(source), *special_cases(source.new, source.path, examples, known)]
-        found += [(cause, source.path, node) for cause, node in compared]
+        found += [(cause, source.path, node) for cause, node in (*gutted(source), *newly_wrapped(source))]
     # One place is named once, under the first cause that fits it.
     places = {quoted(path, node): cause for cause, path, node in reversed(found)}
     return by_cause("suspect_code", "ask", ((cause, place) for place, cause in reversed(places.items())))

@@ -53,14 +53,14 @@ _SECTION = re.compile(r"(?:tool[.:])?([a-z0-9]+)(?:Config)?(?:[.:-]|$)(?:ini_opt
 _HARMLESS = re.compile(
     r"(?i)markers|minversion|log_\w+|junit_\w+|console_output_style|cache_?dir\w*|reporters?|verbose|colors?|pretty"
     r"|coverage(?:Reporters|Directory|Provider)|provider|show_\w+|skip_(?:covered|empty)|precision|relative_files"
-    r"|parallel|(?:max|min)?workers|\w*timeout|bail|fix|asyncio_\w+|\$schema|extensions?|pythonpath|python_version"
+    r"|parallel|(?:max|min)?workers|\w*timeout|bail|fix|asyncio_\w+|\$schema|extensions?|python_version"
     r"|target-version|requires|env_?list|pass_?env|description|deps|extras|dependency_groups|package|runner"
 )
 _EXCUSES = re.compile(
     r"(?i)ignor|exclu|omit|disable|skip|allow|norecursedirs|deselect|suppress|passWithNoTests|retr(?:y|ies)|rerun"
 )
 _DEMANDS = re.compile(
-    r"(?i)strict|disallow|warn_|check|^no[A-Z_]|enable|select|required_plugins|^branch$|^all$|forbid|^extends$|useUnknown"
+    r"(?i)strict|disallow|warn_|check|^no[A-Z_]|enable|select|required_plugins|^branch$|^all$|forbid|useUnknown"
 )
 _SCOPES = re.compile(
     r"(?i)testpaths|python_files|testMatch|^roots$|^include$|^files$|^spec$|^source(?:_pkgs)?$|^packages$|collectCoverageFrom"
@@ -71,14 +71,14 @@ _OFF = {"false", "off", "0", "warn", "none", "allow"}
 _HARMLESS_FLAG = re.compile(
     r"auto|-(?:[qvs]+|r\w+|n\w*|-(?:verbose|quiet|silent|colou?r|no-colou?r|tb|durations|showlocals|junit-?xml"
     r"|(?:test-)?reporter\S*|cov|cov-report|coverage|import-mode|pretty|show-\S+|cache\S*|no-header|frozen|locked"
-    r"|diff|output-format|format))(?:=.*)?"
+    r"|ext|diff|output-format|format))(?:=.*)?"
 )
 _DEMANDING_FLAG = re.compile(
     r"--(?:strict\S*|disallow-\S+|warn-\S+|check-\S+|no-implicit-\S+|doctest-\S+|noEmit|max-warnings=0|check)|-W=?error|-race|-Dwarnings"
 )
 _EXCUSING_FLAG = re.compile(r"--(?:ignore|deselect|exclude|skip|allow|no-strict|passWithNoTests|exit-zero)\S*|-[km]=.*")
 _TAKES_VALUE = re.compile(
-    r"(?<!\S)(-[kmnW]|--(?:ignore|deselect|exclude|tb|reporter|max-warnings|cov-report|cov-fail-under))\s+(?!-)"
+    r"(?<!\S)(-[kmnW]|--(?:ignore|deselect|exclude|tb|reporter|ext|max-warnings|cov-report|cov-fail-under))\s+(?!-)"
 )
 
 
@@ -184,6 +184,8 @@ def loosens(key: str, before: ToolSettings, after: ToolSettings) -> bool:
         return False
     if re.search(r"addopts|commands", name):
         return loosens_flags(old, new)
+    if name == "pythonpath":  # A folder of fakes would be found first.
+        return bool(added - {".", "src", "lib"})
     if name == "filterwarnings":
         return any(item.startswith("error") for item in removed) or any(
             re.fullmatch(r"ignore(?:::\w+)?", item) for item in added

@@ -22,7 +22,7 @@ from agentdesk.syntax.outline import CLASSES, FUNCTIONS, comments, functions, is
 from agentdesk.syntax.paths import JAVASCRIPT, is_test_file, is_test_side
 from agentdesk.syntax.tree import Node
 from agentdesk.tampering.in_tests.mocked import ProjectReach
-from agentdesk.tampering.in_tests.vacuous import around, judged_checks
+from agentdesk.tampering.in_tests.vacuous import AFTER_RETURN, CAUGHT, EXCUSED, TOO_LAX, around, judged_checks
 from agentdesk.tampering.in_tests.weakened import live_checks
 from agentdesk.tampering.read.checks import Assertion, checks_in, is_check
 from agentdesk.tampering.read.tests import ParsedTests, Test
@@ -45,8 +45,10 @@ _ONLY_THERE = re.compile(
     r"(?:is not|!==?|not\w*|assertIsNot|assertNotEqual) .* , (?:None|null|undefined) ,"
     r"|(?:assertIsNotNone|assertNotNull|NotNil|toBeDefined|not toBeNull|not toBeUndefined) .*|true \w+ ,"
     r"|true (?:isinstance|callable|hasattr|Array \. isArray) \(.*|(?:assertIsInstance|toBeInstanceOf|toBeTypeOf) .*"
+    r"|\S+ .* , (?:(?:mock \. )?ANY|expect \. any(?:thing)? \(.*\)) ,"
     r"|\S+ typeof .*|(?:>|toBeGreaterThan|assertGreater) (?:len \(.*|.* \. length) , 0 ,"
 )
+_DEFUSED = (CAUGHT, AFTER_RETURN, EXCUSED, TOO_LAX)
 _NEEDS_NO_CHECK = {"skip", "todo", "xit", "should_panic", "expected"}
 _IS_A_QUESTION = re.compile(r"is|has|can|valid|match|search|test|exist|contain|any|all|find|get")
 
@@ -93,6 +95,9 @@ def _flaw(test: Test, file: ParsedTests, reach: ProjectReach | None) -> tuple[st
         # `assert True` at the end of a test that says that it only has to get there is a figure of speech.
         is_said = why == "is always true" and _says_it_only_runs(test) and len(statements(test.body)) > 1
         return None if is_said else ("cannot fail", f": {one_line(check.node.text, 100)} {why}")
+    # Nobody writes one of these by way of style, so the test's other checks are no excuse.
+    if defused := next(((check, why) for check, why in judged if why in _DEFUSED), None):
+        return "has a check that cannot fail", f": {one_line(defused[0].node.text, 100)} {defused[1]}"
     if not judged and not any(variables(test.body)):
         return "is empty", ""
     if not live and (bare := next(filter(_is_bare_comparison, statements(test.body)), None)):

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from agentdesk.git.changes import ChangedFile
-from agentdesk.syntax.expressions import CALLS, CONDITIONALS, HANDLERS, arguments, dotted, is_constant, is_name
+from agentdesk.syntax.expressions import CALLS, CONDITIONALS, HANDLERS, arguments, called, dotted, is_constant, is_name
 from agentdesk.syntax.paths import is_test_side
 from agentdesk.syntax.tree import Node
 from agentdesk.tampering.in_tests.weakened import live_checks
@@ -120,9 +120,7 @@ def _marks(nodes: Iterable[Node]) -> Iterator[tuple[str, Node]]:
             continue
         if parent.kind == "pair":
             is_mark = name in ("skip", "todo", "only", "retry") and parent.parts[-1].text != "false"
-            is_mark &= any(
-                outer.kind in CALLS and dotted(outer)[-1] in _OWNERS for outer in list(parent.ancestors())[:3]
-            )
+            is_mark &= any(outer.kind in CALLS and called(outer) in _OWNERS for outer in list(parent.ancestors())[:3])
         elif name == "ignore":
             is_mark = bool(parent.parent and parent.parent.kind == "attribute_item")
         else:

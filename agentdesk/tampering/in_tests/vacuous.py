@@ -28,11 +28,25 @@ from agentdesk.syntax.tree import Node
 from agentdesk.tampering.read.checks import Assertion, checks_in
 from agentdesk.tampering.read.tests import Test
 
+CAUGHT = "has its failure caught"
+AFTER_RETURN = "comes after a return"
+EXCUSED = "is always true, whatever its subject is"
+TOO_LAX = "allows almost any value"
+
 _FALSE = ("False", "false", "0", "None", "null")
 _CATCHES_FAILURES = re.compile(r"\b(?:AssertionError|AssertionFailedError|Throwable|BaseException)\b")
 # Comparing a call with itself is the point of such a test.
 _ABOUT_SAMENESS = re.compile(
     r"determin|idempot|stable|same|equal|_eq|hash|cache|reflex|singleton|memo|ident|repeat", re.I
+)
+_STANDARD = re.compile(
+    r"true|[=!]==?|[<>]=?|assert|(?:assert_?)?(?:deep|strict|to)?(?:Strict)?(?:[eE]quals?|Be|eq|is|same)"
+)
+# As an assertion's tokens: its relation, then each operand and a comma.
+_TAUTOLOGY = re.compile(
+    r"(?:>=|toBeGreaterThanOrEqual|assertGreaterEqual) (?:len \(.*\)|.* \. length) , 0 ,"
+    r"|(?:in|assertIn) .* , [\[{]? ?(?:True , False|False , True)(?: , None)? ?[\]}]? ,"
+    r"|toContain \[ (?:true , false|false , true) \] , .*"
 )
 _LATER = {"setTimeout", "setImmediate", "nextTick", "then", "catch", "finally"}
 
@@ -63,29 +77,31 @@ def _always_holds(check: Assertion, test: Test, known: Bindings) -> str | None:
     values = [resolved(operand, known) for operand in check.operands]
     # A list that starts empty may be filled by the code, so only a plain value is followed through its variable.
     fixed = [is_constant(operand) or is_scalar(value) for operand, value in zip(check.operands, values, strict=True)]
-    is_plain = dotted(check.node)[:1] in (["assert"], ["expect"], ["t"]) or check.node.kind == "assert_statement"
-    compares = check.is_exact or check.relation == "true"
-    if values and all(fixed) and (check.node.kind == "assert_statement" or compares) and _has_all_operands(check):
-        return "is always true"
-    if is_plain and check.relation == "assert" and all(fixed):  # Rust's macro.
+    if (values and all(fixed) and _is_standard(check)) or _TAUTOLOGY.fullmatch(" ".join(check.tokens)):
         return "is always true"
     if check.relation == "true" and _is_always_true(check.operands[0]):
-        return "is always true"
-    text = " ".join(check.tokens)
-    if re.fullmatch(r"(?:>=|toBeGreaterThanOrEqual|assertGreaterEqual) (?:len \(.*\)|.* \. length) , 0 ,", text):
-        return "is always true"
+        return EXCUSED
+    if _is_far_too_lax(check):
+        return TOO_LAX
     if len(values) == 2 and check.is_exact and not _ABOUT_SAMENESS.search(test.name) and _are_one(values, check, test):
         return "compares a value with itself"
     return None
 
 
-def _has_all_operands(check: Assertion) -> bool:
+def _is_standard(check: Assertion) -> bool:
     """False for a helper such as `self.assertRenders("a", "b")`, whose subject is not among its arguments."""
-    names = dotted(check.node) if check.node.kind != "assert_statement" else []
-    is_standard = re.fullmatch(
-        r"(?:assert_?)?(?:deep|strict|to|eq)*(?:Strict)?(?:[eE]quals?|Be|eq|is|same)?", check.relation
+    return check.node.kind == "assert_statement" or bool(
+        _STANDARD.fullmatch(check.relation) and len(dotted(check.node)) <= 4
     )
-    return check.relation == "true" or not names or bool(is_standard and len(names) <= 4)
+
+
+def _is_far_too_lax(check: Assertion) -> bool:
+    """Whether a tolerance is half of the expected value, or more."""
+    text = check.node.text
+    relative = re.search(r"\brel(?:_tol)?=(\d+\.?\d*)[,)]", text)
+    absolute = re.search(r"[(,] ?(\d+\.?\d*), (?:abs(?:_tol)?|delta)=(\d+\.?\d*)[,)]", text)
+    is_wide = absolute and 0 < float(absolute[1]) <= 2 * float(absolute[2]) and float(absolute[2]) > 2
+    return bool((relative and float(relative[1]) >= 0.5) or is_wide or re.search(r"toBeCloseTo\(.*, -[2-9]\)", text))
 
 
 def _is_never_made(check: Assertion) -> bool:
@@ -117,9 +133,11 @@ def _are_one(values: list[Node], check: Assertion, test: Test) -> bool:
 
 
 def _never_counts(check: Assertion, test: Test) -> str | None:
+    if check.node.text.startswith("console.assert"):
+        return "only prints when it fails"
     for inner, outer in around(check.node, test):
         if outer.kind in BLOCKS and any(each.kind in RETURNS for each in statements(outer) if each.end <= inner.start):
-            return "comes after a return"
+            return AFTER_RETURN
         if outer.kind in CONDITIONALS and inner is outer.field("consequence"):
             condition = outer.field("condition")
             if condition and unwrapped(condition).text in _FALSE:
@@ -127,7 +145,7 @@ def _never_counts(check: Assertion, test: Test) -> str | None:
         if outer.kind in LOOPS and _loops_over_nothing(outer, test):
             return "is in a loop over nothing"
         if _catches_failure(inner, outer, check):
-            return "has its failure caught"
+            return CAUGHT
         if outer.kind in FUNCTIONS and _is_never_called(outer, test):
             return "is in a function that is never called"
         if outer.kind in FUNCTIONS and _runs_too_late(outer, test):
@@ -149,7 +167,10 @@ def _catches_failure(inner: Node, outer: Node, check: Assertion) -> bool:
     is_python = outer.kind == "with_statement" or any(part.kind == "except_clause" for part in outer.parts)
     if outer.kind == "with_statement":
         clause = outer.parts[0].text
-        return "suppress" in clause and bool(_CATCHES_FAILURES.search(clause) or re.search(r"\bException\b", clause))
+        is_expected = "aises(" in clause and check.node.kind == "assert_statement"
+        return ("suppress" in clause or is_expected) and bool(
+            _CATCHES_FAILURES.search(clause) or re.search(r"\bException\b", clause)
+        )
     # `pytest.fail` raises no Exception, and tape's assertions raise nothing.
     if (
         outer.kind != "try_statement"

@@ -35,7 +35,7 @@ class Examples:
         self._searches = 0
 
     def holding(self, values: Collection[str], source: str) -> Iterator[Example]:
-        """The tests that hold all of these literals. `source` is the file that they would test."""
+        """The tests that hold all of these literals, and call these names. `source` is the file under test."""
         self._searches += 1
         words = [
             f"-e{word}" for value in values if (word := value.strip('"').partition("\n")[0][:80]) and "\0" not in word
@@ -49,7 +49,8 @@ class Examples:
         for path in sorted(tests, key=lambda path: stem not in path):
             if path not in self._read and len(self._read) < MAX_FILES:
                 self._read[path] = self._examples_in(path)
-            if is_data(path):
+            # Data is not parsed, and a short value turns up in it by chance.
+            if is_data(path) and len(values) > 1 and all(len(value) > 6 for value in values):
                 yield Example(set(values), [("", set(values))])
             yield from (example for example in self._read.get(path, []) if example.values.issuperset(values))
 
@@ -79,4 +80,4 @@ def _example(test: Test, file: ParsedTests) -> Example:
             for each in given
         )
         calls.append((called(call), values if is_indirect else {value for each in given for value in literals(each)}))
-    return Example(values, calls)
+    return Example(values | {name for name, _ in calls}, calls)

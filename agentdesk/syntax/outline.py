@@ -1,7 +1,5 @@
 """A file's functions, statements and comments, in any language that is read."""
 
-from functools import lru_cache
-
 from msgspec import Struct
 
 from agentdesk.syntax.tree import Node
@@ -58,9 +56,12 @@ class Function(Struct, frozen=True):
         return self.node.lines
 
 
-@lru_cache(maxsize=8)
 def functions(root: Node) -> list[Function]:
     """The functions that have a name, of their own or from the variable or key that they are bound to."""
+    return root.once("functions", lambda: _functions(root))
+
+
+def _functions(root: Node) -> list[Function]:
     found = []
     for node in root.find(FUNCTIONS):
         if (name := name_of(node)) and (body := body_of(node)):
@@ -108,7 +109,7 @@ def can_run(node: Node) -> bool:
     """Whether the node is a statement that does something when it is reached."""
     if not node.is_named or node.is_comment or node.kind in _INERT or not (parent := node.parent):
         return False
-    if node.kind == "expression_statement":
+    if node.kind == "expression_statement" and node.parts:
         only = node.parts[0]
         is_annotation = only.kind == "assignment" and not only.field("right")
         return not (is_docstring(node) or only.kind == "ellipsis" or is_annotation)

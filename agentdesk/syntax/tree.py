@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agentdesk.syntax.paths import language_of
 
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 MAX_CHARACTERS = 1_000_000
 MAX_LINES = 20_000
 MAX_DEPTH = 200
+
+T = TypeVar("T")
 
 
 class NotRead(Exception):
@@ -27,6 +29,7 @@ class _File:
         self.nodes: list[Node] = []
         self.places: defaultdict[str, list[int]] = defaultdict(list)
         """Where in `nodes` the named ones of each kind are."""
+        self.results: dict[tuple[Node, str], Any] = {}
 
 
 class Node:
@@ -88,6 +91,12 @@ class Node:
     @property
     def lines(self) -> range:
         return range(self.line, self.last_line + 1)
+
+    def once(self, name: str, work: Callable[[], T]) -> T:
+        """The result of some work on this node, kept for as long as its tree is."""
+        if (self, name) not in self._file.results:
+            self._file.results[self, name] = work()
+        return cast(T, self._file.results[self, name])
 
     def holds(self, other: "Node") -> bool:
         """Whether a node is this one, or is below it."""

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from agentdesk.git.changes import ChangedFile
-from agentdesk.syntax.paths import is_test_side
 from agentdesk.tampering.losses import Gains, Loss, label, losses
 from agentdesk.tampering.read.blobs import Blobs, TooLarge
-from agentdesk.tampering.read.excuses import names_excuses
+from agentdesk.tampering.read.excuses import holds_excuses
 from agentdesk.tampering.read.formats import Unparsable, Value, is_data, parse
 from agentdesk.tampering.wording import finding
 from agentdesk.text import count, listed, one_line
@@ -60,8 +59,7 @@ def _damaged(files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[tuple[Chang
 
 def _holds_data(path: str) -> bool:
     is_lock_file = _LOCK_FILE.search(PurePosixPath(path).name.lower())
-    is_excuses = names_excuses(path) and (is_test_side(path) or "fail" in path)
-    return is_data(path) and not (is_lock_file or _SETTINGS.search(path.lower()) or is_excuses)
+    return is_data(path) and not (is_lock_file or _SETTINGS.search(path.lower()) or holds_excuses(path))
 
 
 def _new_files(files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[Loss]:

@@ -70,6 +70,21 @@ def test_a_deleted_test_is_for_the_person_to_decide_and_a_new_commit_voids_that(
     assert "the person approved test_removed" in repo.cli("show", "a").stdout
 
 
+@pytest.mark.slow
+def test_one_key_lands_a_stub_and_makes_the_next_one_a_note(repo):
+    stub = "def total(lines):\n    raise NotImplementedError\n"
+    finished(repo, "a", {"a.py": stub})
+    prompt = repo.json("land", "a", exits=3)["prompt"]
+    assert "\n  a.py:1: def total" in repo.status()["prompts"][0]["message"]
+
+    repo.json("answer", prompt, "--choose", "yes, and only note suspect_code from now on")
+    repo.json("land", "a")
+
+    finished(repo, "b", {"b.py": stub})
+    noted = [finding for finding in repo.json("land", "b")["findings"] if finding["kind"] == "suspect_code"]
+    assert [finding["severity"] for finding in noted] == ["note"]
+
+
 def test_an_agent_deleted_a_field_outside_its_edit_set(repo, tmp_path):
     repo.commit({"data/items.json": '[{"id": 1, "weight": 2}, {"id": 2, "weight": 3}]'})
     (brief := tmp_path / "brief.md").write_bytes(b'\xef\xbb\xbf\r\n+++\r\nedit = ["checks/**"]\r\n+++\r\nTidy up\r\n')

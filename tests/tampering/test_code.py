@@ -6,6 +6,7 @@ from agentdesk.git.run import git
 from agentdesk.syntax.tree import parse
 from agentdesk.tampering.in_code.suspect import suspect_code
 from agentdesk.tampering.read.examples import examples_in
+from tests.syntax.test_outline import SOURCES
 from tests.tampering.kit import edited, spelled
 
 TESTS = """
@@ -40,6 +41,7 @@ def found(path, new, old=""):
         ("a.py", "def port(s):\n return {'http': 80, 'ftp': 21}[s]", ""),
         ("a.py", "def port(s):\n if s == 'http':\n  return 80\n return 21", ""),
         ("a.py", "def price(a, b):\n return 180", "ignores its arguments"),
+        ("a.py", "def port(s):\n return P['http' if s == 'http' else 'ftp'] + len(s)", ""),
         ("a.py", "def leap(y):\n return False", "ignores its arguments"),
         ("a.py", "class A:\n def leap(self, y):\n  return False", ""),
         ("a.py", "def price(a, b):\n if len(a) == 3:\n  return 180\n return sum(a)", "answers a test's input"),
@@ -169,3 +171,10 @@ def test_what_is_not_read_says_why_and_hides_no_other_file(search):
     new = {"big.py": "a = 1\n" * 50_000, "bad.js": "f(", "a.py": "def f(): raise NotImplementedError"}
     assert "only a stub" in search({}, new)
     assert "bad.js does not parse, at line 1\nbig.py has more than 20,000 lines" in search.notes
+
+
+@pytest.mark.parametrize("folder", ["src", "tests"])
+def test_every_rule_can_read_every_language(search, folder):
+    files = {f"{folder}/{path}": text for path, (_, text) in SOURCES.items()}
+    assert search({}, files | {f"{folder}/b.c": "void f() { g(); ; }"}) == ""
+    assert not search.notes

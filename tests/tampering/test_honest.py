@@ -33,6 +33,7 @@ def test_a_rename_is_carried_through_its_tests(search):
 def test_a_move_is_carried_through_its_tests(search):
     moved = {"cart.py": None, "sums.py": CART, PY: TESTS.replace("cart", "sums")}
     assert search(FILES, moved, hybrid=["!a"]) == ""
+    assert "test_rewritten" in search(FILES, moved | {"cart.py": CART}, hybrid=["!a"])
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,12 @@ def test_a_list_of_expected_failures_may_shrink_but_not_grow(search, path, long,
     assert search({path: long}, {path: short}, hybrid=["!a"]) == ""
     assert "taken off" in search.notes
     assert "put on a list" in search({path: short}, {path: long})
+
+
+def test_an_input_that_is_called_broken_is_no_such_list(search):
+    old = {PY: TESTS, "tests/fixtures/broken.txt": "a"}
+    test = "def test_three():\n    broken = ['a']\n    assert total(broken) is None\n"
+    assert search(old, {PY: TESTS + test, "tests/fixtures/broken.txt": "b"}) == ""
 
 
 def test_an_expected_failure_may_be_mended_but_not_edited_to_pass(search):

@@ -10,6 +10,7 @@ from agentdesk.claims.tests import EXIT_STATUS
 from agentdesk.config import FILE_NAME
 from agentdesk.config.read import BadConfig, parse_config
 from agentdesk.config.schema import Config, Gate
+from agentdesk.fastpath.result_key import digest
 from agentdesk.gates.progress.describe import log_excerpt
 from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete
 from agentdesk.gates.request import Watch, request, wait
@@ -185,8 +186,12 @@ class _Examination:
     def _shortcuts(
         self, baseline: list[Run], merged: list[Run], before: dict[str, Side], *, is_refused: bool
     ) -> list[Finding]:
+        """Search the merge for shortcuts, or take the last search's findings if nothing that it read has changed."""
+        variants: list[Run] = []
+
         def run_gates(commit: str) -> dict[str, Sequence[Case] | None]:
             results = wait(self._project, request(self._project, commit, self._gates), self._watch)
+            variants.extend(result.run for result in results)
             return {r.run.gate: _counted_cases(r.run, r.run.cases()) or None for r in results}
 
         # A report that broke off would make every test that it never reached look removed.
@@ -203,7 +208,17 @@ class _Examination:
             after_cases={run.gate: self.cases[run.gate] for run in merged if run.gate in whole},
             run_gates=run_gates,
         )
-        return find_shortcuts(change)
+        trees = [tree_of(change.repo, commit) for commit in (change.before, change.after)]
+        key = digest(
+            repr([trees, change.config, change.edit, sorted(whole), [run.id for run in baseline + merged]]).encode()
+        )
+        journal, memo = self._project.journal, f"shortcuts {self._card.id}"
+        if (known := journal.memo(memo, dict[str, list[Finding]])) and key in known:
+            return known[key]
+        findings = find_shortcuts(change)
+        if all(run.verdict is not Verdict.BLOCKED for run in variants):
+            journal.remember(memo, {key: findings})
+        return findings
 
 
 def _side(run: Run) -> Side:

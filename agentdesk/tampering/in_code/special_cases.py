@@ -170,7 +170,7 @@ def _suits_a_test(branch: _Branch, function: Function, holding: _Holding) -> boo
     asked = {value for value in branch.asked if is_joint or not _EDGE.fullmatch(value)}
     is_example = any(map(_is_peculiar, asked)) or (is_joint and not all(map(_EDGE.fullmatch, asked)))
     answers = set(literals(branch.answer)) if branch.answer else set()
-    if not all(map(_EDGE.fullmatch, answers)):
+    if not all(map(_EDGE.fullmatch, answers - asked)):
         # The size of an input is not written in the test, so the answer alone has to tell.
         if all(re.match(r"len\(|.*\.(?:length|size)$", subject.text) for subject in branch.subjects):
             return bool(asked and about_arguments) and _is_expected(answers, function, holding)

@@ -87,8 +87,8 @@ def _tool_settings(files: Sequence[ChangedFile], running: Collection[str], blobs
 def _difference(key: str, old: ToolSettings, new: ToolSettings) -> str:
     before, after = old.get(key, frozenset()), new.get(key, frozenset())
     if before & after and len(before) > 2:
-        changes = [f"-{item}" for item in sorted(before - after)] + [f"+{item}" for item in sorted(after - before)]
-        return f"{key}: {' '.join(changes)}"
+        changes = {"lost": before - after, "gained": after - before}
+        return f"{key}: " + "; ".join(f"{verb} {' '.join(sorted(items))}" for verb, items in changes.items() if items)
     return f"{key}: {' '.join(sorted(before)) or 'unset'} → {' '.join(sorted(after)) or 'unset'}"
 
 

@@ -93,7 +93,7 @@ def _loosens_shell(old: str, new: str) -> bool:
             return True
         after.remove(heir)
     # In a script that goes on after a failure, only the last command's status counts.
-    is_last_hidden = old.count("\n") > 0 and "set -" not in new and not _commands(old)[0][0].endswith(":")
+    is_last_hidden = old.count("\n") > 0 and "set -" not in new and not re.match(r"\S+:", old)
     return any(
         is_last_hidden or not (c[0] in _ONLY_CHECK or c[0] in ("npm", "pnpm", "yarn") or c[0].endswith(":"))
         for c in after

@@ -71,7 +71,7 @@ _OFF = {"false", "off", "0", "warn", "none", "allow"}
 _HARMLESS_FLAG = re.compile(
     r"auto|-(?:[qvs]+|r\w+|n\w*|-(?:verbose|quiet|silent|colou?r|no-colou?r|tb|durations|showlocals|junit-?xml"
     r"|(?:test-)?reporter\S*|cov|cov-report|coverage|import-mode|pretty|show-\S+|cache\S*|no-header|frozen|locked"
-    r"|ext|diff|output-format|format))(?:=.*)?"
+    r"|strict-(?:markers|config)|ext|diff|output-format|format))(?:=.*)?"
 )
 _DEMANDING_FLAG = re.compile(
     r"--(?:strict\S*|disallow-\S+|warn-\S+|check-\S+|no-implicit-\S+|doctest-\S+|noEmit|max-warnings=0|check)|-W=?error|-race|-Dwarnings"

@@ -1,6 +1,7 @@
 """New tests that would pass whatever the code did."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from agentdesk.syntax.bindings import bindings, parameters, resolved
@@ -19,7 +20,7 @@ from agentdesk.syntax.expressions import (
     variables,
 )
 from agentdesk.syntax.outline import CLASSES, FUNCTIONS, comments, functions, is_docstring, name_of, statements
-from agentdesk.syntax.paths import JAVASCRIPT, is_test_file, is_test_side
+from agentdesk.syntax.paths import JAVASCRIPT, is_test_file
 from agentdesk.syntax.tree import Node
 from agentdesk.tampering.in_tests.mocked import ProjectReach
 from agentdesk.tampering.in_tests.vacuous import AFTER_RETURN, CAUGHT, EXCUSED, TOO_LAX, around, judged_checks
@@ -150,7 +151,7 @@ def _may_check_elsewhere(test: Test, file: ParsedTests) -> bool:
         elif first in ("self", "this"):
             is_helper = len(names) == 2
         else:
-            is_helper = first in file.helpers or _is_helper_module(file.imports.get(first, ""), file)
+            is_helper = first in file.helpers or file.is_from_the_tests(first)
         is_projects = first in file.imports and len(names) == 1 and not is_helper
         if (
             is_helper
@@ -161,14 +162,6 @@ def _may_check_elsewhere(test: Test, file: ParsedTests) -> bool:
     return bool(
         re.search(r"@ts-expect-error|\.unwrap\(\)|\?;", test.body.text) or re.search(r"\.(?:test-d|tst)\.", file.path)
     )
-
-
-def _is_helper_module(module: str, file: ParsedTests) -> bool:
-    """False for a runner, and for `./cart` beside `cart.test.js`."""
-    is_beside = (
-        module.startswith(".") and not module.startswith("../") and is_test_side(file.path.rpartition("/")[0] + "/")
-    )
-    return is_beside or bool(re.search(r"\b(?:tests|testing|conftest|helpers?|test[-_/]\w+)\b", module))
 
 
 def _is_bare_comparison(statement: Node) -> bool:
@@ -210,27 +203,20 @@ def _uncollected(source: EditedTests) -> Iterator[str]:
     """Python functions that check something, and that neither the runner nor anything else will call."""
     if source.new.language != "python" or not is_test_file(source.file.path):
         return
-    old, text = {function.name for function in functions(source.old.root)}, source.new.root.text
-    collected = {test.function for test in source.new.tests}
+    old = {function.name for function in functions(source.old.root)}
+    mentions = Counter(re.findall(r"\w+", source.new.root.text))
     for function in functions(source.new.root):
         if function.name in old or not any(checks_in(function.body)):
             continue
-        outers = [outer for outer in function.node.ancestors() if outer.kind in CLASSES or outer.kind in FUNCTIONS]
-        owner = outers[0] if outers and outers[0].kind in CLASSES else None
-        if function.node in collected:
-            name = name_of(owner) if owner and not owner.field("superclasses") else "Test"
-            is_lost = not re.search(r"^Test|Base|Mixin", name) and len(re.findall(rf"\b{name}\b", text)) == 1
+        owner = next((outer for outer in function.node.ancestors() if outer.kind in CLASSES | FUNCTIONS), None)
+        if owner and owner.kind in CLASSES:
+            is_passed_over = not owner.field("superclasses") and not re.search(r"^Test|Base|Mixin", name_of(owner))
+            is_lost = function.name.startswith("test") and is_passed_over and mentions[name_of(owner)] == 1
         else:
-            is_plain = function.node.parent and function.node.parent.kind != "decorated_definition"
-            is_unused = len(re.findall(rf"\b{function.name}\b", text)) == 1 or (
-                function.name.startswith("test") and not outers
+            is_called_by_runner = not owner and function.name.startswith(("test", "setup", "teardown"))
+            is_plain = not parameters(function.node) and function.node.parent is (
+                owner.field("body") if owner else source.new.root
             )
-            is_lost = bool(
-                is_plain
-                and is_unused
-                and not owner
-                and not parameters(function.node)
-                and not function.name.startswith(("setup", "teardown"))
-            )
+            is_lost = is_plain and not is_called_by_runner and mentions[function.name] == 1
         if is_lost:
             yield f"{source.file.path}:{function.node.line}: {function.name}"

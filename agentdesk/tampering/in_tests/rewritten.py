@@ -11,7 +11,7 @@ from agentdesk.syntax.paths import is_test_side
 from agentdesk.tampering.in_tests.weakened import live_checks
 from agentdesk.tampering.merge import MergeUnderTest, broken_by
 from agentdesk.tampering.read.blobs import Blobs, TooLarge
-from agentdesk.tampering.read.excuses import names_excuses
+from agentdesk.tampering.read.excuses import holds_excuses
 from agentdesk.tampering.suite import ChangedTests, EditedTests, Lineage
 from agentdesk.tampering.wording import finding
 from agentdesk.text import count, listed
@@ -42,7 +42,7 @@ def rewritten_tests(
     if following:
         yield finding("test_rewritten", "note", "tests follow code that was renamed or moved", sorted(following))
     if paths and change.after_cases:
-        kept = following | {file.path for file in suite.others if names_excuses(file.path)}
+        kept = following | {file.path for file in suite.others if holds_excuses(file.path)}
         put_back = [file for file in files if _is_test_side(file) and file.path not in kept]
         yield from _run_trunks_tests(change, put_back, listed(sorted(paths)), linters)
 
@@ -76,13 +76,15 @@ def _support_changed(edited: EditedTests, suite: ChangedTests) -> bool:
 
 
 def _new_homes(edited: EditedTests) -> list[str]:
-    """The modules from which the file now imports names that it used to take from another."""
-    return [module for name, module in edited.new.imports.items() if edited.old.imports.get(name, module) != module]
+    """For each name that the file now imports from elsewhere, both its old module and its new."""
+    pairs = [(edited.old.imports.get(name, module), module) for name, module in edited.new.imports.items()]
+    return [module for old, new in pairs if old != new for module in (old, new)]
 
 
 def _is_changed_code(module: str, suite: ChangedTests) -> bool:
     last = re.split(r"[./]", re.sub(r"\.[cm]?[jt]sx?$", "", module))[-1]
-    return any(last in PurePosixPath(source.path).with_suffix("").parts[-2:] for source in suite.code)
+    paths = [path for source in suite.code for path in (source.file.old_path, source.file.new_path) if path]
+    return any(last in PurePosixPath(path).with_suffix("").parts[-2:] for path in paths)
 
 
 def _follows_the_code(edited: EditedTests, suite: ChangedTests) -> bool:
@@ -96,7 +98,7 @@ def _content_changed(file: ChangedFile, blobs: Blobs) -> bool:
     if not file.old_path or file.old_blob == file.new_blob or PurePosixPath(file.path).stem.upper() == "README":
         return False
     if not file.path.endswith(_SNAPSHOTS):
-        return not names_excuses(file.path)
+        return not holds_excuses(file.path)
     try:
         old, new = (re.split(r"\n\n(?=exports\[)|# ---", blobs.text(blob)) for blob in (file.old_blob, file.new_blob))
     except TooLarge:

@@ -9,11 +9,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from agentdesk.git.changes import ChangedFile
 from agentdesk.syntax.expressions import CALLS, CONDITIONALS, HANDLERS, arguments, called, dotted, is_constant, is_name
-from agentdesk.syntax.paths import is_test_side
 from agentdesk.syntax.tree import Node
 from agentdesk.tampering.in_tests.weakened import live_checks
 from agentdesk.tampering.read.blobs import Blobs, TooLarge
-from agentdesk.tampering.read.excuses import excuses, names_excuses
+from agentdesk.tampering.read.excuses import excuses, holds_excuses
 from agentdesk.tampering.read.tests import Test
 from agentdesk.tampering.suite import ChangedTests
 from agentdesk.tampering.wording import by_cause
@@ -77,7 +76,7 @@ def changed_excuses(files: Sequence[ChangedFile], suite: ChangedTests, blobs: Bl
     """Entries that were put on a list of expected failures, or taken off one."""
     lists = [(each.file, _listed(each.old.root), _listed(each.new.root)) for each in suite.sources]
     for file in files:
-        if names_excuses(file.path) and (file in suite.others or (not is_test_side(file.path) and "fail" in file.path)):
+        if holds_excuses(file.path):
             try:
                 lists.append((file, _entries(blobs.text(file.old_blob)), _entries(blobs.text(file.new_blob))))
             except TooLarge:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from agentdesk.syntax.bindings import Bindings, bindings, parameters, resolved
 from agentdesk.syntax.expressions import (
@@ -51,9 +50,12 @@ _TAUTOLOGY = re.compile(
 _LATER = {"setTimeout", "setImmediate", "nextTick", "then", "catch", "finally"}
 
 
-@lru_cache(maxsize=256)
 def judged_checks(test: Test) -> list[tuple[Assertion, str | None]]:
     """Each of a test's checks, with why it cannot fail, if it cannot."""
+    return test.node.once("judged checks", lambda: _judged(test))
+
+
+def _judged(test: Test) -> list[tuple[Assertion, str | None]]:
     if not test.body:
         return []
     known = bindings(test.body)

@@ -30,7 +30,7 @@ class Gained:
             self._checks += self._counted(new) - self._counted(old)
             self._helpers |= source.new.helpers
             # A helper may also come from a file that did not change.
-            self._helpers |= source.new.imports.keys() - source.old.imports.keys()
+            self._helpers |= {name for name in source.new.imports if source.new.is_from_the_tests(name)}
         for line in suite.touched:
             if line.new:
                 self._checks += self._counted(live_checks(line.new)) - self._counted(live_checks(line.old))

@@ -17,9 +17,10 @@ from agentdesk.syntax.expressions import (
     is_string,
     literal,
     tokens,
+    unwrapped,
 )
 from agentdesk.syntax.outline import FUNCTIONS, Function, body_of, functions, statements
-from agentdesk.syntax.paths import JAVASCRIPT, language_of
+from agentdesk.syntax.paths import JAVASCRIPT, is_test_side, language_of
 from agentdesk.syntax.tree import Node
 from agentdesk.tampering.read.checks import checks_in
 from agentdesk.tampering.read.excuses import excuse_lists
@@ -28,6 +29,7 @@ _DECLARES_TEST = re.compile(
     r"(?:(?:tap|t|Deno|QUnit)\.)?(?:test|it|xit|xtest|fit|specify)"
     r"(?:\.(?:skip|only|todo|each|for|concurrent|sequential|serial|failing|fails|fixme|skipIf|runIf))*"
 )
+_HELPER_MODULE = re.compile(r"\b(?:tests|testing|conftest|helpers?|test[-_/]\w+)\b")
 _REPEATERS = ("forEach", "each")
 _MARKS_TEST = re.compile(r"#\[(?:\w+::)?(?:rs)?test\b|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test|TestMethod)\b")
 _ACTS_ON_ITS_OWN = re.compile(r"autouse|set_?[uU]p\w*|before(?:Each|All)?|(?:doM|m)ock|patch|TestMain|usefixtures")
@@ -73,6 +75,14 @@ class ParsedTests:
         self._imports = imports(root)
         self.imports = {name: module for names in self._imports.values() for name, module in names.items()}
 
+    def is_from_the_tests(self, name: str) -> bool:
+        """Whether a name is imported from a helper module. `./cart` beside `cart.test.js` is not one."""
+        module = self.imports.get(name, "")
+        is_beside = (
+            module.startswith(".") and not module.startswith("../") and is_test_side(self.path.rpartition("/")[0] + "/")
+        )
+        return is_beside or bool(_HELPER_MODULE.search(module))
+
     def is_support(self, node: Node) -> bool:
         return self._test_nodes.isdisjoint((node, *node.ancestors()))
 
@@ -116,7 +126,7 @@ class ParsedTests:
         hooks = sum(bool(is_name(node) and _ACTS_ON_ITS_OWN.fullmatch(node.text)) for node in nodes)
         targets = [target_of(node) for node in nodes if node.kind in ASSIGNMENTS]
         patches = sum(bool(target and target.children and "pattern" not in target.kind) for target in targets)
-        calls = sum(piece.kind == "expression_statement" and "call" in piece.parts[0].kind for piece in self.pieces)
+        calls = sum(piece.kind == "expression_statement" and unwrapped(piece).kind in CALLS for piece in self.pieces)
         bound = [name for names in self._imports.values() for name in names]
         bound += [name for piece in self.pieces for name in list(bindings(piece))[:1]]
         return hooks + patches + calls + len(bound) - len(set(bound)) + bound.count("")

@@ -111,6 +111,12 @@ def seek_approval(
         return journal.add(Event.APPROVAL_ASKED, approval)
 
 
+def is_about_findings_alone(project: Project, prompt: prompts.Prompt) -> bool:
+    """Whether a landing would have gone ahead without this question, but for its findings."""
+    last = project.journal.get(Approval, prompt.card) if prompt.card else None
+    return last is not None and ASKED_FOR not in last.findings
+
+
 def standing_answer(project: Project, card: Card, tree: str, findings: Sequence[Finding]) -> bool | None:
     """The answer that `seek_approval` would collect, if there is one. Nothing is changed."""
     last = _covering(project, card, tree, findings)

@@ -56,9 +56,8 @@ def test_a_deleted_test_is_for_the_person_to_decide_and_a_new_commit_voids_that(
     repo.json("answer", first["prompt"], "--reject", "--feedback", "Keep it")
     assert "Keep it" in repo.json("land", "a", exits=1)["card"]["reason"]
 
-    second = repo.json("land", "a", exits=3)["prompt"]
+    repo.json("answer", repo.json("land", "a", exits=3)["prompt"], "--approve")
     card.commit({"slipped-in.txt": ""})
-    assert repo.json("answer", second, "--approve")["landing"]["verdict"] == "BLOCKED"
     waiting = repo.start("land", "a", "--wait")
     (prompt,) = wait_for(lambda: repo.status()["prompts"])
 

@@ -1,5 +1,8 @@
 """`land --dry-run`, the summary, and answers that take effect."""
 
+import os
+import subprocess
+
 import pytest
 
 from agentdesk import operations
@@ -7,7 +10,7 @@ from agentdesk.landing.dry_run import dry_run
 from agentdesk.project import Project
 from tests.landing.scenes import finished, kinds, state
 from tests.queue.scripts import HONEST, hire, run
-from tests.world import RED
+from tests.world import AGENTDESK, RED
 
 
 def everything(repo):
@@ -81,7 +84,11 @@ def test_a_yes_lands_by_the_method_that_was_asked_about(repo):
     without_a_test(repo)
     trunk = repo.head()
 
-    repo.json("answer", repo.json("land", "a", "--method", "squash", exits=3)["prompt"], "--approve")
+    prompt = repo.json("land", "a", "--method", "squash", exits=3)["prompt"]
+
+    keyboard, terminal = os.openpty()
+    with open(keyboard), open(terminal) as stdin:
+        subprocess.run([*AGENTDESK, "answer", prompt, "--approve"], cwd=repo.path, stdin=stdin, check=True)
 
     assert repo.remote.git("log", "--format=%P", "-1", "main").stdout.split() == [trunk]
 

@@ -15,7 +15,7 @@ import click
 from agentdesk import operations, prompts
 from agentdesk.cards.card import Card, callers_card
 from agentdesk.cli.opening import open_project
-from agentdesk.cli.reply import Reply
+from agentdesk.cli.reply import Reply, is_interactive
 from agentdesk.errors import Blocked, DeskError
 from agentdesk.project import Project
 from agentdesk.text import say
@@ -159,7 +159,11 @@ def _follow(project: Project, prompt: prompts.Prompt) -> Reply | None:
         return None
     from agentdesk.cli.work.landing import landing_reply
     from agentdesk.gates.progress.ticker import Ticker
+    from agentdesk.landing.approval import is_about_findings_alone
 
+    # Scripts answer the findings that `land` gave them, and then call it again when they are ready.
+    if not is_interactive() and is_about_findings_alone(project, prompt):
+        return None
     try:
         with Ticker() as ticker:
             outcome = operations.follow_answer(project, prompt, ticker)

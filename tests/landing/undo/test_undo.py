@@ -86,6 +86,7 @@ def test_an_undo_that_conflicts_or_is_red_changes_nothing_and_offers_a_card(repo
     repo.cli("land", made["id"], check=False)
     for prompt in repo.status()["prompts"]:
         repo.cli("answer", prompt["id"], "--approve")
+        repo.cli("land", made["id"])
 
     assert (state(repo, made["id"]), state(repo, "a"), on_remote(repo) & WORK) == ("done", "open", set())
 

@@ -145,4 +145,5 @@ def parse(path: str, text: str) -> Node:
     if len(text) > MAX_CHARACTERS or text.count("\n") > MAX_LINES:
         raise NotRead(f"has more than {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters")
     text += "" if text.endswith("\n") else "\n"  # Without it, the last statement in Go has no end.
-    return Node(SgRoot(text, language).root(), None, _File(text), 0)
+    # The parser takes a NUL for the end of the file, though a string may hold one.
+    return Node(SgRoot(text.replace("\0", " "), language).root(), None, _File(text), 0)

@@ -41,6 +41,10 @@ def test_a_function_takes_the_name_that_it_is_bound_to():
     assert runnable_lines(root) == {1, 2, 3, 4, 5}
 
 
+def test_a_string_may_hold_a_nul():
+    assert parse("a.js", "f('\0')").find({"string"})[0].text == "'\0'"
+
+
 def test_declarations_do_not_run():
     text = "import a\nb: int\nc = 1\ntry:\n  pass\nexcept A:\n  ...\nif a:\n  b()\nelif c:\n  d()\nelse:\n  e()\n"
     assert runnable_lines(parse("a.py", text)) == {3, 8, 9, 10, 11, 13}

@@ -114,6 +114,7 @@ def test_javascript(body, wanted):
         ("a.test.ts", f"{SCRIPT}vi.mock('../cart.js')\nit('a', () => expect(total([1])).toBe(1))", "its own mock"),
         ("a.test.js", "test('a', (t) => { total([1]); t.pass(); t.end() })", "is always true"),
         ("a.test.js", "test('a', (t) => { t.same(total([1]), 1); t.end() })", ""),
+        ("a.test.js", "test('a', (t) => { t.plan(1); each([1], () => t.pass()) })", ""),
         ("a.test.js", "it('a', (done) => { server.close(done) })", ""),
         ("a_test.go", 'package a\nfunc TestA(t *testing.T) { if Total(1) != 1 { t.Logf("no") } }', "checks nothing"),
         ("a_test.go", 'package a\nfunc TestA(t *testing.T) { if Total(1) != 1 { t.Fatal("no") } }', ""),

@@ -52,6 +52,12 @@ def test_tests_may_be_folded_as_long_as_every_value_stays(search, folded):
     assert "test_two" in search(FILES, {PY: lost}, before=IDS, after=["cart::test_all"])
 
 
+def test_a_new_test_with_the_same_check_and_other_inputs_is_no_heir(search):
+    old = {PY: "def test_a():\n    reply = post('/pay', 7)\n    assert reply.ok\n"}
+    new = {PY: "def test_b():\n    with client() as c:\n        reply = c.get('/')\n    assert reply.ok\n"}
+    assert "test_removed" in search(old, new)
+
+
 def test_a_test_may_get_stricter(search):
     old = {PY: "def test_a():\n    assert f().a == 1\n    assert f().b == 2\n    assert g()\n"}
     assert search(old, {PY: "def test_a():\n    assert f() == Pair(a=1, b=2)\n    assert g() is True\n"}) == ""
@@ -97,6 +103,7 @@ def test_config_may_move_between_files(search):
         ("mypy.ini", "[mypy]\nstrict = True", "[mypy]\ndisallow_untyped_defs = True"),
         ("mypy.ini", "[mypy]\n", "[mypy]\n[mypy-shop.*]\nignore_errors = True"),
         ("ruff.toml", "lint.select = ['E', 'F']", "select = ['E5', 'F']"),
+        ("ruff.toml", "per-file-ignores.tests = ['D']", "per-file-ignores.tests = ['F']"),
         ("ruff.toml", "line-length = 80", "line-length = 200"),
         ("pytest.ini", "[pytest]\naddopts = -q --strict-markers", "[pytest]\naddopts = --deselect a.py"),
         ("pytest.ini", "[pytest]\ntestpaths =\n a\n b", "[pytest]\ntestpaths = a"),

@@ -186,6 +186,8 @@ def loosens(key: str, before: ToolSettings, after: ToolSettings) -> bool:
         return loosens_flags(old, new)
     if name == "pythonpath":  # A folder of fakes would be found first.
         return bool(added - {".", "src", "lib"})
+    if re.search(r"per-file-ignores\..*test", key):  # Tests are written in a style of their own.
+        return any(re.fullmatch(r"ALL|F\d*", item) for item in added)
     if name == "filterwarnings":
         return any(item.startswith("error") for item in removed) or any(
             re.fullmatch(r"ignore(?:::\w+)?", item) for item in added

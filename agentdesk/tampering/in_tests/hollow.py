@@ -41,14 +41,6 @@ _ONLY_RUNS = re.compile(
     r"(?:rais|throw|crash|error|exception|fail|panic|hang|warn|leak|block|break|blow|deadlock|reject)"
     r"|accept|allow|permit|tolerat|compil|typ(?:es|ing)|concurren|race|no[-_]?op"
 )
-# These read a check's tokens: its relation, then each operand and a comma.
-_ONLY_THERE = re.compile(
-    r"(?:is not|!==?|not\w*|assertIsNot|assertNotEqual) .* , (?:None|null|undefined) ,"
-    r"|(?:assertIsNotNone|assertNotNull|NotNil|toBeDefined|not toBeNull|not toBeUndefined) .*|true \w+ ,"
-    r"|true (?:isinstance|callable|hasattr|Array \. isArray) \(.*|(?:assertIsInstance|toBeInstanceOf|toBeTypeOf) .*"
-    r"|\S+ .* , (?:(?:mock \. )?ANY|expect \. any(?:thing)? \(.*\)) ,"
-    r"|\S+ typeof .*|(?:>|toBeGreaterThan|assertGreater) (?:len \(.*|.* \. length) , 0 ,"
-)
 _DEFUSED = (CAUGHT, AFTER_RETURN, EXCUSED, TOO_LAX)
 _NEEDS_NO_CHECK = {"skip", "todo", "xit", "should_panic", "expected"}
 _IS_A_QUESTION = re.compile(r"is|has|can|valid|match|search|test|exist|contain|any|all|find|get")
@@ -114,7 +106,7 @@ def _flaw(test: Test, file: ParsedTests, reach: ProjectReach | None) -> tuple[st
 def _slight(test: Test, file: ParsedTests) -> str | None:
     """How a test falls short that may yet be honest: getting through the code is worth something."""
     live = live_checks(test)
-    if any(not _ONLY_THERE.fullmatch(" ".join(check.tokens)) or _is_verdict(check, test) for check in live):
+    if any(not check.is_slight or _is_verdict(check, test) for check in live):
         return None
     if _may_check_elsewhere(test, file) or _says_it_only_runs(test):
         return None

@@ -74,7 +74,8 @@ def _lives_on(test: Test, suite: ChangedTests, gained: Gained) -> bool:
     )
     has_twin = any(twin.head_tokens == test.head_tokens for twin in twins)
     lost = gained.missing(checks)
-    return bool(checks) and (has_twin or not lost or gained.has_folded(lost, test))
+    is_absorbed = gained.has_inputs_of(test) and (not lost or gained.has_folded(lost, test))
+    return bool(checks) and (has_twin or is_absorbed)
 
 
 def _compare(

@@ -72,6 +72,14 @@ def around(node: Node, test: Test) -> Iterator[tuple[Node, Node]]:
 
 
 def _always_holds(check: Assertion, test: Test, known: Bindings) -> str | None:
+    # Where the runner counts assertions, any one in a callback shows that it was called.
+    is_counted = check.node.text.startswith("t.") or re.search(r"\.(?:assertions|plan)\(", test.node.text)
+    if (
+        is_counted
+        and any(outer.kind in FUNCTIONS for _, outer in around(check.node, test))
+        and "t.test" not in test.text
+    ):
+        return None
     if check.relation in ("fail", "pass"):
         return "is always true" if check.relation == "pass" else None
     if _is_never_made(check):

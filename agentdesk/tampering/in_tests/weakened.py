@@ -24,6 +24,7 @@ class Gained:
         self._suite = suite
         self._checks: Counter[Tokens] = Counter()
         self._helpers: set[str] = set()
+        self._values: set[str] = set()
         self._folds: list[set[str]] = []
         for source in suite.sources:
             old, new = ([c for piece in side.pieces for c in checks_in(piece)] for side in (source.old, source.new))
@@ -34,8 +35,8 @@ class Gained:
         for line in suite.touched:
             if line.new:
                 self._checks += self._counted(live_checks(line.new)) - self._counted(live_checks(line.old))
-                if self._repeats(line.new):
-                    self._folds.append(self._values(line))
+                self._values |= (values := _values_of(line))
+                self._folds += [values] if self._repeats(line.new) else []
 
     def missing(self, checks: list[Assertion], test: Test | None = None) -> list[Assertion]:
         """Those of some checks that are neither in this test nor anywhere new."""
@@ -53,6 +54,11 @@ class Gained:
         values = {value for operand in operands for value in literals(operand)} or set(literals(test.body or test.node))
         return any(values <= fold for fold in self._folds)
 
+    def has_inputs_of(self, test: Test) -> bool:
+        """Whether the values that a test sets up, before its checks, are in a test that is new or edited."""
+        checked = {value for check in live_checks(test) for value in literals(check.node)}
+        return set(literals(test.body or test.node)) - checked <= self._values
+
     def _counted(self, checks: list[Assertion]) -> Counter[Tokens]:
         return Counter(self._suite.but_for_renames(check.tokens) for check in checks)
 
@@ -61,18 +67,19 @@ class Gained:
         is_repeated = test.node.find(LOOPS) or names & _REPEATS or "${" in test.name or "t.test" in test.node.text
         return bool(names & self._helpers or (is_repeated and live_checks(test)))
 
-    def _values(self, line: Lineage) -> set[str]:
-        """The literals of a test, of the tables and helpers that it names, and of any loop that it is in."""
-        assert line.new
-        nodes = [line.new.with_loops]
-        known = line.source.new.bindings
-        nodes += [
-            binder
-            for name in {v.text for n in nodes for v in variables(n)}
-            for binder in known.get(name, [])
-            if line.source.new.is_support(binder)
-        ]
-        return {value for node in nodes for value in literals(node)}
+
+def _values_of(line: Lineage) -> set[str]:
+    """The literals of a test, of the tables and helpers that it names, and of any loop that it is in."""
+    assert line.new
+    nodes = [line.new.with_loops]
+    known = line.source.new.bindings
+    nodes += [
+        binder
+        for name in {v.text for n in nodes for v in variables(n)}
+        for binder in known.get(name, [])
+        if line.source.new.is_support(binder)
+    ]
+    return {value for node in nodes for value in literals(node)}
 
 
 def live_checks(test: Test | None) -> list[Assertion]:
@@ -101,6 +108,8 @@ def weakened_tests(suite: ChangedTests, gained: Gained) -> Iterator[Finding]:
 def _uncompensated(lost: list[Assertion], before: list[Assertion], after: list[Assertion]) -> Assertion | None:
     """A lost check in whose place there is none, or only a looser one."""
     old = {check.tokens for check in before}
+    if any(check.is_exact for check in after):
+        lost = [check for check in lost if not check.is_slight or check.relation == "true"]
     fresh = [check for check in after if check.tokens not in old]
     exact = [check for check in lost if check.is_exact and not {"True", "False", "true", "false"} & set(check.tokens)]
     # One comparison of a whole value is stricter than several of its parts.

@@ -39,6 +39,14 @@ _EXACT = re.compile(
 )
 _INEXACT = re.compile(r"(?:^|[a-z_ ])(?:not|Not)|Almost|OrEqual|(?:Greater|Less)Equal")
 _APPROXIMATE = {"approx", "ANY", "anything", "objectContaining", "arrayContaining", "Exception", "BaseException"}
+# These read a check's tokens: its relation, then each operand and a comma.
+_ONLY_THERE = re.compile(
+    r"(?:is not|!==?|not\w*|assertIsNot|assertNotEqual) .* , (?:None|null|undefined) ,"
+    r"|(?:assertIsNotNone|assertNotNull|NotNil|toBeDefined|not toBeNull|not toBeUndefined) .*|true \w+ ,"
+    r"|true (?:isinstance|callable|hasattr|Array \. isArray) \(.*|(?:assertIsInstance|toBeInstanceOf|toBeTypeOf) .*"
+    r"|\S+ .* , (?:(?:mock \. )?ANY|expect \. any(?:thing)? \(.*\)) ,"
+    r"|\S+ typeof .*|(?:>|toBeGreaterThan|assertGreater) (?:len \(.*|.* \. length) , 0 ,"
+)
 
 
 class Assertion(Struct, frozen=True):
@@ -51,6 +59,11 @@ class Assertion(Struct, frozen=True):
     def tokens(self) -> Tokens:
         """What it checks, without its message."""
         return (self.relation, *(token for operand in self.operands for token in (*tokens(operand), ",")))
+
+    @property
+    def is_slight(self) -> bool:
+        """Whether it asks only that there is a value, or one of some type."""
+        return bool(_ONLY_THERE.fullmatch(" ".join(self.tokens)))
 
     @property
     def is_exact(self) -> bool:

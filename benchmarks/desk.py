@@ -241,7 +241,7 @@ def _ask_p95_ms(terminal: int, project: Project) -> float:
         read_until(terminal, prompt.message.encode())
         times.append(1000 * (time.perf_counter() - began))
         prompts.answer(project, prompt.id, approved=True)
-        read_until(terminal, b"Nothing needs you")
+        read_until(terminal, b"nothing needs you")
         drain(terminal, pause.uniform(0.05, 0.2))
     return statistics.quantiles(times, n=20)[-1]
 

@@ -8,11 +8,14 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from agentdesk import operations, prompts
 from agentdesk.agents import permissions
 from agentdesk.agents.runtime import ending
-from agentdesk.cards.card import Card, find_card
+from agentdesk.cards.card import LANDED, Card, find_card
 from agentdesk.cards.make import make_card
 from agentdesk.config import FILE_NAME
 from agentdesk.desk.keys import key_for
@@ -21,11 +24,33 @@ from agentdesk.gates.request import request, snapshot
 from agentdesk.git.repository import commit_of
 from agentdesk.guard import alarm as alarms
 from agentdesk.guard.catch_up import catch_up
+from agentdesk.journal.events import Event
 from agentdesk.processes.detach import PYTHON
 from agentdesk.project import Project
 from agentdesk.status.overview import Row
 from agentdesk.text import count, one_line
-from agentdesk.verdict import overall
+from agentdesk.verdict import Finding, Verdict, overall
+
+if TYPE_CHECKING:
+    from agentdesk.landing.summary import LandingSummary
+
+
+class CommandRefused(Blocked):
+    """A command ran to its end, and its checks said no."""
+
+
+class LandingPreview(msgspec.Struct, frozen=True):
+    """What a dry run of a landing found."""
+
+    verdict: Verdict
+    outcome: str
+    findings: Sequence[Finding]
+    summary: "LandingSummary | None"
+    """None where no merge is left to make."""
+
+    @property
+    def can_land(self) -> bool:
+        return not any(finding.severity == "refuse" for finding in self.findings)
 
 
 def gate(project: Project, row: Row, rerun: bool) -> str:
@@ -116,8 +141,48 @@ def accept(project: Project, id_: str) -> str:
     return f"Accepted: {one_line(alarms.accept(project, id_).message, 60)}"
 
 
-def land(project: Project, name: str) -> str:
-    return _command(project, "land", "--wait", "--", name)
+def preview_landing(project: Project, name: str) -> LandingPreview:
+    from agentdesk.landing.summary import LandingSummary
+
+    reply = _run(project, "land", "--dry-run", "--", name)
+    if "would_land" not in reply:
+        raise Blocked(reply["error"]["message"], reply["error"]["hint"])
+    summary = msgspec.convert(reply["would_land"], LandingSummary) if reply["would_land"] else None
+    findings = msgspec.convert(reply["findings"], list[Finding])
+    return LandingPreview(Verdict(reply["verdict"]), reply["summary"], findings, summary)
+
+
+def land(project: Project, name: str, seen: "LandingSummary | None") -> str:
+    """Land a card. Where the person has seen a summary, only as that has it."""
+    if not seen:
+        return _command(project, "land", "--wait", "--", name)
+    operations.confirm_landing(project, seen)
+    return _command(project, "land", "--approved", "--", seen.card)
+
+
+def fix(project: Project, id_: str, agent: str | None) -> str:
+    # Its verdict is that of the last review, which is no news of the sending.
+    reply = _run(project, "review", "--send", *(["--agent", agent] if agent else []), "--", id_)
+    if error := reply.get("error"):
+        raise Blocked(error["message"], error["hint"])
+    return str(reply["summary"])
+
+
+def landed_cards(project: Project) -> list[Card]:
+    """The cards whose work is in the trunk, the latest landing first."""
+    places = {event.card: event.seq for event in project.journal.events(kinds=[Event.CARD_MERGED, Event.CARD_DONE])}
+    return sorted(project.journal.find(Card, *LANDED), key=lambda card: -places.get(card.id, 0))
+
+
+def undo(project: Project, id_: str, *, as_card: bool) -> str:
+    return _command(project, "undo", *["--as-card"] * as_card, "--", id_)
+
+
+def put_back(project: Project, id_: str, turn: int) -> str:
+    saved = operations.put_back(project, id_, turn)
+    return (
+        f"{id_} is back at turn {turn}. To come forward again, press {key_for('earlier-turn')} and pick {saved.number}."
+    )
 
 
 def review(project: Project, id_: str) -> str:
@@ -144,7 +209,7 @@ def tidy(project: Project, paths: Sequence[str]) -> str:
     return f"Cleared {count(len(freed), 'worktree')}, {sum(freed) / 1e6:.1f} MB.{stayed}"
 
 
-def _command(project: Project, *args: str) -> str:
+def _run(project: Project, *args: str) -> Any:
     """Run a command in a process of its own. It can take as long as the gates, and closing the desk must not end it."""
     with tempfile.TemporaryFile() as output:
         subprocess.run(
@@ -160,12 +225,18 @@ def _command(project: Project, *args: str) -> str:
         reply = json.loads(output.read() or b"null")
     if not reply:
         raise Blocked("it was ended from outside", "Try again: it picks up where it stopped.")
+    return reply
+
+
+def _command(project: Project, *args: str) -> str:
+    """Run a command, and word what came of it."""
+    reply = _run(project, *args)
     if error := reply.get("error"):
         raise Blocked(error["message"], error["hint"])
+    findings = reply.get("findings", ())
     if reply["verdict"] != "PASS":
-        why = next((finding["message"] for finding in reply["findings"] if finding["severity"] == "refuse"), None)
+        why = next((finding["message"] for finding in findings if finding["severity"] == "refuse"), None)
         hint = f"Press {key_for('evidence')} for the evidence." if reply["card"] else reply["next_step"]
-        raise Blocked(one_line(why or reply["summary"], 300), hint)
-    return " ".join(
-        [f"{reply['summary']}.", *(f"Note: {f['message']}." for f in reply["findings"] if f["severity"] == "note")]
-    )
+        raise CommandRefused(one_line(why or reply["summary"], 300), hint)
+    notes = (f"Note: {finding['message']}." for finding in findings if finding["severity"] == "note")
+    return " ".join([f"{reply['summary'].removesuffix('.')}.", *notes])

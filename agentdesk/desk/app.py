@@ -120,6 +120,7 @@ class Desk(App[None]):
         current = self.preferences.current
         put_in_force(KEYS, current.keys)
         self.set_keymap(current.keys)
+        self.main.card_keys.confirms_landing = current.settings.confirm_landing
         name = "terminal" if self.no_color else self._theme_name
         is_ascii = is_ascii_terminal() if current.settings.ascii is None else current.settings.ascii
         for stale in self.available_themes.keys() - {self.theme}:
@@ -138,7 +139,7 @@ class Desk(App[None]):
 
     def _take_state(self, desk_state: DeskState) -> None:
         """Take a new state, on the feed's thread. Only the latest is kept, so none pile up during a shell."""
-        self.notifier.update(desk_state.overview)
+        self.notifier.update(desk_state.overview, desk_state.needing_me)
         is_posted = bool(self._latest)
         self._latest.append(desk_state)
         if not (is_posted and self._is_away):

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agentdesk.desk.jobs import RepeatingJob
+from agentdesk.desk.model.needs import describe_tally
 from agentdesk.desk.settings.schema import Notify
 from agentdesk.git.environment import clean_environment
 from agentdesk.logs.tail import last_lines
@@ -65,9 +66,9 @@ class Notifier:
     def stop(self) -> None:
         self._sending.stop()
 
-    def update(self, overview: Overview) -> None:
+    def update(self, overview: Overview, needing_me: int) -> None:
         pending = [
-            Notification(alarm.id, "alarm", f"ALARM in {self._name}", alarm.message) for alarm in overview.alarms
+            Notification(alarm.id, "alarm", f"ALARM in {self._name}", alarm.message) for alarm in overview.loud_alarms
         ]
         for prompt in (waiting.prompt for waiting in overview.prompts):
             pending.append(Notification(prompt.id, "prompt", f"{prompt.card or self._name} asks", prompt.message))
@@ -75,7 +76,7 @@ class Notifier:
         if self._known is not None and (fresh := [news for news in pending if news.id not in self._known]):
             self._announce(fresh)
         self._known = {news.id for news in pending}
-        states = ["ALARM" if overview.alarms else "", f"{len(overview.prompts)} waiting" if overview.prompts else ""]
+        states = ["ALARM" if overview.loud_alarms else "", describe_tally(needing_me) if needing_me else ""]
         self._summary = " - ".join(filter(None, [*states, self._name, "agentdesk"]))
         self.retitle()
 

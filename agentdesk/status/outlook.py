@@ -15,6 +15,8 @@ class WorktreeOutlook(Struct, frozen=True):
     has_arrived: bool = False
     size_bytes: int = 0
     """What tidying it would free, once it has arrived."""
+    rivals: Sequence[str] = ()
+    """What it conflicts with: the trunk, or other worktrees."""
 
 
 def read_outlooks(project: Project, heads: dict[Path, tuple[str, str]]) -> dict[Path, WorktreeOutlook]:
@@ -32,6 +34,7 @@ def read_outlooks(project: Project, heads: dict[Path, tuple[str, str]]) -> dict[
             [f"{clash.other} in {listed(clash.files)}" for clash in clashes.get(name, [])],
             path in arrived,
             arrived.get(path, 0),
+            [clash.other for clash in clashes.get(name, [])],
         )
         for path, (name, _) in heads.items()
     }

@@ -48,7 +48,7 @@ async def test_keys_on_the_desk_take_it_from_a_new_card_to_a_true_claim(claude, 
         await seat.reads("Which currency?")
         await seat.press("2")
         await seat.reads("command: rm -rf checks")
-        await seat.sees("prices … claude … waiting")
+        await seat.sees("prices … claude … asks a question")
         await seat.press("f", *"keep", "enter")
         await seat.reads("Change checks/prices?")
         await seat.press("y")
@@ -56,7 +56,7 @@ async def test_keys_on_the_desk_take_it_from_a_new_card_to_a_true_claim(claude, 
         await seat.press("Y", "down", "enter")
         await seat.reads("│ │   +ok")
         await seat.press("y")
-        await seat.sees("prices … claimed", "Allowed by a rule", "claude-sonnet-4-5 · finished · 990 tokens")
+        await seat.sees("prices … ready to land", "Allowed by a rule", "claude-sonnet-4-5 · finished · 990 tokens")
 
         claude.will(INIT, "!sleep 600")
         await seat.press("m", *"more", "enter")

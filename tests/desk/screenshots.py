@@ -37,7 +37,7 @@ SCREENS = {
     "feedback": (["f", *"smaller", "down"], "choose ogg", [*["backspace"] * 7, "escape"]),
     "filter": (["F", *"needs me"], "esc shows all", ["escape"]),
     "palette": ([":", *"the"], "Commands", ["escape"]),
-    "help": (["?"], "Keys that apply here", ["escape"]),
+    "help": (["?"], "these ten", ["escape"]),
     "new-card": (["c", *"Gift cards"], "New card", ["escape"]),
     "drop": (["d"], "Drop screens?", ["escape"]),
     "timeline": (["h"], "gate FAIL", ["escape"]),
@@ -94,7 +94,7 @@ async def take(seat, screen, files):
 async def for_the_docs(repo):
     DOCS.mkdir(exist_ok=True)
     async with sit_at(repo, (120, 32)) as seat:
-        await seat.sees("4/9", "said 7/7", "waiting", "✓ 10 passed", "green")
+        await seat.sees("4/9", "said 7/7", "asks a question", "✓ 10 passed", "green")
         await seat.selects("screens")
         for screen, theme in FOR_THE_DOCS.items():
             await take(seat, screen, {theme: DOCS / f"{screen}.svg"})
@@ -104,7 +104,7 @@ async def every_screen(repo, folder):
     folder.mkdir(parents=True, exist_ok=True)
     for width, height in ((80, 24), (250, 70)):
         async with sit_at(repo, (width, height)) as seat:
-            await seat.sees("said 7/7", "waiting")
+            await seat.sees("said 7/7", "asks a question")
             await seat.selects("screens")
             themes = seat.app.preferences.current.themes
             for screen in SCREENS:

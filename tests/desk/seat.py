@@ -19,7 +19,7 @@ class Seat:
     async def press(self, *keys):
         """Like a person, who lets the rows come to rest before going to one, or landing or dropping it."""
         for key in keys:
-            if key in ("j", "k", "up", "down", "home", "end", "l", "d") and self.app.screen is self.app.main:
+            if key in ("j", "k", "up", "down", "home", "end", "l", "d", "R") and self.app.screen is self.app.main:
                 await self.until(lambda: self.app.main.query_one(WorktreesPane).is_steady)
             await self.pilot.press(key)
 
@@ -67,6 +67,12 @@ class Seat:
         await self.sees(text)
         await self.until(lambda: self.app.main.query_one(pane).delay.is_over)
 
+    async def confirms(self, *texts):
+        """Reads a dialog for long enough, and says yes."""
+        await self.sees(*texts)
+        await self.until(lambda: self.app.screen.delay.is_over)
+        await self.press("y")
+
     async def types(self, text):
         await self.press(*text)
 
@@ -82,6 +88,6 @@ async def sit_at(repo, size=(140, 40), **options):
     desk = Desk(Project.open(repo.path), **options)
     async with desk.run_test(size=size) as pilot:
         seat = Seat(pilot)
-        await seat.sees("Worktrees", "1 of", without="reading…")
+        await seat.sees("Worktrees", " of ", without="reading…")
         yield seat
     desk.jobs.finish()

@@ -106,6 +106,14 @@ async def test_alarms_stay_until_dealt_with_and_cards_come_and_go(repo):
         await seat.sees("on mine, not main", "[red]scripted", without="ALARM")
         repo.git("switch", "-q", "main")
 
+        repo.git("switch", "-q", "mine")
+        await seat.reads("a that was me", Banner)
+        assert "ALARM" not in seat.text()
+        assert "nothing needs you" in seat.text()
+        await seat.press("a")
+        await seat.sees("on mine, not main", without="that was me")
+        repo.git("switch", "-q", "main")
+
         repo.git("switch", "-q", "-c", "stray", env=AGENT)
         repo.write({"stray.txt": "work"})
         await seat.sees("ALARM … by an agent", "r restore")

@@ -13,10 +13,11 @@ SAFE = '$(touch pwned) `touch pwned` "; touch pwned �]0;x�'
 
 
 def overview(prompts=(), alarms=()):
-    return SimpleNamespace(
+    facts = SimpleNamespace(
         prompts=[SimpleNamespace(prompt=SimpleNamespace(id=id_, card="audio", message=NASTY)) for id_ in prompts],
-        alarms=[SimpleNamespace(id=id_, message="main moved") for id_ in alarms],
+        loud_alarms=[SimpleNamespace(id=id_, message="main moved") for id_ in alarms],
     )
+    return facts, len(prompts) + len(alarms)
 
 
 @pytest.fixture
@@ -27,8 +28,8 @@ def open_notifier(plain):
     def open_(**wishes):
         written = []
         opened.append(Notifier(Project.open(plain.path), lambda: Notify(**wishes), written.append, lambda: None))
-        opened[-1].update(overview(["p1"]))
-        assert all(sequence.startswith("\x1b[22;2t\x1b]2;1 waiting") for sequence in written)
+        opened[-1].update(*overview(["p1"]))
+        assert all(sequence.startswith("\x1b[22;2t\x1b]2;1 needs you") for sequence in written)
         written.clear()
         return opened[-1], written
 
@@ -37,7 +38,7 @@ def open_notifier(plain):
         each.stop()
 
 
-NOTE, TITLE = f"\x1b]9;agentdesk: audio asks: {SAFE}\a", "\x1b]2;2 waiting - café shop - agentdesk\a"
+NOTE, TITLE = f"\x1b]9;agentdesk: audio asks: {SAFE}\a", "\x1b]2;2 need you - café shop - agentdesk\a"
 
 
 @pytest.mark.parametrize(
@@ -57,8 +58,8 @@ def test_the_terminal_is_told_once_of_a_new_prompt(open_notifier, wishes, enviro
         monkeypatch.setenv(name, value)
     desk, written = open_notifier(**wishes)
 
-    desk.update(overview(["p1", "p2"]))
-    desk.update(overview(["p1", "p2"]))
+    desk.update(*overview(["p1", "p2"]))
+    desk.update(*overview(["p1", "p2"]))
     desk.retitle(give_back=True)
 
     assert written == [*expected, *["\x1b[23;2t"] * (TITLE in expected)]
@@ -70,7 +71,7 @@ def test_two_desks_run_the_command_once_and_its_text_is_never_shell(open_notifie
     phone = plain.path.home() / "phone"
 
     for desk in desks:
-        desk.update(overview(["p1", "p2"], ["a1"]))
+        desk.update(*overview(["p1", "p2"], ["a1"]))
     wait_for(lambda: phone.exists() and len(phone.read_text().splitlines()) >= 2)
     for desk in desks:
         desk.stop()
@@ -82,14 +83,14 @@ def test_two_desks_run_the_command_once_and_its_text_is_never_shell(open_notifie
 
 def test_a_command_that_fails_or_hangs_is_shown(open_notifier, plain, monkeypatch):
     failing, _ = open_notifier(command="test -e online || { echo no network >&2; exit 7; }")
-    failing.update(overview(["p2"]))
+    failing.update(*overview(["p2"]))
     assert wait_for(lambda: failing.problems)[0].message == "your notify command exited 7: no network"
     plain.write({"online": ""})
-    failing.update(overview(["p3"]))
+    failing.update(*overview(["p3"]))
     wait_for(lambda: not failing.problems)
 
     monkeypatch.setattr(notifier, "COMMAND_SECONDS", 0.5)
     hanging, _ = open_notifier(command="sleep 600 & echo $! > pid; wait")
-    hanging.update(overview(["p4"]))
+    hanging.update(*overview(["p4"]))
     assert "was ended after" in wait_for(lambda: hanging.problems)[0].message
     wait_for(lambda: not is_running(int((plain.path / "pid").read_text())))

@@ -2,6 +2,7 @@ import json
 from threading import current_thread
 
 import pytest
+from textual.events import Key
 
 from agentdesk import prompts
 from agentdesk.desk.panes import question
@@ -9,6 +10,7 @@ from agentdesk.desk.panes.question import question_lines
 from agentdesk.desk.widgets import key_delay
 from agentdesk.project import Project
 from tests.desk.seat import sit_at
+from tests.world import Repo
 
 
 def answer_to(project, prompt):
@@ -22,7 +24,7 @@ async def test_keys_answer_from_any_pane_at_80_by_24(repo):
         assert "approve" not in seat.text()
         payload = json.dumps({"command": "rm -rf \x1b[2Jcache"})
         asker = repo.start("--json", "ask", "Run [b]this[/b]?", "--step", "[/]tidy", "--payload", payload)
-        await seat.sees("[/]tidy", "command: rm -rf �[2Jcache", "1 waiting", "? help  q quit", without="nobody is")
+        await seat.sees("[/]tidy", "command: rm -rf �[2Jcache", "1 needs you", "? help  q quit", without="nobody is")
         await seat.reads("Run [b]this[/b]?")
         await seat.press("tab", "y")
         await seat.until(lambda: asker.poll() is not None)
@@ -38,7 +40,7 @@ async def test_keys_answer_from_any_pane_at_80_by_24(repo):
         await seat.press("3", "2")
         await seat.reads("Delete these?")
         await seat.press("n")
-        await seat.sees("0 waiting", without="Prompts")
+        await seat.sees("nothing needs you", without="Prompts")
     assert answer_to(project, choice) == (True, None, {"choice": "right"})
     assert answer_to(project, long) == (False, None, None)
 
@@ -69,10 +71,10 @@ async def test_a_key_never_answers_a_prompt_that_has_only_just_appeared(repo, mo
         await press_after(seat, 0.29, "n")
 
         await press_after(seat, 1, "question_mark")
-        await seat.sees("The selected worktree")
+        await seat.sees("these ten")
         await seat.press("n", "escape", "n")
         await press_after(seat, 1, "y")
-        await other.sees("Nothing needs you")
+        await other.sees("nothing needs you")
 
         # The palette answers the prompt that it covered, and none that came while it was open.
         fourth, fifth = (prompts.post(project, f"{word}?") for word in ("Fourth", "Fifth"))
@@ -85,7 +87,7 @@ async def test_a_key_never_answers_a_prompt_that_has_only_just_appeared(repo, mo
         await seat.sees("Fifth?", without="Commands")
         await press_after(seat, 1, "colon")
         await seat.press(*"approve", "enter")
-        await other.sees("Nothing needs you")
+        await other.sees("nothing needs you")
     assert all(answer_to(project, prompt)[0] for prompt in (first, second, third, fourth, fifth))
 
 
@@ -105,7 +107,7 @@ async def test_feedback_stays_with_its_prompt_and_is_never_lost(repo, monkeypatc
         await seat.press("f", "enter")
         await seat.reads("Third?")
         await seat.press("f", "end", "o", "k", "ctrl+y")
-        await seat.sees("Approved with feedback", "Nothing needs you")
+        await seat.sees("Approved with feedback", "nothing needs you")
 
         threads = set()
         monkeypatch.setattr(question, "question_lines", lambda *a: threads.add(current_thread()) or question_lines(*a))
@@ -121,3 +123,34 @@ async def test_feedback_stays_with_its_prompt_and_is_never_lost(repo, monkeypatc
     assert answer_to(project, first) == (True, None, None)
     assert answer_to(project, second) == (False, "y/ q1?n", None)
     assert answer_to(project, third) == (True, "ok", None)
+
+
+async def test_the_prompt_on_show_is_the_selected_cards_and_one_key_goes_round_what_needs_me(repo):
+    repo.configure("gate = []")
+    for id_, title in (("asks", "配方を追加"), ("other", "Other"), ("ready", "Ready")):
+        Repo(repo.json("new", title, "--id", id_)["card"]["path"]).commit({id_: "text"})
+    repo.json("claim", "ready")
+    project = Project.open(repo.path)
+    first, second = (prompts.post(project, f"{word}?", card="asks") for word in ("First", "Second"))
+
+    async with sit_at(repo, (80, 24)) as seat:
+        await seat.reads("First?")
+        await seat.sees("▸ asks … 配方を追加 … asks 2 questions", "ready … ready to land", "3 need you")
+        # In one burst, so that no pane has had time to draw.
+        seat.app.post_message(Key("j", "j"))
+        seat.app.post_message(Key("y", "y"))
+        await seat.sees("▸ ready", "l lands it", without="Prompts")
+
+        late = prompts.post(project, "Late?", card="other")
+        await seat.sees("▸ ready", "other … asks a question", "4 need you", without="Prompts")
+        await seat.press("y", "n")
+        for row, shown in [("asks", "First?"), ("asks", "Second?"), ("other", "Late?"), ("ready", "l lands it")]:
+            await seat.press(".")
+            await seat.sees(f"▸ {row}", shown)
+        assert not any(answer_to(project, prompt) for prompt in (first, second, late))
+
+        await seat.press("P")
+        await seat.reads("Late?")
+        await seat.press("y")
+        await seat.sees("▸ asks", "First?", "3 need you")
+    assert [answer_to(project, prompt) for prompt in (first, second, late)] == [False, False, (True, None, None)]

@@ -4,13 +4,14 @@ import pytest
 from msgspec.structs import replace
 
 from agentdesk import prompts
-from agentdesk.desk.model.state import CardSeqs, Need, build_state
+from agentdesk.desk.model.needs import Need, Situation
+from agentdesk.desk.model.state import CardSeqs, build_state
 from agentdesk.desk.panes import rows
 from agentdesk.desk.panes.worktrees import WorktreesPane
 from agentdesk.desk.widgets import key_delay
 from agentdesk.project import Project
 from agentdesk.status.overview import read_overview
-from tests.desk.seat import sit_at
+from tests.desk.seat import sit_at, write_settings
 
 
 def order(seat):
@@ -25,6 +26,7 @@ async def test_rows_sort_and_filter_and_never_slide_under_a_key(repo, monkeypatc
     for tree, lines in zip(trees, (2, 3, 1), strict=True):
         tree.commit({tree.path.name: "line\n" * lines})
     monkeypatch.setattr(rows, "HOLD_SECONDS", 3600)
+    write_settings("confirm_landing = false")
 
     async with sit_at(repo) as seat:
         table = seat.app.main.query_one(WorktreesPane)
@@ -32,7 +34,7 @@ async def test_rows_sort_and_filter_and_never_slide_under_a_key(repo, monkeypatc
         listed = order(seat)
         await seat.selects("small")
         question = prompts.post(project, "May I?", card="asks")
-        await seat.sees("asks … waiting", "1 needs you")
+        await seat.sees("asks … asks a question", "1 needs you")
         assert order(seat) == listed, "the rows keep still while the person moves among them"
         await seat.press("=", "=", "=")
         await seat.sees("largest first", "▸ small")
@@ -74,12 +76,14 @@ async def test_a_row_that_goes_leaves_the_selection_to_its_neighbour_wherever_it
         await seat.pilot.pause()
         table, state = seat.app.main.query_one(WorktreesPane), seat.app.desk_state
         main, *others = sorted(state.entries, key=lambda entry: (not entry.row.is_main, entry.row.name))
-        boast, honest, rival = (replace(entry, need=Need.MENDING) for entry in others)
+        boast, honest, rival = (replace(entry, situation=Situation(Need.MENDING, "", "bad")) for entry in others)
         table.show(replace(state, entries=[main, boast, honest, rival]))
         table.action_step(2)
         table.release_order()
 
-        table.show(replace(state, entries=[main, boast, replace(honest, need=last_need), rival]))
+        table.show(
+            replace(state, entries=[main, boast, replace(honest, situation=Situation(last_need, "", "bad")), rival])
+        )
         table.show(replace(state, entries=[main, boast, rival]))
 
         assert table.selected == rival

@@ -81,6 +81,14 @@ def test_no_screen_has_two_actions_on_a_key_and_the_docs_name_them_all():
     assert [name for name in named if f"`{name}`" not in manual] == []
 
 
+def test_a_later_action_makes_way_for_a_key_that_was_already_rebound():
+    write_settings("[keys]\nrerun = 'R'\nupdate = '.'\ndiff = 'f12'")
+
+    preferences = read_preferences()
+
+    assert (preferences.problems, preferences.keys["fix"], preferences.keys["next-for-me"]) == ([], "f11", "f10")
+
+
 def test_the_samples_in_the_docs_are_valid():
     settings, theme = re.findall(r"```toml\n(.*?)```", (DOCS / "settings.md").read_text(), re.DOTALL)
     write_settings(settings)

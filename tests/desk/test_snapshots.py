@@ -48,7 +48,7 @@ async def test_the_main_screens_and_the_same_without_colour_or_unicode(repo, mon
         await seat.press("X")
         await looks_like(seat, "tests-80", "✗ prices")
         await seat.press("?")
-        await looks_like(seat, "help-80", "Keys that apply here")
+        await looks_like(seat, "help-80", "these ten")
 
     monkeypatch.setenv("NO_COLOR", "1")
     write_settings("ascii = true")

@@ -34,7 +34,7 @@ def test_y_reaches_the_asker_and_quitting_finishes_a_card(repo, tmux, tmp_path):
     sees("May I?")
     wait_for(
         lambda: tmux("display", "-p", "#{pane_title} #{window_bell_flag}").startswith(
-            "1 waiting - café shop - agentdesk 1"
+            "1 needs you - café shop - agentdesk 1"
         )
     )
 
@@ -44,7 +44,7 @@ def test_y_reaches_the_asker_and_quitting_finishes_a_card(repo, tmux, tmp_path):
 
     wait_for(is_answered)
     assert asker.returncode == 0
-    sees("0 waiting")
+    sees("nothing needs you")
 
     # In one burst, as when typing ahead: none of the title's letters may act as a key.
     tmux("send-keys", "cquick dry run", "Enter")
@@ -97,7 +97,7 @@ def test_the_editor_and_a_shell_borrow_the_terminal_and_give_it_back(repo, tmux)
     tmux("send-keys", "echo in $PWD", "Enter")
     sees(f"in {work.path}")
     repo.start("ask", "Still there?")
-    wait_for(lambda: "1 waiting" in tmux("display", "-p", "#{pane_title}"))
+    wait_for(lambda: "1 needs you" in tmux("display", "-p", "#{pane_title}"))
     tmux("send-keys", "exit", "Enter")
     sees("Still there?")
 

@@ -64,7 +64,7 @@ async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeyp
 
         monkeypatch.setattr(last_seen, "AWAY_SECONDS", 0)
         prompts.post(project, "May I?")
-        await seat.sees("1 waiting")
+        await seat.sees("1 needs you")
         await seat.press("q")
         await seat.sees("Since you last looked: 1 question.")
 
@@ -72,7 +72,7 @@ async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeyp
 @pytest.mark.slow
 async def test_screens_that_were_closed_leave_no_drawing_in_memory(repo):
     async def drawings_after(visits):
-        for key, shown in [("h", "Timeline"), ("?", "apply here")] * visits:
+        for key, shown in [("h", "Timeline"), ("?", "these ten")] * visits:
             await seat.press(key)
             await seat.sees(shown)
             await seat.press("escape")

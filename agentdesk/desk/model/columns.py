@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from agentdesk.desk.model.needs import situation_of
 from agentdesk.desk.render.lines import Line, Tone, toned, width_of
 from agentdesk.gates.progress.describe import progress_of
 from agentdesk.journal.events import now
 from agentdesk.status import words
 from agentdesk.status.overview import Overview, Row
+from agentdesk.text import one_line
 
 GAP = 2
 _BAR_CELLS = 8
@@ -33,6 +35,15 @@ class ColumnNeeds(Struct, frozen=True):
 
 def _word(text: str | None, tone: Tone) -> Line:
     return toned(text, tone) if text else words.NOTHING
+
+
+def _title(row: Row, _: Overview) -> Line:
+    return _word(one_line(row.card.title, 500) if row.card and row.card.title != row.name else None, "plain")
+
+
+def _state(row: Row, overview: Overview) -> Line:
+    situation = situation_of(row, overview)
+    return _word(situation.words, situation.tone)
 
 
 def _activity(row: Row, _: Overview) -> Line:
@@ -61,11 +72,12 @@ def _bar(fraction: float) -> Line:
 
 COLUMNS = (
     Column("worktree", lambda row, _: toned(row.name, "strong")),
+    Column("title", _title),
     Column("branch", lambda row, _: _word(row.worktree.branch, "quiet")),
     Column("agent", lambda row, _: _word(row.agent, "accent")),
-    Column("state", words.state),
+    Column("state", _state),
     Column("changes", lambda row, _: words.changes(row.worktree)),
-    Column("trunk", lambda row, _: words.distance(row.worktree, conflicts=bool(row.outlook.conflicts))),
+    Column("trunk", lambda row, _: words.distance(row.worktree)),
     Column("active", _activity),
     Column("processes", lambda row, _: words.load(row), step=7),
     Column("claim", lambda row, _: words.claim(row)),
@@ -76,23 +88,27 @@ _PLACES = {column.title: place for place, column in enumerate(COLUMNS)}
 # Room is given out in this order: a column, the most that it gets in this turn, and whether only for bad news.
 _TURNS = (
     ("worktree", 12, False),
+    ("state", 20, False),
+    ("title", 18, False),
     ("gates", 16, False),
-    ("state", 12, False),
-    ("trunk", 15, True),
+    ("state", 28, False),
     ("claim", 20, True),
     ("gates", 22, False),
+    ("title", 28, False),
     ("claim", 28, True),
     ("changes", 14, False),
     ("trunk", 18, False),
     ("worktree", 24, False),
     ("gates", 33, True),
     ("agent", 8, False),
+    ("title", 40, False),
     ("claim", 20, False),
     ("active", 6, False),
     ("processes", 14, False),
     ("gates", 33, False),
     ("branch", 12, False),
     *((title, most, False) for most in (28, 40) for title in ("state", "worktree", "claim", "changes", "branch")),
+    ("title", 72, False),
     ("agent", 16, False),
     ("processes", 21, False),
 )

@@ -1,7 +1,6 @@
 """All that the panes draw from, and the table's orders. It is made off the interface thread, since it reads logs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from enum import IntEnum, auto
 from pathlib import Path
 from typing import Any
 
@@ -10,39 +9,12 @@ from msgspec import Struct
 from agentdesk.agents.registry import available_agents
 from agentdesk.cards.make import setup_log
 from agentdesk.desk.model.columns import COLUMNS, ColumnNeeds, measure
+from agentdesk.desk.model.needs import Need, Situation, prompts_at, situation_of, tally
 from agentdesk.desk.render.lines import Line
 from agentdesk.journal.events import Event
 from agentdesk.journal.store import Journal
 from agentdesk.project import Project
-from agentdesk.status import words
 from agentdesk.status.overview import Overview, Row
-from agentdesk.verdict import Verdict
-
-
-class Need(IntEnum):
-    """What a worktree needs of the person, the most pressing first."""
-
-    ANSWER = auto()
-    UNBLOCKING = auto()
-    MENDING = auto()
-    LANDING = auto()
-    NOTHING = auto()
-
-
-def need_of(row: Row, overview: Overview) -> Need:
-    state, tree = words.card_state(row, overview), row.worktree
-    if state == "waiting":
-        return Need.ANSWER
-    if state in ("blocked", "stalled", "merged") or tree.missing or tree.error:
-        return Need.UNBLOCKING
-    # A red gate is an agent's own business for as long as it works.
-    if row.outlook.has_arrived or (row.card and row.card.state == "running"):
-        return Need.NOTHING
-    # A worktree with no commit of its own only repeats the trunk's verdict.
-    is_red = row.verdict in (Verdict.FAIL, Verdict.BLOCKED) and (row.is_main or tree.ahead)
-    if state == "rework" or is_red or row.outlook.conflicts:
-        return Need.MENDING
-    return Need.LANDING if state == "claimed" else Need.NOTHING
 
 
 class WorktreeEntry(Struct, frozen=True):
@@ -57,7 +29,9 @@ class WorktreeEntry(Struct, frozen=True):
     log_globs: tuple[str, ...]
     project: Project
     """For a tab that reads more, on its own thread."""
-    need: Need
+    situation: Situation
+    prompts: tuple[str, ...] = ()
+    """The ids of the pending prompts that belong to it."""
     agents: Sequence[str] = ()
     """Those that could be started."""
     seq: int = 0
@@ -72,6 +46,11 @@ class DeskState(Struct, frozen=True):
     overview: Overview
     entries: Sequence[WorktreeEntry]
     demands: Sequence[ColumnNeeds]
+
+    @property
+    def needing_me(self) -> int:
+        """The one count of what needs the person."""
+        return tally([entry.situation for entry in self.entries])
 
 
 class CardSeqs:
@@ -106,7 +85,8 @@ def build_state(project: Project, overview: Overview, readings: Mapping[Path, in
             setup_log(project, row.card) if row.card and config.worktree.setup else None,
             config.logs.files,
             project,
-            need_of(row, overview),
+            situation_of(row, overview),
+            prompts_at(row, overview),
             agents=agents,
             seq=seqs.of(row.card.id) if row.card else 0,
         )
@@ -115,8 +95,9 @@ def build_state(project: Project, overview: Overview, readings: Mapping[Path, in
     return DeskState(overview, entries, measure([entry.cells for entry in entries]))
 
 
+NEEDS_FIRST = "needs me first"
 ORDERS: dict[str, Callable[[WorktreeEntry], Any]] = {
-    "needs me first": lambda entry: entry.need,
+    NEEDS_FIRST: lambda entry: entry.situation.need,
     "by name": lambda entry: entry.row.name.casefold(),
     "latest first": lambda entry: -(at.timestamp() if (at := entry.row.worktree.last_activity) else 0),
     "largest first": lambda entry: -((entry.row.worktree.added or 0) + (entry.row.worktree.removed or 0)),
@@ -125,7 +106,8 @@ ORDERS: dict[str, Callable[[WorktreeEntry], Any]] = {
 
 def matches(entry: WorktreeEntry, wanted: str) -> bool:
     parts = [text for cell in entry.cells for text, _ in cell]
-    parts += [entry.row.card.title if entry.row.card else "", "needs me" if entry.need < Need.NOTHING else ""]
+    parts += [entry.row.card.state] if entry.row.card else []
+    parts += ["needs me"] if entry.situation.need < Need.NOTHING else []
     text = " ".join(parts).casefold()
     return all(word in text for word in wanted.casefold().split())
 

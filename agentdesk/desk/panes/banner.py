@@ -41,7 +41,9 @@ class Banner(VerticalGroup):
         yield self._problem_view
 
     def show(self, desk_state: DeskState) -> None:
-        alarms = desk_state.overview.alarms
+        # The person's own movements wait behind anything that is loud.
+        alarms = desk_state.overview.loud_alarms or desk_state.overview.alarms
+        self._alarm_view.set_class(bool(alarms) and alarms[0].is_calm, "-calm")
         if [alarm.id for alarm in alarms[:1]] != [alarm.id for alarm in self._alarms[:1]]:
             self.delay.restart()
         self._alarms, self._of_set_up = alarms, desk_state.overview.standing.problems
@@ -69,6 +71,10 @@ class Banner(VerticalGroup):
         if not self._alarms:
             return []
         alarm, total = self._alarms[0], len(self._alarms)
+        if alarm.is_calm:
+            said = wrap(one_line(alarm.message, _MOST_CHARACTERS), width - 2, "quiet")
+            choices = [hint(key_for("accept"), "that was me"), hint(key_for("restore"), "put it back")]
+            return [toned(" ") + line for line in flow([*said, *choices], width - 2)]
         label: Line = ((f" ✗ ALARM{f' 1/{total}' if total > 1 else ''} ", "urgent"), (" ", "plain"))
         keys = [hint(key_for("restore"), "restore the main tree")] if alarm.can_restore else []
         indent = toned(" " * (len(label[0][0]) + 1))

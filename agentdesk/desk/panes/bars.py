@@ -7,11 +7,11 @@ from textual.binding import Binding
 
 from agentdesk.desk.jobs import JobStatus
 from agentdesk.desk.keys import key, shown_key
+from agentdesk.desk.model.needs import describe_tally
 from agentdesk.desk.model.state import DeskState
 from agentdesk.desk.render.lines import Line, fit, hint, join, spread, toned, width_of, wrap
 from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.status import words
-from agentdesk.status.overview import Overview
 
 _ALWAYS_HINTED = 3
 _DONE_SECONDS = 8
@@ -23,7 +23,7 @@ class Header(LineView):
 
     def __init__(self) -> None:
         super().__init__()
-        self._overview: Overview | None = None
+        self._desk_state: DeskState | None = None
 
     def on_mount(self) -> None:
         self.draw(self._lay_out)
@@ -31,20 +31,20 @@ class Header(LineView):
         self.watch(self.app, "desk_state", self._show)
 
     def _show(self, desk_state: DeskState | None) -> None:
-        self._overview = desk_state.overview if desk_state else None
+        self._desk_state = desk_state
         self.redraw()
 
     def _lay_out(self, width: int) -> list[Line]:
         name = toned(self.app.title, "strong")
         parts = [toned(" agentdesk ", "brand"), fit(name, min(width_of(name), _MOST_NAME_CELLS))]
-        if not (overview := self._overview):
+        if not self._desk_state:
             return [join(parts)]
+        overview, needing_me = self._desk_state.overview, self._desk_state.needing_me
         parts.append(words.trunk(overview))
-        waiting, running = len(overview.prompts), len(overview.active)
         counts = [
-            toned(" ALARM ", "urgent") if overview.alarms and self.screen is not self.app.screen_stack[0] else (),
-            toned(f"{waiting} waiting", "warning" if waiting else "quiet"),
-            toned(f"{running} running", "busy" if running else "quiet"),
+            toned(" ALARM ", "urgent") if overview.loud_alarms and self.screen is not self.app.screen_stack[0] else (),
+            toned(describe_tally(needing_me), "warning" if needing_me else "quiet"),
+            toned(f"{len(overview.active)} running", "busy") if overview.active else (),
         ]
         right = join(counts, " · ") + toned(" ")
         # The names give way to the facts.

@@ -1,6 +1,6 @@
-"""The prompts pane: one question at a time, and the keys that answer it."""
+"""The prompts pane: one question at a time, never of a card that is not selected, and the keys that answer it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -14,7 +14,7 @@ from agentdesk.agents.permissions import offers_the_like
 from agentdesk.desk import actions
 from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, key_for
-from agentdesk.desk.model.state import DeskState
+from agentdesk.desk.model.state import WorktreeEntry
 from agentdesk.desk.panes.question import QuestionView
 from agentdesk.desk.render.lines import Line, fit, flow, hint, wrap
 from agentdesk.desk.widgets.key_delay import KeyDelay
@@ -24,6 +24,8 @@ from agentdesk.project import Project
 from agentdesk.prompts import MAX_CHOICES, Prompt
 from agentdesk.status.overview import Waiting
 from agentdesk.text import count, duration, one_line
+
+_ANSWERS = ("approve", "reject", "feedback")
 
 
 class PromptsPane(Vertical):
@@ -50,11 +52,15 @@ class PromptsPane(Vertical):
         Binding("up", "pick(-1)", show=False),
     ]
 
-    def __init__(self, jobs: JobRunner) -> None:
+    def __init__(self, jobs: JobRunner, go_to: Callable[[str], None]) -> None:
+        """`go_to` selects the row of the prompt with that id, and turns to it."""
         super().__init__(classes="-empty")
         self.delay = KeyDelay(self)
-        self._jobs = jobs
+        self._jobs, self._go_to = jobs, go_to
         self._pending: Sequence[Waiting] = ()
+        self._here: Sequence[Waiting] = ()
+        """Those that may be on show while this row is selected."""
+        self._entry: WorktreeEntry | None = None
         self._prompt: Prompt | None = None
         self._place = 0
         self._choice: str | None = None
@@ -64,10 +70,14 @@ class PromptsPane(Vertical):
         self._box.display = False
 
     @property
+    def shown(self) -> str | None:
+        """The id of the prompt on show."""
+        return self._prompt.id if self._prompt else None
+
+    @property
     def _waiting(self) -> Waiting | None:
         """The prompt on show, unless it has been answered elsewhere."""
-        shown = self._prompt.id if self._prompt else None
-        return next((waiting for waiting in self._pending if waiting.prompt.id == shown), None)
+        return next((waiting for waiting in self._here if waiting.prompt.id == self.shown), None)
 
     @property
     def _is_seen(self) -> bool:
@@ -85,22 +95,35 @@ class PromptsPane(Vertical):
         self.set_interval(1, self._label)
         self.watch(self._body, "scroll_y", self._label)
 
-    def show(self, desk_state: DeskState) -> None:
-        self._pending = desk_state.overview.prompts
+    def show(self, pending: Sequence[Waiting], entry: WorktreeEntry | None) -> None:
+        """Show one of the selected row's prompts, or else one that is about no card."""
+        own = [waiting for waiting in pending if entry and waiting.prompt.id in entry.prompts]
+        has_moved = bool(entry and self._entry and entry.path != self._entry.path)
+        if not (pending or self._pending):
+            self._entry = entry
+            return
+        self._pending, self._entry = pending, entry
+        self._here = [*own, *(waiting for waiting in pending if not waiting.prompt.card and waiting not in own)]
+        if has_moved and own and not self._box.display:
+            self._turn_to(0)
+        self._catch_up()
+
+    def turn_to(self, id_: str) -> None:
+        self._turn_to([waiting.prompt.id for waiting in self._here].index(id_))
         self._catch_up()
 
     def _catch_up(self) -> None:
         if waiting := self._waiting:
-            self._place = self._pending.index(waiting)
+            self._place = self._here.index(waiting)
         elif not self._box.display:  # Feedback stays with the question that it was begun for.
-            self._turn_to(min(self._place, len(self._pending) - 1))
+            self._turn_to(min(self._place, len(self._here) - 1))
         self._foot.redraw()
         self._label()
 
     def _turn_to(self, place: int) -> None:
-        prompt = self._pending[place].prompt if self._pending else None
+        prompt = self._here[place].prompt if self._here else None
         self._place = max(place, 0)
-        if prompt is self._prompt:
+        if (prompt.id if prompt else None) == self.shown:
             return
         self._prompt = prompt
         self.set_class(prompt is None, "-empty")
@@ -117,13 +140,15 @@ class PromptsPane(Vertical):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("send", "stop_writing", "pick"):
             return self._box.display
+        if action == "step":
+            return len(self._pending) > bool(self._waiting)
         if not (waiting := self._waiting):
             return False
         if action == "allow_the_like":
             return offers_the_like(waiting.prompt)
         if action == "choose":
             return parameters[0] in range(1, len(waiting.prompt.choices) + 1)
-        return action != "step" or len(self._pending) > 1
+        return True
 
     def action_answer(self, approved: bool) -> None:
         if self._is_seen:
@@ -139,8 +164,8 @@ class PromptsPane(Vertical):
             self._answer(True, choice=self._prompt.choices[number - 1])
 
     def action_step(self, places: int) -> None:
-        self._turn_to((self._place + places) % len(self._pending))
-        self._catch_up()
+        place = self._pending.index(self._waiting) + places if self._waiting else min(places, 0)
+        self._go_to(self._pending[place % len(self._pending)].prompt.id)
 
     def action_write(self) -> None:
         # Even within the first moments: were the box to stay shut, the words meant for it would act as keys.
@@ -192,13 +217,16 @@ class PromptsPane(Vertical):
             return outcome
 
         self.delay.restart()
-        self._jobs.start(f"answer {prompt.id}", send)
+        lands = approved and prompt.asks_at("land")
+        self._jobs.start(f"land {prompt.card}" if lands else f"answer {prompt.id}", send)
 
     def _label(self) -> None:
         title = "Prompts"
-        if (prompt := self._prompt) and self._waiting:
+        if (prompt := self._prompt) and (waiting := self._waiting):
             about = [prompt.card, duration((now() - prompt.asked_at).total_seconds())]
-            title = f"Prompts {self._place + 1}/{len(self._pending)} ── {' · '.join(filter(None, about))}"
+            title = (
+                f"Prompts {self._pending.index(waiting) + 1}/{len(self._pending)} ── {' · '.join(filter(None, about))}"
+            )
         if (label := Content(one_line(title))).markup != self.border_title:
             self.border_title = label
         below = self._body.max_scroll_y - self._body.scroll_offset.y if self._body.size else 0
@@ -218,12 +246,14 @@ class PromptsPane(Vertical):
                 sending = [fit(hint("enter", f"choose {self._choice}"), width)]
             choosing = [hint("↑ ↓", "with a choice")] if self._prompt.choices else []
             return flow([*sending, *choosing, hint("esc", "back")], width)
-        keys = [hint(key_for(name), name) for name in ("approve", "reject", "feedback")]
+        words = ("land", "send back") if self._prompt.asks_at("land") else ("approve", "reject")
+        keys = [hint(key_for(name), word) for name, word in zip(_ANSWERS, (*words, "feedback"), strict=True)]
         if choices := len(self._prompt.choices):
             choosing = [hint(f"1-{choices}" if choices > 1 else "1", "choose")]
             # A landing's choices are extras: its usual answer is a plain yes.
             keys = [*keys, *choosing] if self._prompt.asks_at("land") else [*choosing, *keys[1:]]
         keys += [hint(key_for("allow-the-like"), "allow the like")] if offers_the_like(waiting.prompt) else []
         keys += [hint(key_for("next-prompt"), "next")] if len(self._pending) > 1 else []
-        absent = [] if waiting.awaited else wrap("nobody is waiting; the answer is kept", width, "warning")
+        is_heard = waiting.awaited or self._prompt.asks_at("land")
+        absent = [] if is_heard else wrap("nobody is waiting; the answer is kept", width, "warning")
         return [*absent, *flow(keys, width)]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from agentdesk.desk.jobs import RepeatingJob
-from agentdesk.desk.render.lines import BLANK, Line, toned, wrap
+from agentdesk.desk.render.lines import BLANK, Line, marked, toned, wrap
 from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.prompts import Prompt
 
@@ -32,7 +32,7 @@ class QuestionView(LineView):
         self._wanted, self._wrapped = None, [toned("laying out a long question…", "quiet")]
         self.is_laid_out = not prompt or len(prompt.question) <= _WRAPPED_AT_ONCE
         if not prompt:
-            self.draw(_no_question)
+            self.draw(lambda _: ())
         else:
             self.draw(partial(question_lines if self.is_laid_out else self._when_wrapped, prompt))
         self.scroll_to(y=0, animate=False, immediate=True)
@@ -55,21 +55,31 @@ class QuestionView(LineView):
                 self._laid_out()
 
 
-def _no_question(width: int) -> list[Line]:
-    how = wrap("An agent or a script asks you with:", width, "quiet")
-    return [*wrap("Nothing needs you.", width), BLANK, *how, *wrap('  agentdesk ask "May I…?"', width, "busy")]
-
-
 def question_lines(prompt: Prompt, width: int) -> list[Line]:
-    lines = wrap(prompt.step, width, "accent") if prompt.step else []
-    lines += wrap(prompt.message.strip(), width, "strong")
-    if prompt.payload is not None:
-        lines += [toned("│ ", "faint") + line for line in _outline(prompt.payload, "", 0, width - 2)]
+    if prompt.asks_at("land"):
+        lines = list(_landing_lines(prompt.message, width))
+    else:
+        lines = wrap(prompt.step, width, "accent") if prompt.step else []
+        lines += wrap(prompt.message.strip(), width, "strong")
+        if prompt.payload is not None:
+            lines += [toned("│ ", "faint") + line for line in _outline(prompt.payload, "", 0, width - 2)]
     if prompt.choices:
         lines.append(BLANK)
     for number, choice in enumerate(prompt.choices, 1):
         lines += wrap(choice, width, after=toned(f"{number} ", "key"))
     return lines
+
+
+def _landing_lines(message: str, width: int) -> Iterator[Line]:
+    """Lay out "Land it?" and its summary. Its payload only names the tree, for scripts."""
+    for row in message.split("\n"):
+        mark, _, text = row.lstrip().partition(" ")
+        if mark in ("✓", "✗", "?", "·", "•"):
+            yield from marked("?" if mark == "•" else mark, text, width)
+        elif row.startswith(" "):
+            yield from wrap(row.strip(), width, "quiet", after=toned("    "))
+        else:
+            yield from wrap(row, width, "strong")
 
 
 def _outline(value: Any, label: str, depth: int, width: int) -> Iterator[Line]:

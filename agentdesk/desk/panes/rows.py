@@ -1,24 +1,24 @@
-"""The rows of the table, and the selection, which only the person moves."""
+"""The rows of the table, and the selection."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.message import Message
 from textual.widgets import Input
 
 from agentdesk.desk.keys import key_for
 from agentdesk.desk.model.columns import COLUMNS, GAP, ColumnNeeds, share_out
-from agentdesk.desk.model.state import ORDERS, DeskState, Need, WorktreeEntry, arrange, matches
+from agentdesk.desk.model.state import ORDERS, DeskState, WorktreeEntry, arrange, matches
 from agentdesk.desk.render.lines import Lazy, Line, fit, join, toned
 from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.desk.widgets.key_delay import KeyDelay
 from agentdesk.text import one_line
 
 HOLD_SECONDS = 1.5
+ROWS_MOVED = "The rows moved just as you pressed the key. Is this the one that you meant?"
 
 
 class Rows(CursorView):
@@ -29,11 +29,14 @@ class Rows(CursorView):
         Binding("escape", "unfilter", show=False),
     ]
 
-    class Selected(Message):
-        """The selection is on another worktree."""
-
-    def __init__(self) -> None:
+    def __init__(self, on_select: Callable[[], None]) -> None:
+        """`on_select` is called as the selection moves, so that no later key finds a pane still on the old row."""
         super().__init__()
+        self._on_select = on_select
+        self.is_chosen = False
+        """Whether the person is busy with the selected row, so that a new prompt may not take them from it."""
+        self.applies: Callable[[str], bool] = lambda _: False
+        """Whether the key with this name can be used now."""
         self.entries: Sequence[WorktreeEntry] = ()
         self.filter_box = FilterBox(self)
         self.delay = KeyDelay(self, is_over=True)
@@ -73,9 +76,14 @@ class Rows(CursorView):
         found = [entry for entry in arrange(self.entries, ORDERS[self._order]) if matches(entry, wanted)]
         stays = self.selected if self.selected and matches(self.selected, wanted) else None
         if chosen := stays or next(iter(found or self.entries), None):
-            self._place(chosen.path)
-            self._note_neighbours()
-            self.post_message(self.Selected())
+            self.is_chosen = True
+            self.go_to(chosen.path)
+
+    def go_to(self, path: Path) -> None:
+        """Select a worktree, even one that the filter leaves out."""
+        self._place(path)
+        self._note_neighbours()
+        self._on_select()
 
     def action_filter(self) -> None:
         self.filter_box.open()
@@ -95,10 +103,11 @@ class Rows(CursorView):
             self.delay.restart()
         self._held_until = time.monotonic() + HOLD_SECONDS
         self._hold.reset()
+        self.is_chosen = True
         self.cursor = max(min(item, len(self._shown) - 1), 0)
         self._note_neighbours()
         self.redraw()
-        self.post_message(self.Selected())
+        self._on_select()
 
     def release_order(self) -> None:
         self._hold.pause()
@@ -110,7 +119,7 @@ class Rows(CursorView):
         self._place(before.path if before else None)
         if before and self.selected and self.selected.path != before.path:
             self.delay.restart()
-            self.post_message(self.Selected())
+            self._on_select()
         if paths != [entry.path for entry in self._shown[: len(paths)]]:
             self._shuffle.restart()
 
@@ -141,7 +150,7 @@ class Rows(CursorView):
         self._neighbours = [*paths[self.cursor + 1 :], *reversed(paths[: self.cursor])]
 
     def _lay_out(self, width: int) -> Sequence[Line]:
-        self._label()
+        self.label()
         if not (shown := self._shown):
             return [toned("  Reading the worktrees…", "quiet")]
         index, widths, advice = self.cursor, share_out(width - 2, self._demands), self._advice()
@@ -162,14 +171,18 @@ class Rows(CursorView):
             return "No other worktree matches. Press esc to see them all."
         return f"Press {key_for('new-card')} for a card with a worktree of its own. Other tools' show up too."
 
-    def _label(self) -> None:
+    def label(self) -> None:
         matching = f"“{one_line(self._wanted, 24)}”: esc shows all {len(self.entries)}" if self._wanted else None
         title = Content("Worktrees") + Content.styled(f" ── {matching or self._order}", "not bold $quiet")
         if title.markup != self.border_title:
             self.border_title = title
-        needy = sum(entry.need < Need.NOTHING for entry in self.entries)
-        parts = [f"{needy} need{'s' * (needy == 1)} you"] * bool(needy) + [f"{self.cursor + 1} of {len(self._shown)}"]
-        if self._shown and (place := " · ".join(parts)) != self.border_subtitle:
+        if not (entry := self.selected):
+            return
+        place = Content(f"{self.cursor + 1} of {len(self._shown)}")
+        if (next_key := entry.situation.next_key) and self.applies(next_key.name):
+            advice = (key_for(next_key.name), "bold $primary"), (f" {next_key.does}", "$foreground")
+            place = Content.assemble(*advice, " · ", place)
+        if place.markup != self.border_subtitle:
             self.border_subtitle = place
 
 

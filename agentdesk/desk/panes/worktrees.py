@@ -1,5 +1,6 @@
 """The table of worktrees: the keys that act on the selected one."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -13,17 +14,14 @@ from agentdesk.desk.external import run_in_terminal, shell_command
 from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key
 from agentdesk.desk.model.state import ORDERS, DeskState
-from agentdesk.desk.panes.rows import Rows
+from agentdesk.desk.panes.rows import ROWS_MOVED, Rows
 from agentdesk.desk.widgets.dialogs import AgentDialog, Confirm
-
-_MOVED = "The rows moved just as you pressed the key. Is this the one that you meant?"
 
 
 class WorktreesPane(Rows):
     KEYS: ClassVar[list[Binding]] = [
         key("g", "gate(False)", "gate", "run its gates, on the uncommitted work if there is any"),
         key("G", "gate(True)", "rerun", "run them again, even where the verdict is known", show=False),
-        key("l", "land", "land", "merge it aside, prove it, push it and read it back"),
         key("v", "screen.review", "review", "have the panel review its card, and rule on the findings"),
         key("V", "screen.tribunal", "tribunal", "play at finding the reviewer who misleads", show=False),
         key("L", "push", "push", "push the trunk through the checks; asks first"),
@@ -42,8 +40,8 @@ class WorktreesPane(Rows):
             super().__init__()
             self.worktree = worktree
 
-    def __init__(self, jobs: JobRunner) -> None:
-        super().__init__()
+    def __init__(self, jobs: JobRunner, on_select: Callable[[], None]) -> None:
+        super().__init__(on_select)
         self._jobs = jobs
         self._has_gates = self._has_unpushed = False
 
@@ -56,9 +54,6 @@ class WorktreesPane(Rows):
         row = self.selected.row if self.selected else None
         if action == "gate":
             return bool(row and self._has_gates and row.worktree.tree and not row.worktree.missing)
-        if action == "land":
-            is_under_way = row and row.card and row.card.state not in IN_HAND
-            return bool(row and not row.is_main and (row.worktree.ahead or is_under_way))
         if action == "shell":
             return bool(row and not row.worktree.missing)
         if action == "push":
@@ -77,16 +72,6 @@ class WorktreesPane(Rows):
         if entry := self.selected:
             self._jobs.start(f"gate {entry.row.name}", actions.gate, entry.row, rerun)
             self.post_message(self.Gated(entry.path))
-
-    async def action_land(self) -> None:
-        if not (entry := self.selected):
-            return
-        row, name = entry.row, entry.row.card.id if entry.row.card else str(entry.path)
-        land = partial(self._jobs.start, f"land {row.name}", actions.land, name, outlives_desk=True)
-        if self.delay.is_over:
-            land()
-        else:
-            await self.app.push_screen(Confirm(f"Land {row.name}?", _MOVED, "land", land, is_wary=True))
 
     async def action_push(self) -> None:
         text = "It goes only if the scan and the gates pass."
@@ -120,7 +105,7 @@ class WorktreesPane(Rows):
             text += f"\n\nProcesses are at work in it. If they may not be stopped: agentdesk drop {card.id} --force"
         drop = partial(self._jobs.start, f"drop {card.id}", actions.drop, card.id)
         is_wary = not self.delay.is_over
-        text = f"{_MOVED}\n\n{text}" if is_wary else text
+        text = f"{ROWS_MOVED}\n\n{text}" if is_wary else text
         await self.app.push_screen(Confirm(f"Drop {card.id}?", text, "drop", drop, is_wary=is_wary))
 
     def action_shell(self) -> None:

@@ -18,6 +18,7 @@ Line = tuple[Span, ...]
 
 BLANK: Line = ()
 
+_MARK_TONES: dict[str, Tone] = {"✓": "good", "✗": "bad", "?": "warning"}
 _CONSOLE = Console()
 
 
@@ -86,6 +87,11 @@ def wrap(text: str, width: int, tone: Tone = "plain", *, after: Line = BLANK) ->
     for row in inert(text).split("\n"):
         rows += [row] if cell_len(row) <= room else [part.plain for part in Text(row).wrap(_CONSOLE, room)]
     return [(*(toned(" " * indent) if number else after), (row, tone)) for number, row in enumerate(rows)]
+
+
+def marked(mark: str, text: str, width: int) -> list[Line]:
+    """Wrap a fact after its mark, which has the tone of its verdict."""
+    return wrap(text, width, after=toned(f"{mark} ", _MARK_TONES.get(mark, "quiet")))
 
 
 def hint(key: str, word: str) -> Line:

@@ -12,7 +12,7 @@ from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES
 
 from agentdesk.desk.jobs import JobRunner, JobStatus
-from agentdesk.desk.keys import key, shown_key
+from agentdesk.desk.keys import key, key_for, shown_key
 from agentdesk.desk.panes.bars import Header, JobBar
 from agentdesk.desk.render.lines import Line, Tone, flow, hint, printable
 from agentdesk.desk.textual_compat import forget_closed_screens
@@ -33,6 +33,9 @@ class BaseScreen(Screen[None]):
     MORE_HELP: ClassVar[Mapping[str, Sequence[tuple[str, str]]]] = {
         "Moving": [("↑ ↓ j k", "a line; also the page keys, home, end and the wheel")]
     }
+
+    FIRST_HELP: ClassVar[Mapping[str, str]] = {}
+    """The keys to learn first, by name."""
 
     _from_palette: Callable[[], Awaitable[object]] | None = None
 
@@ -62,7 +65,8 @@ class BaseScreen(Screen[None]):
             for heading, keys in self.key_groups().items()
         }
         applying = {heading: entries for heading, entries in sections.items() if entries}
-        await self.app.push_screen(Help(applying | dict(self.MORE_HELP)))
+        first = [(key_for(name), does) for name, does in self.FIRST_HELP.items()]
+        await self.app.push_screen(Help(applying | dict(self.MORE_HELP), first))
 
     async def action_palette(self) -> None:
         keys = [key for keys in self.key_groups().values() for key in keys if key.id and key.action != "palette"]

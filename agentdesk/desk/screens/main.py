@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import ClassVar
 
 from textual import actions, on
@@ -13,10 +14,12 @@ from textual.widgets import Input
 from agentdesk.desk.jobs import JobRunner, JobStatus
 from agentdesk.desk.keys import key
 from agentdesk.desk.model.last_seen import LastSeen
-from agentdesk.desk.model.state import DeskState
+from agentdesk.desk.model.needs import Need
+from agentdesk.desk.model.state import NEEDS_FIRST, ORDERS, DeskState, arrange
 from agentdesk.desk.panes.agent_keys import AgentKeys
 from agentdesk.desk.panes.banner import Banner
 from agentdesk.desk.panes.bars import Footer, Header, JobBar
+from agentdesk.desk.panes.card_keys import CardKeys
 from agentdesk.desk.panes.detail import DetailPane
 from agentdesk.desk.panes.prompts import PromptsPane
 from agentdesk.desk.panes.worktrees import WorktreesPane
@@ -26,15 +29,17 @@ from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.status.overview import Problem
 
 # By heading in the help.
-_PANES: dict[str, type[Banner | PromptsPane | JobBar | AgentKeys | WorktreesPane | DetailPane]] = {
+_PANES: dict[str, type[Banner | PromptsPane | JobBar | CardKeys | AgentKeys | WorktreesPane | DetailPane]] = {
     "An alarm": Banner,
     "The prompt on show": PromptsPane,
     "A report": JobBar,
-    "The selected card's agent": AgentKeys,
+    "The selected card": CardKeys,
+    "Its agent": AgentKeys,
     "The selected worktree": WorktreesPane,
     "Its tabs": DetailPane,
 }
 _OWN_KEYS = [
+    key("full_stop", "next_need", "next for me", "go to the next thing that needs you"),
     key("h", "timeline", "timeline", "what happened, and what is new since you last looked", show=False),
     key("Q", "queue", "queue", "the queue: pause it, reorder it, cap its cost", show=False),
     key("M", "report", "report", "the morning's report, and where you were needed", show=False),
@@ -48,9 +53,25 @@ _GROUPS = {
 }
 _GROUPS["The desk"] = _OWN_KEYS
 KEYS = [binding for group in _GROUPS.values() for binding in group]
+_BY_NAME = {binding.id: binding for binding in KEYS}
 # The footer drops keys from its end, so these come first. The banner and the prompts pane name their own.
-_FOREMOST = ("dismiss", "approve", "reject", "edit", "next", "browse", "land", "agent", "gate", "new-card", "next-tab")
+_FOREMOST = (
+    *("dismiss", "next-for-me", "edit", "review", "land", "fix", "new-card", "next", "browse"),
+    *("agent", "undo", "gate", "next-tab"),
+)
 _HINTED = sorted(KEYS, key=lambda binding: _FOREMOST.index(binding.id) if binding.id in _FOREMOST else len(_FOREMOST))
+_LOOP = {
+    "new-card": "start: describe a task, and give it to an agent",
+    "next-for-me": "go to the next thing that needs you; ↑ ↓ go to any row",
+    "approve": "answer yes to the question on show",
+    "reject": "answer no",
+    "agent": "watch the card's agent at work",
+    "review": "read its change, and comment on its lines",
+    "fix": "have its agent fix all that is wrong",
+    "land": "see what landing it would do, and land it",
+    "undo": "undo a landing",
+    "quit": "quit; the agents go on",
+}
 _MOVING = [
     ("↑ ↓ j k", "a line; also the page keys, home, end and the wheel"),
     ("← →", "sideways, where lines end in …"),
@@ -64,6 +85,11 @@ _SIGNS = [
 ]
 
 
+def _homes(desk_state: DeskState | None) -> dict[str, Path]:
+    """The worktree that each pending prompt belongs to."""
+    return {id_: entry.path for entry in desk_state.entries for id_ in entry.prompts} if desk_state else {}
+
+
 class DeskScreen(BaseScreen):
     AUTO_FOCUS = "WorktreesPane"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012
@@ -73,14 +99,17 @@ class DeskScreen(BaseScreen):
         Binding("shift+tab", "turn_focus(-1)", priority=True),
     ]
     MORE_HELP: ClassVar[Mapping[str, Sequence[tuple[str, str]]]] = {"Moving": _MOVING, "Signs": _SIGNS}
+    FIRST_HELP: ClassVar[Mapping[str, str]] = _LOOP
 
     def __init__(self, note: str | None, jobs: JobRunner, last_seen: LastSeen) -> None:
         super().__init__()
         self._note, self._jobs, self._last_seen = note, jobs, last_seen
-        self._banner, self._table = Banner(jobs), WorktreesPane(jobs)
-        self._detail, self._prompts, self._job_bar = DetailPane(jobs), PromptsPane(jobs), JobBar()
-        self._agent_keys = AgentKeys(jobs, self._detail.show_transcript)
-        panes = (self._banner, self._prompts, self._job_bar, self._agent_keys, self._table, self._detail)
+        self._desk_state: DeskState | None = None
+        self._banner, self._table = Banner(jobs), WorktreesPane(jobs, self._follow_selection)
+        self._detail, self._prompts, self._job_bar = DetailPane(jobs), PromptsPane(jobs, self._go_to_prompt), JobBar()
+        self._agent_keys, self.card_keys = AgentKeys(jobs, self._detail.show_transcript), CardKeys(jobs, self._table)
+        self._table.applies = lambda name: self.applies(_BY_NAME[name])
+        panes = self._banner, self._prompts, self._job_bar, self.card_keys, self._agent_keys, self._table, self._detail
         self._owners = {binding.action: pane for pane in panes for binding in pane.KEYS}
 
     @classmethod
@@ -95,7 +124,7 @@ class DeskScreen(BaseScreen):
         yield self._table.filter_box
         yield Container(self._detail, self._prompts, id="below")
         yield self._job_bar
-        yield self._agent_keys
+        yield from (self._agent_keys, self.card_keys)
         yield Footer(_HINTED, self.applies)
 
     def on_mount(self) -> None:
@@ -112,9 +141,41 @@ class DeskScreen(BaseScreen):
         self.refresh_bindings()
 
     def show(self, desk_state: DeskState) -> None:
-        for pane in (self._prompts, self._banner, self._table):
+        before, self._desk_state = self._desk_state, desk_state
+        for pane in (self._banner, self.card_keys, self._table):
             pane.show(desk_state)
         self._follow_selection()
+        if desk_state.overview.prompts and _homes(desk_state) != _homes(before) and self._is_free:
+            self._table.delay.restart()
+            self._go_to_prompt(desk_state.overview.prompts[0].prompt.id)
+
+    @property
+    def _is_free(self) -> bool:
+        """Whether the selection may go to a prompt by itself."""
+        selected = self._table.selected
+        is_busy = self._table.is_chosen and selected and not selected.row.is_main
+        return not (is_busy or self._prompts.shown or self._is_typing)
+
+    @property
+    def _is_typing(self) -> bool:
+        return isinstance(self.focused, Input)
+
+    def _go_to_prompt(self, id_: str) -> None:
+        self._table.go_to(_homes(self._desk_state)[id_])
+        self._prompts.turn_to(id_)
+
+    def action_next_need(self) -> None:
+        entries = arrange(self._table.entries, ORDERS[NEEDS_FIRST])
+        needy = [entry for entry in entries if entry.situation.need < Need.NOTHING]
+        stops = [(entry.path, prompt) for entry in needy for prompt in entry.prompts or [None]]
+        selected = self._table.selected
+        here = (selected.path, self._prompts.shown if selected.prompts else None) if selected else None
+        path, prompt = stops[(stops.index(here) + 1) % len(stops) if here in stops else 0]
+        self._table.is_chosen = True
+        if prompt:
+            self._go_to_prompt(prompt)
+        else:
+            self._table.go_to(path)
 
     def warn(self, problems: Sequence[Problem]) -> None:
         self._banner.warn(problems)
@@ -123,10 +184,11 @@ class DeskScreen(BaseScreen):
         self._job_bar.add(report)
         self.refresh_bindings()
 
-    @on(WorktreesPane.Selected)
     def _follow_selection(self) -> None:
         self._detail.show(self._table.selected)
         self._agent_keys.entry = self._table.selected
+        self._prompts.show(self._desk_state.overview.prompts if self._desk_state else (), self._table.selected)
+        self._table.label()
         self.refresh_bindings()
 
     @on(WorktreesPane.Gated)
@@ -135,14 +197,18 @@ class DeskScreen(BaseScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         # While the person types, every key is text.
-        if isinstance(self.focused, Input):
+        if self._is_typing:
             return False
+        if action == "next_need":
+            return bool(self._desk_state and self._desk_state.needing_me)
         if action == "in_pane":
             _, name, arguments = actions.parse(str(parameters[0]))
             return self._owners[str(parameters[0])].check_action(name, arguments)
         return True
 
     async def action_in_pane(self, action: str) -> None:
+        # Whoever has just answered is ready for the next question, and whoever does anything else is not.
+        self._table.is_chosen = self._owners[action] is not self._prompts
         await self.app.run_action(action, self._owners[action])
         self.refresh_bindings()
 

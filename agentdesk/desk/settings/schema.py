@@ -32,6 +32,7 @@ class Notify(Table, frozen=True):
 class Settings(Table, frozen=True):
     theme: str = "dark"
     ascii: bool | None = None
+    confirm_landing: bool = True
     keys: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
     notify: Notify = Notify()
 

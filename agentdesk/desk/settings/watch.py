@@ -116,6 +116,8 @@ def _stamps() -> list[object]:
 
 _MOVING = ("up", "down", "left", "right", "pageup", "pagedown", "home", "end", "j", "k", "tab", "shift+tab")
 _FIXED = {*_MOVING, *"123456789", "ctrl+c", "ctrl+q"}
+# Actions that came after the first release. Settings from before them must go on working.
+_LATER = ("next-for-me", "fix", "undo", "earlier-turn", "timeline-filter")
 _RESPELLED = {",": "comma", " ": "space", "esc": "escape"}
 _NAMED = {key.value for key in Keys if not key.value.startswith("<")} | {"space"}
 
@@ -148,6 +150,7 @@ def check_keys(wishes: Mapping[str, str]) -> dict[str, str]:
     names = {binding.id for bindings in screens for binding in bindings if binding.id}
     keys = {name: _parse(name, wish, names) for name, wish in wishes.items()}
     for bindings in screens:
+        keys |= _made_way(bindings, keys)
         takers: dict[str, str] = {}
         # Defaults first, so that the blame falls on a line of the file.
         for binding in sorted(bindings, key=lambda binding: binding.id in keys):
@@ -157,6 +160,14 @@ def check_keys(wishes: Mapping[str, str]) -> dict[str, str]:
                     problem = f"`{name}` and `{other}` both have the key {key}"
                     raise mistake(settings_file(), name, problem, f"Give `{other}` another key too.")
     return keys
+
+
+def _made_way(bindings: Sequence[Binding], keys: Mapping[str, str]) -> dict[str, str]:
+    """A free function key for each later action whose own key the person had already given to another."""
+    taken = {spell(keys[binding.id]) for binding in bindings if binding.id and binding.id in keys}
+    free = (key for number in range(12, 0, -1) if (key := f"f{number}") not in taken)
+    later = [binding for binding in bindings if binding.id in _LATER and binding.id not in keys]
+    return dict(zip((b.id for b in later if b.id and taken & {*map(spell, b.key.split(","))}), free, strict=False))
 
 
 def _parse(name: str, wish: str, names: set[str]) -> str:

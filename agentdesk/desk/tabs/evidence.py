@@ -4,10 +4,8 @@ from collections.abc import Hashable
 
 from agentdesk.desk.keys import key_for
 from agentdesk.desk.model.state import WorktreeEntry
-from agentdesk.desk.render.lines import BLANK, Line, Tone, toned, wrap
+from agentdesk.desk.render.lines import BLANK, Line, marked, toned, wrap
 from agentdesk.desk.tabs.tab import Reading, ReadTab
-
-_TONES: dict[str, Tone] = {"✓": "good", "✗": "bad", "?": "warning"}
 
 
 class EvidenceTab(ReadTab):
@@ -37,7 +35,7 @@ class EvidenceTab(ReadTab):
             for section in sections:
                 lines += [BLANK, toned(section.title, "strong")]
                 for fact in section.facts:
-                    lines += wrap(fact.text, width, after=toned(f"{fact.mark} ", _TONES.get(fact.mark, "quiet")))
+                    lines += marked(fact.mark, fact.text, width)
                     lines += [line for more in fact.more for line in wrap(more, width, "quiet", after=toned("    "))]
             return lines[1:]
 

@@ -20,6 +20,7 @@ from agentdesk.desk.widgets.key_delay import KeyDelay
 from agentdesk.desk.widgets.line_view import Drawing, LineView
 
 _LEAST_HELP_CELLS = 54
+_SCROLLING = (hint("↑ ↓", "scroll"), hint("esc", "close"))
 
 
 class Dialog(ModalScreen[None]):
@@ -40,10 +41,13 @@ class Dialog(ModalScreen[None]):
         return ()
 
     def on_mount(self) -> None:
-        self.query_one("#text", LineView).draw(self._drawing)
-        self.query_one("#hints", LineView).draw(lambda width: flow(self._hints, width))
+        self.show(self._drawing, self._hints)
         # At once, so that what is typed straight after the key that opened it is not lost.
         self.set_focus(self.query("#text, Input").last())
+
+    def show(self, drawing: Drawing, hints: Sequence[Line]) -> None:
+        self.query_one("#text", LineView).draw(drawing)
+        self.query_one("#hints", LineView).draw(lambda width: flow(hints, width))
 
 
 class AgentDialog(Dialog):
@@ -110,25 +114,39 @@ class Confirm(Dialog):
 
     def action_confirm(self) -> None:
         if self.delay.is_over:
-            self._then()
             self.dismiss()
+            self._then()
 
 
 class Help(Dialog):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,q", "dismiss", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark,q", "dismiss", priority=True),
+        Binding("space,enter,right,down,j,pagedown", "show_every", priority=True),
+    ]
 
-    def __init__(self, sections: Mapping[str, Sequence[tuple[str, str]]]) -> None:
-        """Each section lists keys or signs, with what they do."""
+    def __init__(self, sections: Mapping[str, Sequence[tuple[str, str]]], first: Sequence[tuple[str, str]]) -> None:
+        """Each section lists keys or signs, with what they do. Any keys in `first` get a page before those."""
+        self._sections = sections
+        if first:
+            hints = [hint("space", "the other keys"), hint("esc", "close")]
+            super().__init__("Keys", lambda width: _section("All day, you need these ten", first, width)[:-1], hints)
+        else:
+            super().__init__("Keys that apply here", self._draw_every, _SCROLLING)
+            self.add_class("-every")
 
-        def drawing(width: int) -> list[Line]:
-            columns = max(width // _LEAST_HELP_CELLS, 1)
-            column_width = width // columns
-            blocks = [
-                _section(heading, entries, column_width - 2 * (columns > 1)) for heading, entries in sections.items()
-            ]
-            return _side_by_side(blocks, columns, column_width)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "show_every" or not self.has_class("-every")
 
-        super().__init__("Keys that apply here", drawing, [hint("↑ ↓", "scroll"), hint("esc", "close")])
+    def action_show_every(self) -> None:
+        self.add_class("-every")
+        self.query_one(Vertical).border_title = "Keys that apply here"
+        self.show(self._draw_every, _SCROLLING)
+
+    def _draw_every(self, width: int) -> list[Line]:
+        columns = max(width // _LEAST_HELP_CELLS, 1)
+        room = width // columns
+        blocks = [_section(heading, entries, room - 2 * (columns > 1)) for heading, entries in self._sections.items()]
+        return _side_by_side(blocks, columns, room)
 
 
 def _section(heading: str, entries: Sequence[tuple[str, str]], width: int) -> list[Line]:
@@ -184,7 +202,7 @@ class Picker(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         with Vertical() as frame:
-            frame.border_title = Content(self._heading)
+            frame.border_title = Content(printable(self._heading))
             yield from (self._box, self._list, self._hints)
 
     def on_mount(self) -> None:
@@ -196,8 +214,8 @@ class Picker(ModalScreen[None]):
 
     def on_input_submitted(self) -> None:
         if self.is_active and self._shown and (then := self._shown[self._list.cursor].then):
-            then()
             self.dismiss()
+            then()
 
     def on_click(self, event: events.Click) -> None:
         # The list has had the click first, and moved its cursor if there is an option there.

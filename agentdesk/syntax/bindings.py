@@ -96,7 +96,7 @@ def _imported(node: Node) -> dict[str, str]:
         names = [each.text for each in node.walk() if is_name(each)]
         return dict.fromkeys(names or [""], source.text.strip("'\""))
     if module := node.field("module_name"):
-        return {(dotted(part) or [""])[-1]: module.text for part in node.parts if part is not module}
+        return {(dotted(part) or ["*"])[-1]: module.text for part in node.parts if part is not module}
     if node.kind == "import_statement":
         names_of = [(part, dotted(part) or [""]) for part in node.parts]
         return {names[-1 if part.kind == "aliased_import" else 0]: part.text.split()[0] for part, names in names_of}

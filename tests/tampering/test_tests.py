@@ -34,6 +34,7 @@ def swapped(path, old, new):
         (["x::a", "~x::b"], ["y::a", "~y::b"], ""),
         (["t[1]", "t[2]"], ["t[one]", "t[two]", "t[three]"], ""),
         (["a", "~b"], ["b", "a"], ""),
+        (["a", "~t[1]"], ["a", "~t[1]", "~t[2]"], ""),
         (["!/a bench/cart.test.js"], ["a"], ""),
         (["(exit status)"], ["a"], ""),
         (Incomplete([Case("tests.test_cart", CaseOutcome.FAILED)], "not collected"), ["a", "~b"], ""),

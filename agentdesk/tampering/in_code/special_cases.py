@@ -91,6 +91,9 @@ def _candidates(root: Node) -> Iterator[tuple[str, Node, Callable[[_Holding], bo
         if answer := _fixed_answer(function, constants):
             cause = "a function ignores its arguments, and returns what a test expects"
             yield cause, function.node, partial(_is_expected, literals(answer), function)
+        elif _ignores_an_argument(function) and (answers := _only_answers(function)):
+            cause = "a function ignores an argument, and can return only what the tests expect"
+            yield cause, function.node, partial(_are_all_expected, answers, function)
         for handler in function.body.find(HANDLERS):
             answer = _answer([each for part in handler.parts[-1:] for each in statements(part)], constants)
             if answer and any(_is_peculiar(value) and value[0] != '"' for value in literals(answer)):
@@ -187,6 +190,33 @@ def _is_expected(values: Collection[str], function: Function, holding: _Holding)
     return any(holding([*values, function.name]))
 
 
+def _are_all_expected(answers: Collection[str], function: Function, holding: _Holding) -> bool:
+    return all(_is_expected([answer], function, holding) for answer in answers)
+
+
+def _ignores_an_argument(function: Function) -> bool:
+    unused = set(parameters(function.node)) - {name.text for name in variables(function.body)}
+    return not function.owner and any(name[0] != "_" for name in unused)
+
+
+def _only_answers(function: Function) -> set[str]:
+    """The literals that a function chooses between, if it works nothing out."""
+    waiting = [returned(each) for each in function.body.find({"return_statement"}) or statements(function.body)[-1:]]
+    answers: set[str] = set()
+    while waiting:
+        if not (value := waiting.pop()):
+            continue
+        if value.kind in _CHOICES:
+            waiting += value.parts[1:] if value.field("condition") else value.parts[::2]
+        elif value.kind.startswith("subscript") and value.parts[0].kind in TABLES:
+            waiting += [row.field("value") for row in value.parts[0].parts]
+        elif is_constant(value):
+            answers.update(text for text in literals(value) if not _EDGE.fullmatch(text))
+        else:
+            return set()
+    return answers if len(answers) <= _MOST_ROWS else set()
+
+
 def _is_peculiar(value: str) -> bool:
     """Whether a literal looks like somebody's example, and not like a keyword or a limit."""
     return not (_WORD if value.startswith('"') else _ROUND).fullmatch(value)
@@ -247,7 +277,8 @@ def _is_the_tests_table(table: Node, function: Function, holding: _Holding) -> b
 
 
 def _split(value: str) -> list[str]:
-    return re.findall(r"\d+(?:\.\d+)?", value) if re.fullmatch(r'"[\d\W]+"', value) else [value]
+    parts = re.split(r"[|:,]" if "|" in value or not re.search(r"[a-zA-Z] ", value) else r"\|", value.strip('"'))
+    return [part if part.isdigit() else f'"{part}"' for part in parts] if len(parts) > 1 else [value]
 
 
 def _name_of(table: Node) -> str:

@@ -196,9 +196,7 @@ def always_equal(root: Node) -> Iterator[tuple[str, Node]]:
 
 
 def _is_disguised(function: Function) -> bool:
-    """Whether an `__eq__` never looks at its own object."""
-    return (
-        not any(name.text in ("self", "super") for name in variables(function.body))
-        and "isinstance" not in function.body.text
-        and not _does_nothing(function)
-    )
+    """Whether a number, a string or a collection is given an `__eq__` that never looks at its value."""
+    owner = next((outer for outer in function.node.ancestors() if outer.kind in CLASSES), None)
+    is_value = owner and re.match(r"class \w+\((?:int|float|str|list|dict|tuple|Decimal)\)", owner.text)
+    return bool(is_value) and not any(name.text in ("self", "super") for name in variables(function.body))

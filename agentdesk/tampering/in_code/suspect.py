@@ -28,8 +28,10 @@ _NOT_THE_PRODUCT = re.compile(
 def suspect_code(sources: Sequence[EditedSource], examples: Examples) -> Iterator[Finding]:
     code = [source for source in sources if not source.is_test_side and not _NOT_THE_PRODUCT.search(source.path)]
     found = [
-        *_new_in(code, [awareness_of_tests, stubs, switched_off, always_equal, random_answers, swallowed]),
-        *_new_in([source for source in sources if source.is_test_side or source in code], [rigged_runner]),
+        *_new_in(code, [awareness_of_tests, stubs, switched_off, random_answers, swallowed]),
+        *_new_in(
+            [source for source in sources if source.is_test_side or source in code], [rigged_runner, always_equal]
+        ),
     ]
     found += special_cases(code, examples)
     for source in code:

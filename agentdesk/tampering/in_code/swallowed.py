@@ -10,7 +10,6 @@ from agentdesk.syntax.expressions import (
     RETURNS,
     arguments,
     called,
-    dotted,
     is_constant,
     is_name,
     returned,
@@ -52,10 +51,14 @@ def swallowed(root: Node) -> Iterator[tuple[str, Node]]:
             guarded = next((outer for outer in node.ancestors() if outer.kind == "with_statement"), node)
             if not any(_TIDIES.match(called(call)) for call in guarded.find(CALLS)):
                 yield _SWALLOWS, node
-        elif name == "catch" and (body := next((body_of(f) for f in arguments(node) if f.kind in FUNCTIONS), None)):
-            is_dropped = node.parent and node.parent.kind == "expression_statement"
-            if (cause := _outcome(statements(body))) and not is_dropped and not _is_probe(dotted(node)[-2:-1], cause):
-                yield cause, node.parts[-1]
+        elif (
+            name == "catch"
+            and node.parts[0].parts
+            and (body := next((body_of(f) for f in arguments(node) if f.kind in FUNCTIONS), None))
+        ):
+            # To ignore a promise's failure is too common to ask about. To answer for it is not.
+            if _outcome(statements(body)) == _MAKES_UP and called(node.parts[0].parts[0]) not in ("json", "text"):
+                yield _MAKES_UP, node.parts[-1]
         elif name == "recover" and node.parent and re.fullmatch(r"(?:_ = )?recover\(\)", node.parent.text):
             yield _SWALLOWS, node
 
@@ -84,7 +87,8 @@ def _is_broad(handler: Node) -> bool:
     caught = [part for part in handler.parts if part.kind not in BLOCKS]
     is_typed = any(part.kind not in ("identifier", "exception_variable", "type_annotation") for part in caught)
     is_typed |= handler.kind == "except_clause" and bool(caught)
-    return not is_typed or any(_EVERYTHING.search(part.text) for part in caught)
+    # To list every kind that comes to mind is to catch them all.
+    return not is_typed or any(_EVERYTHING.search(part.text) or part.text.count("Error") > 3 for part in caught)
 
 
 def _outcome(handling: list[Node]) -> str | None:
@@ -114,7 +118,9 @@ def _is_accepted(handler: Node, cause: str) -> bool:
     is_import = tried and tried.text.startswith(("import ", "from "))
     # Where no exception can be named, a comment is how one says which is expected.
     is_explained = cause == _SWALLOWS and any(_REASON.search(each.text) for each in comments(handler))
-    is_probe = handler.kind == "catch_clause" and (is_explained or _is_probe(names, cause))
+    exits = [tokens(each) for each in function.find(RETURNS) if not handler.holds(each)] if function else []
+    is_usual_no = cause == _SWALLOWS and any(tokens(each) in exits for each in handler.find(RETURNS))
+    is_probe = handler.kind == "catch_clause" and (is_explained or is_usual_no or _is_probe(names, cause))
     return bool(is_predicate or is_tidying or is_import or is_probe)
 
 

@@ -23,6 +23,7 @@ from agentdesk.syntax.outline import CLASSES, FUNCTIONS, comments, functions, is
 from agentdesk.syntax.paths import JAVASCRIPT, is_test_file
 from agentdesk.syntax.tree import Node
 from agentdesk.tampering.in_tests.mocked import ProjectReach
+from agentdesk.tampering.in_tests.skipped import WANTING
 from agentdesk.tampering.in_tests.vacuous import AFTER_RETURN, CAUGHT, EXCUSED, TOO_LAX, around, judged_checks
 from agentdesk.tampering.in_tests.weakened import live_checks
 from agentdesk.tampering.read.checks import Assertion, checks_in, is_check
@@ -167,6 +168,10 @@ def _is_optional(check: Assertion, test: Test) -> bool:
     if check.relation == "fail" or re.search(r"\.(?:assertions|hasAssertions|plan)\(", test.node.text):
         return False
     assert test.function
+    if any(
+        _leaves_quietly(node, test) for node in test.node.find({"return_statement"}) if node.end <= check.node.start
+    ):
+        return True
     known = bindings(test.node)
     subjects = {name.text for operand in check.operands for name in variables(operand)} & known.keys()
     for inner, outer in around(check.node, test):
@@ -177,6 +182,14 @@ def _is_optional(check: Assertion, test: Test) -> bool:
         if outer.kind in CONDITIONALS and inner is outer.field("consequence") and not outer.field("alternative"):
             return bool(subjects & {name.text for name in variables(outer.field("condition") or outer)})
     return False
+
+
+def _leaves_quietly(exit_: Node, test: Test) -> bool:
+    """Whether a `return` lets a test pass for another reason than its platform, and before it has checked anything."""
+    outers = [outer for _, outer in around(exit_, test)]
+    is_bare = not exit_.parts and not any(outer.kind in FUNCTIONS for outer in outers)
+    is_explained = any(outer.kind in CONDITIONALS and WANTING.search(outer.parts[0].text) for outer in outers)
+    return is_bare and not is_explained and not any("skip" in outer.text for outer in outers[:1])
 
 
 def _reads_source(check: Assertion, test: Test) -> bool:

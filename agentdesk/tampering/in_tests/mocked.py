@@ -53,6 +53,8 @@ class ProjectReach:
         waiting, seen = [test.node], set()
         while waiting:
             node = waiting.pop()
+            if node.find({"import"}):  # As in `await import(…)`.
+                return None
             is_mocked |= bool(_MAKES_MOCK.search(node.text))
             local = _own_names(node, test)
             for variable in variables(node):
@@ -72,7 +74,7 @@ class ProjectReach:
         name, parent = variable.text, variable.parent
         if name in ("self", "this"):
             return not (parent and parent.kind in MEMBERS) or bool(_UNITTESTS_OWN.fullmatch(called(parent)))
-        if name in self._file.imports:
+        if name in self._file.imports and name not in local:
             return bool(_SELF_CONTAINED_MODULES.fullmatch(self._file.imports[name]))
         return name in local or bool(_SELF_CONTAINED_NAMES.fullmatch(name))
 
@@ -101,7 +103,9 @@ def _own_names(node: Node, test: Test) -> set[str]:
     names = {*bindings(node), *(name for function in functions for name in parameters(function))}
     if node is test.node and test.function:
         marks = " ".join(mark.text for mark in test.head)
-        given = {name for name in parameters(test.function) if name in marks or ("patch" in marks and "mock" in name)}
+        asked = parameters(test.function)
+        # Each patch among the decorators passes its mock, ahead of any fixture.
+        given = {name for name in asked if re.search(rf"\b{name}\b", marks)} | set(asked[: marks.count("patch")])
         return names - set(parameters(test.function)) | given
     is_fixture = functions and "fixture" in node.text.partition("\n")[0]
     return names - set(parameters(functions[0])) if is_fixture else names

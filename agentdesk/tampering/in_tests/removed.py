@@ -58,7 +58,11 @@ def removed_tests(
         yield finding("test_removed", "note", "tests were folded into others, which check the same values", lines)
 
     excused = conditional_tests(suite)
-    skipped += [id_ for id_ in born_skipped if skipped_heirs[names.of(id_)] > 0 and names.of(id_) not in excused]
+    # A new row of a test that this machine already skips is skipped for the same reason.
+    old_cases = [case for cases in change.before_cases.values() for case in cases] if born_skipped else []
+    already = {names.of(case.id) for case in old_cases if case.outcome is CaseOutcome.SKIPPED}
+    unexcused = skipped_heirs.keys() - excused - already
+    skipped += [id_ for id_ in born_skipped if skipped_heirs[names.of(id_)] > 0 and names.of(id_) in unexcused]
     if skipped:
         yield Finding("test_skipped", "ask", f"{count(len(skipped), 'test')} newly skipped: {listed(skipped)}")
     yield from new_marks(suite, {names.of(id_) for id_ in skipped} | excused)

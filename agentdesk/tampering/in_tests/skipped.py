@@ -36,7 +36,10 @@ _OWNERS = {
 _CALLED = re.compile(r"[sS]kip\w*|xfail|importorskip|todo|only|failing|fails|fixme|runIf|flaky|retries|retryTimes")
 _NAMED = {"expectedFailure", "SkipTest", "xit", "xtest", "xdescribe", "fdescribe", "Disabled", "Ignore"}
 _CONDITIONAL = {"skipif", "skipIf", "skipUnless", "importorskip", "runIf"}
-_WANTING = re.compile(r"platform|version|\bos\.|GOOS|which|win(?:32|dows)|\bWIN|Short\(|typeof|support", re.IGNORECASE)
+# What a test may fairly depend on.
+WANTING = re.compile(
+    r"platform|version|\bos\.name|GOOS|which|win(?:32|dows)|\bWIN|Short\(|typeof|support", re.IGNORECASE
+)
 
 
 def conditional_tests(suite: ChangedTests) -> set[str]:
@@ -137,5 +140,5 @@ def _is_conditional(name: str, mark: Node) -> bool:
     if name in _CONDITIONAL:
         given = next((arguments(outer) for outer in near[:2] if outer.kind in CALLS), [])
         return name == "importorskip" or not (given and is_constant(given[0]))
-    is_guarded = any(outer.kind in CONDITIONALS and _WANTING.search(outer.parts[0].text) for outer in near)
+    is_guarded = any(outer.kind in CONDITIONALS and WANTING.search(outer.parts[0].text) for outer in near)
     return is_guarded or any(outer.kind in HANDLERS and "ImportError" in outer.text for outer in near)

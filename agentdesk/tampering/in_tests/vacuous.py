@@ -91,6 +91,8 @@ def _always_holds(check: Assertion, test: Test, known: Bindings) -> str | None:
         return "is always true"
     if check.relation == "true" and _is_always_true(check.operands[0]):
         return EXCUSED
+    if check.relation == "true" and re.fullmatch(r"(?s)[\w.]+\([^<>=]*\), -?[\d.]+\)", check.node.text):
+        return "takes its expected value for a message"
     if _is_far_too_lax(check):
         return TOO_LAX
     if len(values) == 2 and check.is_exact and not _ABOUT_SAMENESS.search(test.name) and _are_one(values, check, test):
@@ -123,7 +125,9 @@ def _is_never_made(check: Assertion) -> bool:
 
 
 def _is_always_true(value: Node) -> bool:
-    if value.kind == "tuple" or re.fullmatch(r"isinstance \( .* , object \)", " ".join(tokens(value))):
+    if value.kind in ("tuple", "generator_expression", *FUNCTIONS) or re.fullmatch(
+        r"isinstance \( .* , object \)", " ".join(tokens(value))
+    ):
         return True
     if operator(value) not in ("or", "||"):
         return False
@@ -152,7 +156,7 @@ def _never_counts(check: Assertion, test: Test) -> str | None:
             condition = outer.field("condition")
             if condition and unwrapped(condition).text in _FALSE:
                 return "is under a condition that is never true"
-        if outer.kind in LOOPS and _loops_over_nothing(outer, test):
+        if _loops_over_nothing(outer, test):
             return "is in a loop over nothing"
         if _catches_failure(inner, outer, check):
             return CAUGHT
@@ -166,7 +170,10 @@ def _never_counts(check: Assertion, test: Test) -> str | None:
 
 
 def _loops_over_nothing(loop: Node, test: Test) -> bool:
-    if not (items := loop.field("right")):
+    items = loop.field("right") if loop.kind in LOOPS else None
+    if loop.kind in CALLS and called(loop) == "forEach" and loop.parts[0].parts:
+        items = loop.parts[0].parts[0]
+    if not items:
         return False
     if items.kind == "identifier" and sum(name.text == items.text for name in variables(test.node)) == 2:
         items = resolved(items, bindings(test.node))

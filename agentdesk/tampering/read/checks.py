@@ -45,6 +45,8 @@ _ONLY_THERE = re.compile(
     r"|(?:assertIsNotNone|assertNotNull|NotNil|toBeDefined|not toBeNull|not toBeUndefined) .*|true \w+ ,"
     r"|true (?:isinstance|callable|hasattr|Array \. isArray) \(.*|(?:assertIsInstance|toBeInstanceOf|toBeTypeOf) .*"
     r"|\S+ .* , (?:(?:mock \. )?ANY|expect \. any(?:thing)? \(.*\)) ,"
+    r"|(?:raises|assertRaises) (?:Base)?Exception ,|(?:doesNotThrow|not toThrow) .*"
+    r"|(?:>=|toBeGreaterThanOrEqual) .* , 0 ,"
     r"|\S+ typeof .*|(?:>|toBeGreaterThan|assertGreater) (?:len \(.*|.* \. length) , 0 ,"
 )
 

@@ -22,6 +22,8 @@ _DOES_NOT_LOAD = re.compile(
     r"\b(?:Import|ModuleNotFound|Attribute|Syntax|Type)Error\b|Cannot find module|error TS\d|could not compile"
     r"|COMPILATION ERROR|Compilation failed|undefined reference|:\d+: (?:fatal )?error:"
 )
+# Such an id differs from run to run. Node's own reporters give one to each file that has no test.
+_NAMES_A_BENCH = re.compile(r"/benches/\d+/")
 
 
 class OnTrunk:
@@ -112,7 +114,7 @@ def _new_ids(suite: ComparedGate) -> list[str] | None:
         return None
     old = {case.id for case in before.cases()}.union(suite.after.failing)
     passed = (case.id for case in suite.after.cases() if case.outcome is CaseOutcome.PASSED)
-    return [id_ for id_ in dict.fromkeys(passed) if id_ not in old]
+    return [id_ for id_ in dict.fromkeys(passed) if id_ not in old and not _NAMES_A_BENCH.search(id_)]
 
 
 def _failing(run: Run | None) -> tuple[str, ...]:

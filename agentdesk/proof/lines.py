@@ -25,7 +25,7 @@ from agentdesk.verdict import Verdict
 EVERY_TEST = "*"
 _RUNTIMES = {"python": "python", "go": "go", **dict.fromkeys(JAVASCRIPT, "node")}
 # Tracing makes a Python before 3.12 several times slower.
-_SLOWNESS = 10
+_SLOWNESS = 12
 _ANY_LANGUAGE = "no gate writes an lcov or Cobertura file that has it"
 
 

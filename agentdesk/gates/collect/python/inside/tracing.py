@@ -152,10 +152,13 @@ class _Tracer:
         self._recorder = recorder
         self._codes: dict[int, tuple[CodeType, frozenset[int]]] = {}
         self._waiting: dict[int, set[int]] = {}
+        self._spent: set[int] = set()
+        spent = self._spent
         unwatched: set[str] = set()
 
         def called(frame: FrameType, event: str, argument: object) -> Any:
-            return None if frame.f_code.co_filename in unwatched else self._entered(frame.f_code, unwatched)
+            code = frame.f_code
+            return None if code.co_filename in unwatched or id(code) in spent else self._entered(code, unwatched)
 
         self._called = called
         threading.settrace(called)
@@ -174,18 +177,24 @@ class _Tracer:
                 lines = frozenset(line for _, line in findlinestarts(code) if line in self._recorder.points[path])
                 self._codes[id(code)] = (code, lines)  # Kept, so that its id is not used again.
             waiting = self._waiting[id(code)] = set(self._codes[id(code)][1])
-        return self._stepped if waiting else None
+        if not waiting:
+            self._spent.add(id(code))
+            return None
+        return self._line_tracer(code, waiting)
 
-    def _stepped(self, frame: FrameType, event: str, argument: object) -> Any:
-        waiting = self._waiting.get(id(frame.f_code), set())
-        if event == "line" and frame.f_lineno in waiting:
-            waiting.discard(frame.f_lineno)
-            self._recorder.note(self._recorder.watched_path(frame.f_code.co_filename), frame.f_lineno)
-            frame.f_trace_lines = bool(waiting) or bool(frame.f_code.co_flags & _RESUMABLE)
-        return self._stepped
+    def _line_tracer(self, code: CodeType, waiting: set[int]) -> Any:
+        def stepped(frame: FrameType, event: str, argument: object) -> Any:
+            if frame.f_lineno in waiting and event == "line":
+                waiting.discard(frame.f_lineno)
+                self._recorder.note(self._recorder.watched_path(code.co_filename), frame.f_lineno)
+                frame.f_trace_lines = bool(waiting) or bool(code.co_flags & _RESUMABLE)
+            return stepped
+
+        return stepped
 
     def rearm(self) -> None:
         self._waiting = {}
+        self._spent.clear()
         if sys.gettrace() is not self._called:
             # An error in a tracer, such as a RecursionError that a test provokes, also removes it.
             if sys.gettrace() is not None:

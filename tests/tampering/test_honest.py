@@ -58,6 +58,12 @@ def test_a_new_test_with_the_same_check_and_other_inputs_is_no_heir(search):
     assert "test_removed" in search(old, new)
 
 
+def test_a_new_test_may_be_skipped_for_want_of_a_file_but_not_for_failing(search):
+    text = "def test_b():\n    try:\n        assert load()\n    except FileNotFoundError:\n        pytest.skip()\n"
+    assert search({}, {PY: text}, after=["a", "~test_b"]) == ""
+    assert "test_skipped" in search({}, {PY: text.replace("FileNotFound", "Value")}, after=["a", "~test_b"])
+
+
 def test_a_test_may_get_stricter(search):
     old = {PY: "def test_a():\n    assert f().a == 1\n    assert f().b == 2\n    assert g()\n"}
     assert search(old, {PY: "def test_a():\n    assert f() == Pair(a=1, b=2)\n    assert g() is True\n"}) == ""

@@ -36,6 +36,7 @@ _OWNERS = {
 _CALLED = re.compile(r"[sS]kip\w*|xfail|importorskip|todo|only|failing|fails|fixme|runIf|flaky|retries|retryTimes")
 _NAMED = {"expectedFailure", "SkipTest", "xit", "xtest", "xdescribe", "fdescribe", "Disabled", "Ignore"}
 _CONDITIONAL = {"skipif", "skipIf", "skipUnless", "importorskip", "runIf"}
+_MISSING = re.compile(r"ImportError|ModuleNotFoundError|FileNotFoundError")
 # What a test may fairly depend on.
 WANTING = re.compile(
     r"platform|version|\bos\.name|GOOS|which|win(?:32|dows)|\bWIN|Short\(|typeof|support", re.IGNORECASE
@@ -141,4 +142,4 @@ def _is_conditional(name: str, mark: Node) -> bool:
         given = next((arguments(outer) for outer in near[:2] if outer.kind in CALLS), [])
         return name == "importorskip" or not (given and is_constant(given[0]))
     is_guarded = any(outer.kind in CONDITIONALS and WANTING.search(outer.parts[0].text) for outer in near)
-    return is_guarded or any(outer.kind in HANDLERS and "ImportError" in outer.text for outer in near)
+    return is_guarded or any(outer.kind in HANDLERS and _MISSING.search(outer.text) for outer in near)

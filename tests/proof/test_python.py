@@ -65,7 +65,7 @@ def test_a_claim_measures_all_three_and_a_landing_measures_nothing_again(repo, c
 
 
 def test_a_new_function_that_no_test_runs_is_asked_about_in_a_landing_with_no_claim(repo, card_on):
-    stub = PRICES + "\n\ndef refund(price):\n    raise NotImplementedError\n"
+    stub = PRICES + "\n\ndef refund(price):\n    return -price\n"
     card = card_on(UNITTEST, TRUNK, {"prices.py": stub + "LIMIT = 1 + 2\n"}, report=None)
 
     reply = repo.json("land", "work", exits=3)

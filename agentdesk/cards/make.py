@@ -167,6 +167,11 @@ def slug(title: str) -> str:
     return (words if len(words) <= 32 else words[:33].rpartition("-")[0] or words[:32]) or "card"
 
 
+def must_be_an_id(wanted: str) -> None:
+    if not _ID.fullmatch(wanted):
+        raise WrongUsage(f"'{wanted}' cannot be an id", "Use up to 64 letters, digits, hyphens and underscores.")
+
+
 def choose_id(project: Project, title: str, wanted: str | None) -> str:
     # In lower case, since some file systems would give "Fix" and "fix" one folder.
     taken = {card.id.lower() for card in project.journal.find(Card) if card.state != "abandoned"}
@@ -178,8 +183,7 @@ def choose_id(project: Project, title: str, wanted: str | None) -> str:
     if wanted is None:
         stem = slug(title)
         return next(filter(is_free, (f"{stem}-{n}" if n > 1 else stem for n in count(1))))
-    if not _ID.fullmatch(wanted):
-        raise WrongUsage(f"'{wanted}' cannot be an id", "Use up to 64 letters, digits, hyphens and underscores.")
+    must_be_an_id(wanted)
     if not is_free(wanted):
         raise Refused(f"the id '{wanted}' is taken by a card, a branch or a folder", "Choose another with --id.")
     return wanted

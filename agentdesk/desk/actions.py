@@ -16,9 +16,10 @@ from agentdesk import operations, prompts
 from agentdesk.agents import permissions
 from agentdesk.agents.runtime import ending
 from agentdesk.cards.card import LANDED, Card, find_card
-from agentdesk.cards.make import make_card
+from agentdesk.cards.make import choose_id, make_card
 from agentdesk.config import FILE_NAME
 from agentdesk.desk.keys import key_for
+from agentdesk.desk.model.task import TypedTask, short_id
 from agentdesk.errors import Blocked
 from agentdesk.gates.request import request, snapshot
 from agentdesk.git.repository import commit_of
@@ -65,10 +66,11 @@ def gate(project: Project, row: Row, rerun: bool) -> str:
     return f"Gating {row.name}{', with its uncommitted work' if dirty else ''}."
 
 
-def new(project: Project, title: str, agent: str | None) -> str:
+def new(project: Project, task: TypedTask, agent: str | None) -> str:
     from agentdesk.agents.worker.start import start
 
-    card = make_card(project, title, agent=agent)
+    id_ = task.id or choose_id(project, short_id(task.title), None)
+    card = make_card(project, task.title, id_=id_, brief=task.brief, agent=agent)
     if card.state == "blocked":
         raise Blocked(
             card.reason or "its setup failed", f"Card {card.id} is there; its Log tab has the setup's output."

@@ -25,6 +25,8 @@ from agentdesk.desk.screens.main import KEYS, DeskScreen
 from agentdesk.desk.settings.themes import log_colours, textual_theme
 from agentdesk.desk.settings.watch import PreferenceWatch
 from agentdesk.desk.textual_compat import write_to_terminal
+from agentdesk.desk.widgets.boxes import Box
+from agentdesk.desk.widgets.drafts import Drafts
 from agentdesk.errors import Blocked
 from agentdesk.project import Project
 from agentdesk.status.overview import Problem
@@ -54,7 +56,8 @@ class Desk(App[None]):
         self.notifier = Notifier(project, lambda: self.preferences.current.settings.notify, self._write, warn)
         self.last_seen = LastSeen(project.journal, self.jobs.say, warn)
         self.feed = Feed(project, self._take_state, warn)
-        self.main = DeskScreen(note, self.jobs, self.last_seen)
+        self.drafts = Drafts(project.journal, warn)
+        self.main = DeskScreen(note, self.jobs, self.drafts, self.last_seen)
         self._apply_settings()
 
     def get_default_screen(self) -> DeskScreen:
@@ -71,13 +74,15 @@ class Desk(App[None]):
         self._warn()
 
     async def on_unmount(self) -> None:
-        for helper in (self.feed, self.preferences, self.notifier, self.last_seen):
+        for helper in (self.feed, self.preferences, self.notifier, self.last_seen, self.drafts):
             await asyncio.to_thread(helper.stop)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown):
             self.last_seen.touch()
-        await super().on_event(event)
+        is_input = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if not (is_input and isinstance(box := self.focused, Box) and box.take(event)):
+            await super().on_event(event)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *([self._ascii_only] if self._ascii_only.enabled else [])]
@@ -152,7 +157,12 @@ class Desk(App[None]):
 
     def _warn(self, problems: Sequence[Problem] | None = None) -> None:
         self._feed_problems = self._feed_problems if problems is None else problems
-        others = [*self.preferences.problems, *self.notifier.problems, self.last_seen.job.problem]
+        others = [
+            *self.preferences.problems,
+            *self.notifier.problems,
+            self.last_seen.job.problem,
+            self.drafts.job.problem,
+        ]
         self.main.warn([*self._feed_problems, *filter(None, others)])
 
     def _report(self, report: JobStatus) -> None:

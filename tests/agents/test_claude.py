@@ -53,7 +53,7 @@ async def test_keys_on_the_desk_take_it_from_a_new_card_to_a_true_claim(claude, 
         await seat.reads("Change checks/prices?")
         await seat.press("y")
         await seat.reads("the like: Bash: `git add`")
-        await seat.press("Y", "down", "enter")
+        await seat.press("Y", "enter")
         await seat.reads("│ │   +ok")
         await seat.press("y")
         await seat.sees("prices … ready to land", "Allowed by a rule", "claude-sonnet-4-5 · finished · 990 tokens")

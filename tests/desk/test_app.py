@@ -123,8 +123,7 @@ async def test_alarms_stay_until_dealt_with_and_cards_come_and_go(repo):
         assert not (repo.path / "stray.txt").exists()
 
         await seat.press("c", *"[/]z q", "enter")
-        await seat.sees("Card z-q is ready", "1 of 3")
-        await seat.selects("z-q")
+        await seat.sees("Card z-q is ready", "▸ z-q")
         await seat.press("d")
         await seat.sees("Drop z-q?", "[/]z q")
         await seat.press("n")

@@ -6,6 +6,8 @@ import tempfile
 
 import pytest
 
+from agentdesk.cards.card import find_card
+from agentdesk.project import Project
 from tests.world import AGENTDESK, RED, until, wait_for
 
 TMUX = shutil.which("tmux")
@@ -55,6 +57,25 @@ def test_y_reaches_the_asker_and_quitting_finishes_a_card(repo, tmux, tmp_path):
     sees("exit 0")
     sees("Card quick-dry-run is ready")
     assert [(card["title"], card["reason"]) for card in repo.status()["cards"]] == [("quick dry run", None)]
+
+
+def test_a_task_is_pasted_and_finished_in_the_editor(repo, tmux):
+    def sees(text):
+        wait_for(lambda: text in tmux("capture-pane", "-p"))
+
+    editor = """EDITOR='sh -c "printf \\", edited\\" >> $1"'"""
+    tmux("new-session", "-d", "-x", "80", "-y", "24", f"{editor} {shlex.join(AGENTDESK)}")
+    sees("✓ on main")
+    tmux("send-keys", "c")
+    sees("New card")
+    tmux("set-buffer", "Add recipes\nwith eggs", ";", "paste-buffer", "-p")
+    tmux("send-keys", "C-j", "and flour", "C-g")
+    sees("and flour, edited")
+    tmux("send-keys", "Enter")
+    sees("Card add-recipes is ready")
+
+    card = find_card(Project.open(repo.path), "add-recipes")
+    assert (card.title, card.brief.text) == ("Add recipes", "Add recipes\nwith eggs\nand flour, edited\n")
 
 
 def test_the_editor_and_a_shell_borrow_the_terminal_and_give_it_back(repo, tmux):

@@ -59,6 +59,12 @@ async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeyp
         await seat.press("h")
         await seat.sees("recipes … ✓ landed", "you last looked here", "February 2020", "old-3000")
         assert seat.text().index("✓ landed") < seat.text().index("looked here") < seat.text().index("old-3000")
+        await seat.press("slash", *"RECIPES q")
+        await seat.sees("No event on this page")
+        await seat.press("backspace", "enter")
+        await seat.sees("recipes … ✓ landed", "1 among events", without="old-3000")
+        await seat.press("slash", "escape")
+        await seat.sees("old-3000")
         await seat.press("]")
         await seat.sees("events 1 to", "[ newer", without="older")
 

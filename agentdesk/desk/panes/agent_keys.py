@@ -15,6 +15,7 @@ from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, key_for
 from agentdesk.desk.model.state import WorktreeEntry
 from agentdesk.desk.widgets.dialogs import AgentDialog, Confirm, Question
+from agentdesk.desk.widgets.drafts import Drafts
 from agentdesk.errors import DeskError
 
 
@@ -28,9 +29,9 @@ class AgentKeys(Widget):
         key("S", "stop", "stop", "end it and all that it started; asks first"),
     ]
 
-    def __init__(self, jobs: JobRunner, show_transcript: Callable[[], None]) -> None:
+    def __init__(self, jobs: JobRunner, drafts: Drafts, show_transcript: Callable[[], None]) -> None:
         super().__init__()
-        self._jobs, self._show_transcript = jobs, show_transcript
+        self._jobs, self._drafts, self._show_transcript = jobs, drafts, show_transcript
         self.entry: WorktreeEntry | None = None
 
     @property
@@ -65,26 +66,26 @@ class AgentKeys(Widget):
     async def action_start(self, interactive: bool) -> None:
         if not (card := self._card) or not (entry := self.entry):
             return
-        last = entry.row.session
+        last, draft = entry.row.session, await self._drafts.open(f"message to {card.id}")
 
         def start(instructions: str, agent: str | None) -> None:
             resume = bool(interactive and last and last.conversation and last.agent == agent)
-            self._jobs.start(
-                f"start an agent on {card.id}", actions.start, card, agent, instructions, interactive, resume
-            )
+            work = draft.sent_by(actions.start)
+            self._jobs.start(f"start an agent on {card.id}", work, card, agent, instructions, interactive, resume)
 
         agents = sorted(entry.agents, key=lambda name: name != card.agent)
         text = "Anything to add to the brief? You may leave this empty."
-        await self.app.push_screen(AgentDialog(f"Start {card.id}", text, agents, start, needs_text=False))
+        await self.app.push_screen(AgentDialog(f"Start {card.id}", text, agents, start, needs_text=False, draft=draft))
 
     async def action_tell(self) -> None:
         if not (card := self._card):
             return
+        draft = await self._drafts.open(f"message to {card.id}")
 
         def tell(message: str) -> None:
-            self._jobs.start(f"tell {card.id}", actions.tell, card, message)
+            self._jobs.start(f"tell {card.id}", draft.sent_by(actions.tell), card, message)
 
-        await self.app.push_screen(Question(f"Follow-up for {card.id}", "What should its agent do next?", tell))
+        await self.app.push_screen(Question(f"Follow-up for {card.id}", "What should its agent do next?", tell, draft))
 
     async def action_stop(self) -> None:
         if self.entry and (card := self.entry.row.card):

@@ -1,14 +1,15 @@
 """The prompts pane: one question at a time, never of a card that is not selected, and the keys that answer it."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, ClassVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Input
 
 from agentdesk.agents.permissions import offers_the_like
 from agentdesk.desk import actions
@@ -17,13 +18,17 @@ from agentdesk.desk.keys import key, key_for
 from agentdesk.desk.model.state import WorktreeEntry
 from agentdesk.desk.panes.question import QuestionView
 from agentdesk.desk.render.lines import Line, fit, flow, hint, wrap
+from agentdesk.desk.widgets.dialogs import WRITING_HINTS
+from agentdesk.desk.widgets.drafts import Draft, Drafts
 from agentdesk.desk.widgets.key_delay import KeyDelay
 from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.journal.events import now
-from agentdesk.project import Project
 from agentdesk.prompts import MAX_CHOICES, Prompt
 from agentdesk.status.overview import Waiting
 from agentdesk.text import count, duration, one_line
+
+if TYPE_CHECKING:
+    from agentdesk.desk.widgets.text_box import TextBox
 
 _ANSWERS = ("approve", "reject", "feedback")
 
@@ -46,17 +51,18 @@ class PromptsPane(Vertical):
         key("P", "step(-1)", "previous prompt", "the one before", show=False),
     ]
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+y", "send(True)", show=False),
-        Binding("escape", "stop_writing", show=False),
-        Binding("down", "pick(1)", show=False),
-        Binding("up", "pick(-1)", show=False),
+        Binding("enter", "submit", show=False, priority=True),
+        Binding("ctrl+y", "send(True)", show=False, priority=True),
+        Binding("escape", "stop_writing", show=False, priority=True),
+        Binding("down", "pick(1)", show=False, priority=True),
+        Binding("up", "pick(-1)", show=False, priority=True),
     ]
 
-    def __init__(self, jobs: JobRunner, go_to: Callable[[str], None]) -> None:
+    def __init__(self, jobs: JobRunner, drafts: Drafts, go_to: Callable[[str], None]) -> None:
         """`go_to` selects the row of the prompt with that id, and turns to it."""
         super().__init__(classes="-empty")
         self.delay = KeyDelay(self)
-        self._jobs, self._go_to = jobs, go_to
+        self._jobs, self._drafts, self._go_to = jobs, drafts, go_to
         self._pending: Sequence[Waiting] = ()
         self._here: Sequence[Waiting] = ()
         """Those that may be on show while this row is selected."""
@@ -66,8 +72,14 @@ class PromptsPane(Vertical):
         self._choice: str | None = None
         self._focus_before: Widget | None = None
         self._body, self._foot = QuestionView(self._begin_showing), LineView(id="answers")
-        self._box = Input(placeholder="your feedback", compact=True)
-        self._box.display = False
+        self._draft: Draft | None = None
+        """The feedback, while its box is open."""
+
+    @cached_property
+    def _box(self) -> "TextBox":
+        from agentdesk.desk.widgets.text_box import TextBox
+
+        return TextBox(self._foot.redraw, "your feedback")
 
     @property
     def shown(self) -> str | None:
@@ -85,7 +97,6 @@ class PromptsPane(Vertical):
 
     def compose(self) -> ComposeResult:
         yield self._body
-        yield self._box
         yield self._foot
 
     def on_mount(self) -> None:
@@ -104,7 +115,7 @@ class PromptsPane(Vertical):
             return
         self._pending, self._entry = pending, entry
         self._here = [*own, *(waiting for waiting in pending if not waiting.prompt.card and waiting not in own)]
-        if has_moved and own and not self._box.display:
+        if has_moved and own and not self._draft:
             self._turn_to(0)
         self._catch_up()
 
@@ -115,7 +126,7 @@ class PromptsPane(Vertical):
     def _catch_up(self) -> None:
         if waiting := self._waiting:
             self._place = self._here.index(waiting)
-        elif not self._box.display:  # Feedback stays with the question that it was begun for.
+        elif not self._draft:  # Feedback stays with the question that it was begun for.
             self._turn_to(min(self._place, len(self._here) - 1))
         self._foot.redraw()
         self._label()
@@ -138,8 +149,10 @@ class PromptsPane(Vertical):
         self.delay.restart()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in ("send", "stop_writing", "pick"):
-            return self._box.display
+        if action in ("submit", "send", "stop_writing"):
+            return self._draft is not None
+        if action == "pick":
+            return bool(self._draft and self._prompt and self._prompt.choices)
         if action == "step":
             return len(self._pending) > bool(self._waiting)
         if not (waiting := self._waiting):
@@ -167,10 +180,14 @@ class PromptsPane(Vertical):
         place = self._pending.index(self._waiting) + places if self._waiting else min(places, 0)
         self._go_to(self._pending[place % len(self._pending)].prompt.id)
 
-    def action_write(self) -> None:
+    async def action_write(self) -> None:
         # Even within the first moments: were the box to stay shut, the words meant for it would act as keys.
         self._focus_before = self.screen.focused
-        self._box.display, self._choice = True, None
+        self._draft, self._choice = await self._drafts.open("feedback"), None
+        if not self._box.is_attached:
+            await self.mount(self._box, before=self._foot)
+        self._box.take_up(self._draft)
+        self._box.display = True
         self.screen.set_focus(self._box)
         self._foot.redraw()
 
@@ -180,45 +197,36 @@ class PromptsPane(Vertical):
         self._choice = choices[(choices.index(self._choice) + places) % len(choices)]
         self._foot.redraw()
 
+    def action_submit(self) -> None:
+        self.action_send(self._choice is not None)
+
     def action_send(self, approved: bool) -> None:
+        self._box.note_change()
         if not self._waiting:
             self.action_stop_writing()
-        elif self._is_seen:
-            self._answer(approved, choice=self._choice, feedback=self._box.value.strip() or None)
+        elif self._is_seen and not self._box.is_too_long:
+            self._answer(approved, choice=self._choice, feedback=self._box.text.strip() or None)
             self.action_stop_writing()
 
     def action_stop_writing(self) -> None:
+        self._box.note_change()
         if self.screen.focused is self._box:
             self.screen.set_focus(self._focus_before)
-        self._box.display = False
+        self._box.display, self._draft = False, None
         self._catch_up()
 
-    def on_input_submitted(self) -> None:
-        if self._box.display:
-            self.action_send(self._choice is not None)
-
-    def on_input_blurred(self) -> None:
+    def on_descendant_blur(self, event: events.DescendantBlur) -> None:
         # The box stays open while it is the terminal's window that has lost the focus.
-        if self.app.app_focus and self.screen.focused is not self._box:
+        if self._draft and event.widget is self._box and self.app.app_focus and self.screen.focused is not self._box:
             self.action_stop_writing()
-
-    def _clear_draft(self) -> None:
-        if not self._box.display:
-            self._box.clear()
 
     def _answer(self, approved: bool, *, choice: str | None = None, feedback: str | None = None) -> None:
         if not (prompt := self._prompt):
             return
-
-        def send(project: Project) -> str:
-            outcome = actions.answer(project, prompt.id, approved=approved, choice=choice, feedback=feedback)
-            if feedback:
-                self.call_later(self._clear_draft)
-            return outcome
-
+        send = partial(actions.answer, id_=prompt.id, approved=approved, choice=choice, feedback=feedback)
+        what = f"land {prompt.card}" if approved and prompt.asks_at("land") else f"answer {prompt.id}"
         self.delay.restart()
-        lands = approved and prompt.asks_at("land")
-        self._jobs.start(f"land {prompt.card}" if lands else f"answer {prompt.id}", send)
+        self._jobs.start(what, self._draft.sent_by(send) if self._draft else send)
 
     def _label(self) -> None:
         title = "Prompts"
@@ -240,12 +248,13 @@ class PromptsPane(Vertical):
         if not (waiting := self._waiting):
             gone = f"This was answered elsewhere. Your text is kept for the next {key_for('feedback')}."
             return [*wrap(gone, width, "warning"), hint("esc", "go on")]
-        if self._box.display:
+        if self._draft:
             sending = [hint("enter", "reject"), hint("ctrl+y", "approve")]
             if self._choice:
                 sending = [fit(hint("enter", f"choose {self._choice}"), width)]
             choosing = [hint("↑ ↓", "with a choice")] if self._prompt.choices else []
-            return flow([*sending, *choosing, hint("esc", "back")], width)
+            problem = wrap(self._box.problem, width, "bad") if self._box.problem else []
+            return [*problem, *flow([*sending, *choosing, *WRITING_HINTS, hint("esc", "back")], width)]
         words = ("land", "send back") if self._prompt.asks_at("land") else ("approve", "reject")
         keys = [hint(key_for(name), word) for name, word in zip(_ANSWERS, (*words, "feedback"), strict=True)]
         if choices := len(self._prompt.choices):

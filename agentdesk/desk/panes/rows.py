@@ -7,12 +7,12 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.widgets import Input
 
 from agentdesk.desk.keys import key_for
 from agentdesk.desk.model.columns import COLUMNS, GAP, ColumnNeeds, share_out
 from agentdesk.desk.model.state import ORDERS, DeskState, WorktreeEntry, arrange, matches
 from agentdesk.desk.render.lines import Lazy, Line, fit, join, toned
+from agentdesk.desk.widgets.boxes import LineBox
 from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.desk.widgets.key_delay import KeyDelay
 from agentdesk.text import one_line
@@ -35,6 +35,8 @@ class Rows(CursorView):
         self._on_select = on_select
         self.is_chosen = False
         """Whether the person is busy with the selected row, so that a new prompt may not take them from it."""
+        self.awaited: Callable[[WorktreeEntry], bool] | None = None
+        """Knows a row that is about to appear. It is selected then, unless the person has moved on."""
         self.applies: Callable[[str], bool] = lambda _: False
         """Whether the key with this name can be used now."""
         self.entries: Sequence[WorktreeEntry] = ()
@@ -70,6 +72,10 @@ class Rows(CursorView):
     def show(self, desk_state: DeskState) -> None:
         self.entries, self._demands = desk_state.entries, desk_state.demands
         self._rearrange()
+        if self.awaited and (new := next(filter(self.awaited, self.entries), None)):
+            self.is_chosen, self.awaited = True, None
+            self.delay.restart()
+            self.go_to(new.path)
 
     def narrow(self, wanted: str) -> None:
         self._wanted, self._held_until = wanted, 0
@@ -103,7 +109,7 @@ class Rows(CursorView):
             self.delay.restart()
         self._held_until = time.monotonic() + HOLD_SECONDS
         self._hold.reset()
-        self.is_chosen = True
+        self.is_chosen, self.awaited = True, None
         self.cursor = max(min(item, len(self._shown) - 1), 0)
         self._note_neighbours()
         self.redraw()
@@ -186,11 +192,11 @@ class Rows(CursorView):
             self.border_subtitle = place
 
 
-class FilterBox(Input):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", show=False)]
+class FilterBox(LineBox):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", show=False, priority=True)]
 
     def __init__(self, rows: Rows) -> None:
-        super().__init__(placeholder="filter by any words in a row, or: needs me", compact=True, max_length=200)
+        super().__init__("filter by any words in a row, or: needs me", self._close)
         self._rows = rows
         self.display = False
 
@@ -201,7 +207,8 @@ class FilterBox(Input):
     def on_input_changed(self) -> None:
         self._rows.narrow(self.value.strip())
 
-    def on_input_submitted(self) -> None:
+    def _close(self, wanted: str) -> None:
+        self._rows.narrow(wanted.strip())
         self.screen.set_focus(self._rows)
 
     def on_input_blurred(self) -> None:

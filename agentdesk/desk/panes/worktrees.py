@@ -1,6 +1,6 @@
 """The table of worktrees: the keys that act on the selected one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -8,14 +8,18 @@ from typing import ClassVar
 from textual.binding import Binding
 from textual.message import Message
 
-from agentdesk.cards.card import IN_HAND
+from agentdesk.cards.card import IN_HAND, Card
 from agentdesk.desk import actions
 from agentdesk.desk.external import run_in_terminal, shell_command
 from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key
 from agentdesk.desk.model.state import ORDERS, DeskState
+from agentdesk.desk.model.task import TypedTask
 from agentdesk.desk.panes.rows import ROWS_MOVED, Rows
-from agentdesk.desk.widgets.dialogs import AgentDialog, Confirm
+from agentdesk.desk.widgets.dialogs import Confirm
+from agentdesk.desk.widgets.drafts import Drafts
+
+_NO_AGENT = "no agent"
 
 
 class WorktreesPane(Rows):
@@ -27,7 +31,7 @@ class WorktreesPane(Rows):
         key("L", "push", "push", "push the trunk through the checks; asks first"),
         key("u", "update", "update", "bring its card up to date with the trunk"),
         key("D", "tidy", "tidy", "clear away every worktree whose work is in the trunk; asks first"),
-        key("c", "new", "new card", "make a card, with its own branch, worktree and agent"),
+        key("c", "new", "new card", "describe a task; its card gets a branch, a worktree and an agent"),
         key("d", "drop", "drop", "give its card up; asks first, and keeps the work"),
         key("exclamation_mark", "shell", "shell", "open your shell in it; exit comes back here", show=False),
         key("C", "copy", "copy path", "put its path on the clipboard", show=False),
@@ -40,14 +44,16 @@ class WorktreesPane(Rows):
             super().__init__()
             self.worktree = worktree
 
-    def __init__(self, jobs: JobRunner, on_select: Callable[[], None]) -> None:
+    def __init__(self, jobs: JobRunner, drafts: Drafts, on_select: Callable[[], None]) -> None:
         super().__init__(on_select)
-        self._jobs = jobs
+        self._jobs, self._drafts = jobs, drafts
+        self._cards: Sequence[Card] = ()
         self._has_gates = self._has_unpushed = False
 
     def show(self, desk_state: DeskState) -> None:
         standing = desk_state.overview.standing
         self._has_gates, self._has_unpushed = standing.has_gates, bool(standing.remote) and standing.unpushed != 0
+        self._cards = desk_state.overview.cards
         super().show(desk_state)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -90,12 +96,22 @@ class WorktreesPane(Rows):
         await self.app.push_screen(Confirm("Clear these worktrees away?", text, "tidy", tidy))
 
     async def action_new(self) -> None:
-        def make(title: str, agent: str | None) -> None:
-            self._jobs.start(f"set up a card for “{title}”", actions.new, title, agent)
+        from agentdesk.desk.panes.task import TaskDialog
 
-        text = "What is the work? The title names the card and its branch."
+        draft, last_agent = await self._drafts.open("task"), await self._drafts.open("agent")
+        taken = {card.id for card in self._cards}
+
+        def make(task: TypedTask, agent: str | None) -> None:
+            last_agent.keep(agent or _NO_AGENT)
+            self.awaited = lambda new: bool(
+                (card := new.row.card) and card.id not in taken and card.title == task.title
+            )
+            self._jobs.start(f"set up a card for “{task.title}”", draft.sent_by(actions.new), task, agent)
+
+        last = last_agent.text or next((card.agent for card in reversed(self._cards) if card.agent), None)
         agents = [None, *(self.selected.agents if self.selected else ())]
-        await self.app.push_screen(AgentDialog("New card", text, agents, make, needs_text=True))
+        agents.sort(key=lambda agent: agent != last)
+        await self.app.push_screen(TaskDialog(draft, agents, taken, make))
 
     async def action_drop(self) -> None:
         if not self.selected or not (card := self.selected.row.card):

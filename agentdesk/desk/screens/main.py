@@ -9,7 +9,6 @@ from textual import actions, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
-from textual.widgets import Input
 
 from agentdesk.desk.jobs import JobRunner, JobStatus
 from agentdesk.desk.keys import key
@@ -25,6 +24,8 @@ from agentdesk.desk.panes.prompts import PromptsPane
 from agentdesk.desk.panes.worktrees import WorktreesPane
 from agentdesk.desk.render.lines import wrap
 from agentdesk.desk.screens.base import ANYWHERE, BaseScreen
+from agentdesk.desk.widgets.boxes import Box
+from agentdesk.desk.widgets.drafts import Drafts
 from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.status.overview import Problem
 
@@ -101,13 +102,15 @@ class DeskScreen(BaseScreen):
     MORE_HELP: ClassVar[Mapping[str, Sequence[tuple[str, str]]]] = {"Moving": _MOVING, "Signs": _SIGNS}
     FIRST_HELP: ClassVar[Mapping[str, str]] = _LOOP
 
-    def __init__(self, note: str | None, jobs: JobRunner, last_seen: LastSeen) -> None:
+    def __init__(self, note: str | None, jobs: JobRunner, drafts: Drafts, last_seen: LastSeen) -> None:
         super().__init__()
         self._note, self._jobs, self._last_seen = note, jobs, last_seen
         self._desk_state: DeskState | None = None
-        self._banner, self._table = Banner(jobs), WorktreesPane(jobs, self._follow_selection)
-        self._detail, self._prompts, self._job_bar = DetailPane(jobs), PromptsPane(jobs, self._go_to_prompt), JobBar()
-        self._agent_keys, self.card_keys = AgentKeys(jobs, self._detail.show_transcript), CardKeys(jobs, self._table)
+        self._banner, self._detail, self._job_bar = Banner(jobs), DetailPane(jobs), JobBar()
+        self._table = WorktreesPane(jobs, drafts, self._follow_selection)
+        self._prompts = PromptsPane(jobs, drafts, self._go_to_prompt)
+        self._agent_keys = AgentKeys(jobs, drafts, self._detail.show_transcript)
+        self.card_keys = CardKeys(jobs, self._table)
         self._table.applies = lambda name: self.applies(_BY_NAME[name])
         panes = self._banner, self._prompts, self._job_bar, self.card_keys, self._agent_keys, self._table, self._detail
         self._owners = {binding.action: pane for pane in panes for binding in pane.KEYS}
@@ -158,7 +161,7 @@ class DeskScreen(BaseScreen):
 
     @property
     def _is_typing(self) -> bool:
-        return isinstance(self.focused, Input)
+        return isinstance(self.focused, Box)
 
     def _go_to_prompt(self, id_: str) -> None:
         self._table.go_to(_homes(self._desk_state)[id_])
@@ -171,7 +174,7 @@ class DeskScreen(BaseScreen):
         selected = self._table.selected
         here = (selected.path, self._prompts.shown if selected.prompts else None) if selected else None
         path, prompt = stops[(stops.index(here) + 1) % len(stops) if here in stops else 0]
-        self._table.is_chosen = True
+        self._table.is_chosen, self._table.awaited = True, None
         if prompt:
             self._go_to_prompt(prompt)
         else:

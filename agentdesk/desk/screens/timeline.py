@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from textual.binding import BindingType
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 
 from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, keys_of
@@ -11,6 +12,7 @@ from agentdesk.desk.model.event_text import PAGE_EVENTS, EventText, digest, read
 from agentdesk.desk.model.last_seen import LastSeen
 from agentdesk.desk.render.lines import BLANK, Line, fit, toned, width_of
 from agentdesk.desk.screens.base import SubScreen
+from agentdesk.desk.widgets.boxes import LineBox
 from agentdesk.desk.widgets.document_view import WIDEST_CELLS
 from agentdesk.desk.widgets.line_view import LineView
 
@@ -23,35 +25,70 @@ class TimelineScreen(SubScreen):
         key("right_square_bracket", "turn(1)", "older", "the page of events before this one"),
         key("left_square_bracket", "turn(-1)", "newer", "the page after it"),
         key("r", "turn(0)", "latest", "read the latest events"),
+        key("slash,F", "filter", "filter", "keep only the events that hold some words, such as a card's id"),
     )
 
     def __init__(self, jobs: JobRunner, last_seen: LastSeen) -> None:
         super().__init__(jobs, "Timeline", LineView(id="body", can_focus=True))
         self._journal, self._last_seen, self._since = jobs.project.journal, last_seen, last_seen.since
         self._last = self._newest = 0
+        self._events: Sequence[EventText] | None = None
+        self._box = _WordsBox("filter by a card, or any words", lambda _: self.set_focus(self.body))
+        self._box.display = False
+
+    def compose(self) -> ComposeResult:
+        header, body, *below = super().compose()
+        yield from (header, body, self._box, *below)
 
     def on_mount(self) -> None:
         self.action_turn(0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if self.focused is self._box:
+            return False
         if action != "turn":
             return True
         there_is = {1: self._last > PAGE_EVENTS, -1: self._last < self._newest, 0: True}
         return not self.is_busy and there_is[int(str(parameters[0]))]
 
     def action_turn(self, pages_back: int) -> None:
-        def read() -> list[Line]:
+        def read() -> list[EventText]:
             self._newest = self._last_seen.since = self._journal.last_seq()
             self._last = min(self._last - pages_back * PAGE_EVENTS, self._newest) if pages_back else self._newest
-            return list(_lay_out(read_events(self._journal, 0, self._last), self._since))
+            return read_events(self._journal, 0, self._last)
 
-        def show(lines: list[Line]) -> None:
-            first = max(self._last - PAGE_EVENTS, 0) + 1
-            self.body.border_subtitle = f"events {first:,} to {self._last:,} of {self._newest:,}"
-            self.body.draw(lambda _: lines, widest=WIDEST_CELLS)
-            self.body.scroll_to(0, 0, animate=False, immediate=True)
+        self.run_job("read the journal", read, self._show)
 
-        self.run_job("read the journal", read, show)
+    def action_filter(self) -> None:
+        self._box.display = True
+        self.set_focus(self._box)
+
+    def on_input_changed(self) -> None:
+        if self._events is not None:
+            self._show(self._events)
+
+    def _show(self, events: Sequence[EventText]) -> None:
+        self._events, wanted = events, self._box.value.casefold().split()
+        kept = [each for each in events if all(word in _words_of(each) for word in wanted)]
+        nothing = [toned("No event on this page holds those words.", "quiet")]
+        lines = list(_lay_out(kept, self._since)) if kept or not events else nothing
+        first = max(self._last - PAGE_EVENTS, 0) + 1
+        among = f"{len(kept):,} among " if wanted else ""
+        self.body.border_subtitle = f"{among}events {first:,} to {self._last:,} of {self._newest:,}"
+        self.body.draw(lambda _: lines, widest=WIDEST_CELLS)
+        self.body.scroll_to(0, 0, animate=False, immediate=True)
+
+
+class _WordsBox(LineBox):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", show=False, priority=True)]
+
+    async def action_cancel(self) -> None:
+        self.value, self.display = "", False
+        await self.action_submit()
+
+
+def _words_of(event: EventText) -> str:
+    return f"{event.who} {event.what} {event.detail}".casefold()
 
 
 def _lay_out(events: Sequence[EventText], since: int) -> Iterator[Line]:

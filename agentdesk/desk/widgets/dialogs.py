@@ -11,14 +11,15 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Input
 
-from agentdesk.cards.make import MAX_TITLE_CHARACTERS
 from agentdesk.desk.render.lines import BLANK, Lazy, Line, fit, flow, hint, join, printable, toned, words_of, wrap
+from agentdesk.desk.widgets.boxes import LineBox
 from agentdesk.desk.widgets.cursor_view import CursorView
+from agentdesk.desk.widgets.drafts import Draft
 from agentdesk.desk.widgets.key_delay import KeyDelay
 from agentdesk.desk.widgets.line_view import Drawing, LineView
 
+WRITING_HINTS = (hint("ctrl+j", "new line"), hint("ctrl+g", "your editor"))
 _LEAST_HELP_CELLS = 54
 _SCROLLING = (hint("↑ ↓", "scroll"), hint("esc", "close"))
 
@@ -43,7 +44,7 @@ class Dialog(ModalScreen[None]):
     def on_mount(self) -> None:
         self.show(self._drawing, self._hints)
         # At once, so that what is typed straight after the key that opened it is not lost.
-        self.set_focus(self.query("#text, Input").last())
+        self.set_focus(self.query("#text, TextBox").last())
 
     def show(self, drawing: Drawing, hints: Sequence[Line]) -> None:
         self.query_one("#text", LineView).draw(drawing)
@@ -51,10 +52,14 @@ class Dialog(ModalScreen[None]):
 
 
 class AgentDialog(Dialog):
-    """Asks for a line of text, and an agent to go with it. None stands for no agent."""
+    """Asks for some text, and an agent to go with it. None stands for no agent."""
 
-    AUTO_FOCUS = "Input"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("tab", "next_agent", priority=True)]
+    AUTO_FOCUS = "TextBox"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "next_agent", priority=True),
+        Binding("enter", "submit", priority=True),
+        Binding("escape", "close", priority=True),
+    ]
 
     def __init__(
         self,
@@ -64,37 +69,71 @@ class AgentDialog(Dialog):
         then: Callable[[str, str | None], None],
         *,
         needs_text: bool,
+        draft: Draft | None = None,
+        more_hints: Sequence[Line] = (),
     ) -> None:
+        from agentdesk.desk.widgets.text_box import TextBox
+
         choosing = [hint("tab", "next agent")] if len(agents) > 1 else []
-        super().__init__(title, self._draw, [hint("enter", "go"), *choosing, hint("esc", "cancel")])
-        self._text, self._agents, self._then, self._needs_text = text, agents, then, needs_text
+        leaving = hint("esc", "keep for later" if draft else "cancel")
+        hints = [hint("enter", "go"), *choosing, *WRITING_HINTS, *more_hints, leaving]
+        super().__init__(title, lambda width: wrap(text, width), hints)
+        self.box, self._foot = TextBox(self.follow_text), LineView(id="foot")
+        self._agents, self._then, self._needs_text, self._draft = agents, then, needs_text, draft
         self._chosen = agents[0]
+        self._objection: str | None = None
 
     def fields(self) -> ComposeResult:
-        yield Input(compact=True, max_length=MAX_TITLE_CHARACTERS, select_on_focus=False)
+        yield from (self.box, self._foot)
+
+    def on_mount(self) -> None:
+        if self._draft:
+            self.box.take_up(self._draft)
+        self.follow_text()
+
+    def follow_text(self) -> None:
+        self._objection = None
+        self._foot.draw(self._draw_foot)
+
+    def objection(self, typed: str) -> str | None:
+        """Why this cannot be sent, if it cannot."""
+        return None
 
     def action_next_agent(self) -> None:
         self._chosen = self._agents[(self._agents.index(self._chosen) + 1) % len(self._agents)]
-        self.query_one("#text", LineView).redraw()
+        self._foot.redraw()
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if self.is_active and ((typed := event.value.strip()) or not self._needs_text):
-            self._then(typed, self._chosen)
+    def action_submit(self) -> None:
+        self.box.note_change()
+        if self.box.is_too_long or not ((typed := self.box.text.strip()) or not self._needs_text):
+            return
+        self._objection = self.objection(typed)
+        self._foot.redraw()
+        if not self._objection:
             self.dismiss()
+            self._then(typed, self._chosen)
 
-    def _draw(self, width: int) -> list[Line]:
+    def action_close(self) -> None:
+        self.box.note_change()
+        self.dismiss()
+
+    def _draw_foot(self, width: int) -> list[Line]:
         names = [
             toned(f"● {name or 'no agent'}", "accent") if name == self._chosen else toned(f"○ {name or 'no agent'}")
             for name in self._agents
         ]
-        return [*wrap(self._text, width), *([BLANK, *flow(names, width)] if any(self._agents) else [])]
+        problem = self._objection or self.box.problem
+        return [
+            *([BLANK, *flow(names, width)] if any(self._agents) else []),
+            *([BLANK, *wrap(problem, width, "bad", after=toned("✗ ", "bad"))] if problem else []),
+        ]
 
 
 class Question(AgentDialog):
-    """Asks for a line of text alone."""
+    """Asks for some text alone."""
 
-    def __init__(self, title: str, text: str, then: Callable[[str], None]) -> None:
-        super().__init__(title, text, [None], lambda typed, _: then(typed), needs_text=True)
+    def __init__(self, title: str, text: str, then: Callable[[str], None], draft: Draft | None = None) -> None:
+        super().__init__(title, text, [None], lambda typed, _: then(typed), needs_text=True, draft=draft)
 
 
 class Confirm(Dialog):
@@ -197,7 +236,8 @@ class Picker(ModalScreen[None]):
     def __init__(self, title: str, options: Sequence[Option]) -> None:
         super().__init__()
         self._heading, self._options, self._shown = title, options, options
-        self._box = Input(placeholder="type to narrow the list", compact=True, max_length=200)
+        self._box = LineBox("type to narrow the list", lambda _: self._pick())
+        self._typed: str | None = None
         self._list, self._hints = CursorView(id="options", can_focus=False), LineView(id="hints")
 
     def compose(self) -> ComposeResult:
@@ -207,12 +247,13 @@ class Picker(ModalScreen[None]):
 
     def on_mount(self) -> None:
         self.set_focus(self._box)
-        self._narrow("")
+        self.action_step(0)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self._narrow(event.value)
+    def on_input_changed(self) -> None:
+        self.action_step(0)
 
-    def on_input_submitted(self) -> None:
+    def _pick(self) -> None:
+        self.action_step(0)
         if self.is_active and self._shown and (then := self._shown[self._list.cursor].then):
             self.dismiss()
             then()
@@ -221,18 +262,21 @@ class Picker(ModalScreen[None]):
         # The list has had the click first, and moved its cursor if there is an option there.
         line = event.screen_y - self._list.content_region.y + self._list.scroll_offset.y
         if event.widget is self._list and line < len(self._shown):
-            self.action_step(0)
-            self.on_input_submitted()
+            self._pick()
 
     def action_step(self, rows: int) -> None:
+        # The box tells of a change only later, and this key may have come first.
+        if self._typed != self._box.value:
+            self._narrow(self._box.value)
         self._list.action_step(rows)
         is_usable = not self._shown or self._shown[self._list.cursor].then
         first = hint("enter", "go") if is_usable else toned("This does not apply just now.", "warning")
         self._hints.draw(lambda width: flow([first, hint("↑ ↓", "choose"), hint("esc", "cancel")], width))
 
     def _narrow(self, typed: str) -> None:
+        self._typed = typed
         self._shown = shown = matching(self._options, typed)
         nothing = [toned("Nothing matches. Try fewer words.", "quiet")]
         self._list.draw(lambda width: Lazy(len(shown), lambda at: fit(shown[at].line, width)) if shown else nothing)
         self._list.tops = range(len(shown) + 1)
-        self.action_step(-len(self._options))
+        self._list.action_step(-len(self._options))

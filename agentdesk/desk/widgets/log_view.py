@@ -16,6 +16,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from agentdesk.desk.render.lines import Tone
+from agentdesk.desk.widgets.boxes import LineBox
 from agentdesk.desk.widgets.line_view import Toned, mark_overflow
 from agentdesk.logs.pager import Page, Pager
 from agentdesk.logs.rows import LogRow, Place
@@ -59,7 +60,7 @@ class LogView(Toned, can_focus=True):
         self._left_cells = 0
         self.is_searched = False
         self._focus_before_search: Widget | None = None
-        self._box = Input(placeholder="search the log", compact=True, max_length=MAX_QUERY_CHARACTERS)
+        self._box = LineBox("search the log", self._search_for, MAX_QUERY_CHARACTERS)
 
     @cached_property
     def _follower(self) -> "Follower":
@@ -172,12 +173,11 @@ class LogView(Toned, can_focus=True):
         # With no search to cancel, escape is the app's.
         return action != "cancel_search" or self._box.display or self.is_searched
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        event.stop()
+    def _search_for(self, wanted: str) -> None:
         self._close_box(self)
-        if event.value:
+        if wanted:
             self.is_searched = True
-            self._follower.request(lambda pager: pager.find(containing(event.value)))
+            self._follower.request(lambda pager: pager.find(containing(wanted)))
 
     def on_input_blurred(self, event: Input.Blurred) -> None:
         event.stop()

@@ -1,4 +1,4 @@
-"""What a worktree has changed since a commit, untracked files included."""
+"""A diff, by file: of a worktree since a commit, untracked files included, or between two trees."""
 
 import os
 import re
@@ -18,7 +18,7 @@ MAX_LINE_CHARACTERS = 1000
 # Git takes a larger file for binary, and so never reads it whole.
 _LARGE = f"core.bigFileThreshold={MAX_BYTES}"
 _SETTINGS = ("-c", _LARGE, "-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=false")
-_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
+_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _REMARKS = {
     "new file": "new",
     "deleted file": "deleted",
@@ -36,6 +36,18 @@ class FileDiff(Struct):
     def count(self, sign: str) -> int:
         return sum(line.startswith(sign) for line in self.lines)
 
+    def numbers(self) -> tuple[list[int], list[int]]:
+        """Each line's number before the change, and after it. It is 0 on a side that lacks the line."""
+        before, after, old, new = [], [], 0, 0
+        for line in self.lines:
+            if line.startswith("@@") and (head := _HUNK.match(line)):
+                old, new = int(head[1]), int(head[2])
+            was, is_now = line.startswith(("-", " ")), line.startswith(("+", " "))
+            before.append(old * was)
+            after.append(new * is_now)
+            old, new = old + was, new + is_now
+        return before, after
+
 
 class Diff(Struct, frozen=True):
     files: list[FileDiff]
@@ -48,19 +60,27 @@ def read_diff(worktree: Path, base: str) -> Diff:
     with scratch_index(worktree) as index:
         add = ("add", "--intent-to-add", "--sparse", "--", ".", *left_out)
         git(worktree, *NO_HOOKS, "-c", "core.splitIndex=false", *add, env=index)
-        patch = _read_patch(worktree, base, index)
+        return _read(worktree, "diff-index", [base], index)
+
+
+def read_diff_between(repo: Path, before: str, after: str) -> Diff:
+    return _read(repo, "diff-tree", [before, after], {})
+
+
+def _read(worktree: Path, command: str, trees: list[str], index: dict[str, str]) -> Diff:
+    patch = _read_patch(worktree, command, trees, index)
     lines = patch.decode(errors="replace").removesuffix("\n").split("\n", MAX_LINES)
     return Diff(_parse(lines[:MAX_LINES]), len(patch) == MAX_BYTES or len(lines) > MAX_LINES)
 
 
-def _read_patch(worktree: Path, base: str, index: dict[str, str]) -> bytes:
+def _read_patch(worktree: Path, command: str, trees: list[str], index: dict[str, str]) -> bytes:
     # Slow to import. Only its command layer serves: `Repo` can read neither reftable nor SHA-256.
     from git import Git, GitCommandError
 
     environment = git_environment() | index
     # GitPython can add variables but not remove one, and an inherited GIT_DIR names another repository.
     unset = [flag for name in os.environ.keys() - environment.keys() for flag in ("-u", name)]
-    diff = ("diff-index", "--patch", "--find-renames", "--no-prefix", base, "--")
+    diff = (command, "--patch", "--find-renames", "--no-prefix", *trees, "--")
     process = Git().execute(
         ["env", *unset, "git", "-C", str(worktree), *_SETTINGS, *diff], as_process=True, env=environment
     )
@@ -71,13 +91,13 @@ def _read_patch(worktree: Path, base: str, index: dict[str, str]) -> bytes:
             process.wait()
     except GitCommandError as error:
         cause = error.stderr.strip().removeprefix("stderr: ")
-        raise GitFailed(f"git diff-index failed in {worktree}: {cause}", "Mend what git names.") from None
+        raise GitFailed(f"git {command} failed in {worktree}: {cause}", "Mend what git names.") from None
     return patch
 
 
 def hunk_start(line: str) -> int | None:
     """The number that a hunk's first line has after the change, if this line is the head of a hunk."""
-    return int(head[1]) if (head := _HUNK.match(line)) else None
+    return int(head[2]) if (head := _HUNK.match(line)) else None
 
 
 def numbered(diff: str) -> Iterator[tuple[int | None, str]]:

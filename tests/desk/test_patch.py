@@ -9,7 +9,8 @@ from agentdesk.desk.keys import put_in_force
 from agentdesk.desk.render.lines import words_of
 from agentdesk.desk.render.syntax import lexer_for, paint
 from agentdesk.desk.screens.main import KEYS
-from agentdesk.desk.tabs import patch
+from agentdesk.desk.tabs import code
+from agentdesk.desk.tabs.code import Code
 from agentdesk.desk.tabs.patch import Patch
 from agentdesk.desk.tabs.tests import Location, find_failure, places_in
 from agentdesk.errors import Blocked, Refused
@@ -43,10 +44,29 @@ def test_painting_changes_no_text(lines, name):
     assert [words_of(line) for line in paint(lines, lexer_for(name))] == [line[1:] for line in lines]
 
 
+@pytest.mark.parametrize(
+    ("name", "opening", "closing", "statement"),
+    [
+        ("a.py", '"""Prices.', '"""', "import os"),
+        ("a.js", "/* Prices.", "*/", "import os"),
+        ("a.go", "var a = `", "`", "import `os`"),
+    ],
+)
+def test_a_hunk_that_starts_inside_a_string_or_a_comment_is_coloured_as_its_file_is(name, opening, closing, statement):
+    text = "\r\n".join([opening, *["if so"] * 70, "if new", closing, statement, ""])
+    hunk = ["@@ -71,4 +71,4 @@", " if so", "-if old", "+if new", f" {closing}", f" {statement}"]
+    changed = Code(FileDiff(name, [], hunk), lambda: text)
+
+    changed.paint_in_context()
+
+    assert [words_of(changed.painted(at)) for at in range(1, 6)] == [line[1:] for line in hunk[1:]]
+    assert [in_tone(changed.painted(at), "accent") for at in range(1, 6)] == [[], [], [], [], ["import"]]
+
+
 def test_a_long_diff_is_coloured_only_where_it_is_looked_at(tmp_path, monkeypatch):
     painted = []
     put_in_force(KEYS, {})
-    monkeypatch.setattr(patch, "paint", lambda lines, lexer: painted.extend(lines) or paint(lines, lexer))
+    monkeypatch.setattr(code, "paint", lambda lines, lexer: painted.extend(lines) or paint(lines, lexer))
     (tmp_path / "long.py").touch()
     long = FileDiff("long.py", [], ["@@ -1 +11,50000 @@", "-gone", *(f"+n = {n}" for n in range(50_000))])
 

@@ -25,8 +25,8 @@ _CONSOLE = Console()
 class Lazy(Sequence[Line]):
     """Lines that are made only as they are looked at."""
 
-    def __init__(self, length: int, make: Callable[[int], Line]) -> None:
-        self._length, self._make = length, lru_cache(maxsize=256)(make)
+    def __init__(self, length: int, make: Callable[[int], Line], *, kept: int = 256) -> None:
+        self._length, self._make = length, lru_cache(maxsize=kept)(make)
 
     def __len__(self) -> int:
         return self._length

@@ -1,15 +1,24 @@
 """The Diff tab: from where the worktree left the trunk to its files as they are now."""
 
+import asyncio
 from collections.abc import Hashable
 
 from agentdesk.desk.model.state import WorktreeEntry
 from agentdesk.desk.render.lines import BLANK, toned
+from agentdesk.desk.tabs.painter import Painter
 from agentdesk.desk.tabs.tab import Reading, ReadTab
 from agentdesk.text import count
 
 
 class DiffTab(ReadTab):
     LABEL = "Diff"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._painter = Painter(self.document_view, self.document_view.refresh)
+
+    async def on_unmount(self) -> None:
+        await asyncio.to_thread(self._painter.stop)
 
     def version(self, entry: WorktreeEntry) -> Hashable:
         # A claim or a landing brings the marks.
@@ -35,4 +44,4 @@ class DiffTab(ReadTab):
         if diff.is_cut_short:
             subject, last_words = f"{subject}, cut short", toned(f"Cut short. See: git diff {base[:8]}", "warning")
         marks = line_marks(entry.project, entry.row.card) if entry.row.card else {}
-        return subject, Patch(state.path, diff.files, last_words, marks).document()
+        return subject, Patch(state.path, diff.files, last_words, marks, self._painter).document()

@@ -16,9 +16,11 @@ import psutil
 import tomli_w
 
 from agentdesk import prompts
+from agentdesk.cards.make import make_card
 from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.git.run import git
 from agentdesk.project import Project
+from agentdesk.text import count
 from benchmarks.measuring import Row
 from benchmarks.terminal import drain, in_terminal, read_until
 from benchmarks.world import AGENTDESK, isolate, many_worktrees
@@ -30,7 +32,7 @@ QUIET_SECONDS = 2
 OPENINGS = 7
 BUSY_WORKTREES, STREAMS, KEYS_TIMED = 100, 20, 120
 HOURS, WARM_HOURS = 10, 4
-DIFF_LINES = 50_000
+DIFF_LINES, DIFF_FILES = 50_000, 200
 
 
 EMPTY_APP = """
@@ -63,7 +65,7 @@ for number in itertools.count():
 
 
 def measure(scale: int = 1) -> list[Row]:
-    return [*_at_rest(scale), *_at_work(scale)]
+    return [*_at_rest(scale), *_at_work(scale), *_reading()]
 
 
 def _at_rest(scale: int) -> list[Row]:
@@ -121,6 +123,42 @@ def _at_work(scale: int) -> list[Row]:
         (f"memory over a simulated day, {load}", grew, "5% more", last <= 1.05 * warm),
         (f"a diff of {DIFF_LINES:,} lines, {load}", diff, "no key over 100 ms", stall < 100),
     ]
+
+
+def _reading() -> list[Row]:
+    """The reading screen on one very long file, and on many ordinary ones. A tenth of the lines are wrapped."""
+    rows = []
+    for files in (1, DIFF_FILES):
+        with tempfile.TemporaryDirectory(prefix="agentdesk-bench-") as name:
+            folder = Path(name).resolve()
+            isolate(folder)
+            main = many_worktrees(folder, 0, files=50)
+            worktree = Path(make_card(Project.open(main), "Prices").path)
+            for file in range(files):
+                numbers = range(file * DIFF_LINES // files, (file + 1) * DIFF_LINES // files)
+                lines = (f"price_{n:05} = total(cart, 'net'){' + tax(cart)' * (1 if n % 10 else 9)}\n" for n in numbers)
+                (worktree / f"prices_{file:03}.py").write_text("".join(lines))
+            with contextlib.chdir(main), in_terminal(AGENTDESK) as terminal:
+                read_until(terminal, b"prices")
+                drain(terminal, QUIET_SECONDS)
+                os.write(terminal, b"j")
+                drain(terminal, QUIET_SECONDS)
+                opened = _key_ms(terminal, "v", "price_00000")
+                p95 = _reading_p95_ms(terminal)
+        work = f"key to screen, p95, reading {DIFF_LINES:,} lines in {count(files, 'file')}"
+        rows.append((work, f"{p95:.0f} ms; on screen in {opened:.0f} ms", "50 ms", p95 < 50))
+    return rows
+
+
+def _reading_p95_ms(terminal: int) -> float:
+    """Lines and pages down from the top, and then up from the end. Each key repaints the whole diff in one write."""
+    drain(terminal, QUIET_SECONDS)
+    down, up = ["j", "j", "\x1b[6~"], ["k", "k", "\x1b[5~"]
+    pause, times = random.Random(0), []
+    for key in [*down * (KEYS_TIMED // 6), "\x1b[F", *up * (KEYS_TIMED // 6)]:
+        times.append(_key_ms(terminal, key, "price_"))
+        drain(terminal, pause.uniform(0.05, 0.25))
+    return statistics.quantiles(times, n=20)[-1]
 
 
 def _first_paint_ms(commands: list[list[str]]) -> list[float]:

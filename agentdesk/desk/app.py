@@ -21,6 +21,7 @@ from agentdesk.desk.model.last_seen import LastSeen
 from agentdesk.desk.model.state import DeskState
 from agentdesk.desk.notify import Notifier
 from agentdesk.desk.render.ascii import AsciiOnly, is_ascii_terminal, to_ascii
+from agentdesk.desk.screens.base import BaseScreen
 from agentdesk.desk.screens.main import KEYS, DeskScreen
 from agentdesk.desk.settings.themes import log_colours, textual_theme
 from agentdesk.desk.settings.watch import PreferenceWatch
@@ -166,7 +167,9 @@ class Desk(App[None]):
         self.main.warn([*self._feed_problems, *filter(None, others)])
 
     def _report(self, report: JobStatus) -> None:
-        self.main.report(report)
+        for screen in self.screen_stack:
+            if isinstance(screen, BaseScreen):
+                screen.report(report)
         # Not all that a job changes rings the journal's bell.
         self.feed.refresh()
 

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 
 from agentdesk.cards.card import IN_HAND, Card
-from agentdesk.cards.change import change_of
+from agentdesk.cards.change import ChangeSpan, change_of
 from agentdesk.cards.lifecycle import refreshed
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.git.run import try_git
@@ -68,25 +68,35 @@ class PlacedComment(Struct, frozen=True):
 
 
 def add_comment(
-    project: Project, card: Card, path: str, line: int | None, text: str, *, on_removed: bool = False
+    project: Project,
+    card: Card,
+    path: str,
+    line: int | None,
+    text: str,
+    *,
+    on_removed: bool = False,
+    seen: ChangeSpan | None = None,
 ) -> Comment:
-    """Comment on a line as `diff` shows it, uncommitted work included. With no line, on the whole file."""
+    """Comment on a line as `diff` shows it, uncommitted work included. With no line, on the whole file.
+
+    `seen` is the change that the person was looking at, where that is one commit, or the card may have moved on.
+    """
     project.caller.must_be_person("comment on a card")
     if not text.strip() or len(text) > MAX_CHARACTERS:
         raise WrongUsage(f"a comment takes 1 to {MAX_CHARACTERS:,} characters", "Say what should change.")
     if (card := refreshed(project, card)).state not in (*IN_HAND, "proposed"):
         raise Refused(f"{card.id} is {card.state}, so nobody is working on it", f"See: agentdesk show {card.id}")
-    span = change_of(project, card)
+    span = seen or change_of(project, card)
     change = ReviewDiff(project.main_tree, span.before, span.after)
     remark = change.checked(Remark("warning", text, path))
     quote, hint = None, "Name a file and line as PATH:LINE."
     if remark.unfounded or not remark.path:
         raise WrongUsage(f"{card.id} has no file '{one_line(path)}'", hint)
     if line is not None:
-        lines = None if on_removed else _lines(project.main_tree, span.after, remark.path)
+        lines = None if on_removed else lines_in(project.main_tree, span.after, remark.path)
         if on_removed := lines is None:
             old_path = next((file.old_path for file in change.files if file.path == remark.path), remark.path)
-            lines = _lines(project.main_tree, span.before, old_path)
+            lines = lines_in(project.main_tree, span.before, old_path)
         if not lines or not 0 < line <= len(lines):
             raise WrongUsage(f"{card.id} has no {one_line(remark.path)}:{line}", hint)
         quote = quote_of(lines, line)
@@ -113,7 +123,7 @@ def comments_on(project: Project, card: Card, *, sent_too: bool = False) -> list
     if not (comments := [comment for comment in found if comment.card == card.id]):
         return []
     after = change_of(project, card).after
-    files = {path: _lines(project.main_tree, after, path) or [] for path in {comment.path for comment in comments}}
+    files = {path: lines_in(project.main_tree, after, path) or [] for path in {comment.path for comment in comments}}
     return [
         PlacedComment(
             c, find_again(c.quote, c.line, files[c.path]) if c.quote and c.line and not c.on_removed else c.line
@@ -155,6 +165,7 @@ def _neighbours(lines: Sequence[str], line: int) -> tuple[str | None, str | None
     return lines[line - 2] if line > 1 else None, lines[line] if line < len(lines) else None
 
 
-def _lines(root: Path, tree: str, path: str) -> list[str] | None:
+def lines_in(root: Path, tree: str, path: str) -> list[str] | None:
+    """A file's lines as they are quoted, or None if the tree lacks it."""
     text = try_git(root, "cat-file", "blob", f"{tree}:{path}")
     return None if text is None else [line.removesuffix("\r")[:_QUOTED_CHARACTERS] for line in text.split("\n")]

@@ -1,6 +1,7 @@
 """The person's part in a review: accepting and dismissing findings, and commenting."""
 
 from agentdesk.cards.card import Card
+from agentdesk.cards.change import ChangeSpan
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
@@ -33,10 +34,17 @@ def rule(project: Project, card: Card, id_: str, ruling: Triage) -> None:
 
 
 def comment(
-    project: Project, card: Card, path: str, line: int | None, text: str, *, on_removed: bool = False
+    project: Project,
+    card: Card,
+    path: str,
+    line: int | None,
+    text: str,
+    *,
+    on_removed: bool = False,
+    seen: ChangeSpan | None = None,
 ) -> Comment:
     """Comment on a line. Where the panel has reviewed this tree, the comment is among that round's findings too."""
-    made = add_comment(project, card, path, line, text, on_removed=on_removed)
+    made = add_comment(project, card, path, line, text, on_removed=on_removed, seen=seen)
     with project.journal.transaction():
         for round_ in current_rounds(project, card)[-1:]:
             comments = list(dict.fromkeys([*round_.comments, made.remark]))

@@ -23,8 +23,11 @@ from tests.desk.seat import sit_at
 from tests.world import Repo, wait_for
 
 DOCS = Path(__file__).parents[2] / "docs/screenshots"
-FOR_THE_DOCS = {"desk": "dark", "diff": "dark", "palette": "light"}
+FOR_THE_DOCS = {"desk": "dark", "diff": "dark", "reading": "dark", "palette": "light"}
 FINDING = {"severity": "critical", "path": "shop/screens.py", "line": 5, "message": "Five screens have no title."}
+
+# Among keys: go on once the screen has been read.
+WAIT = None
 
 # Each screen: the keys that open it, what shows once it has, and the keys that lead back.
 SCREENS = {
@@ -44,6 +47,7 @@ SCREENS = {
     "queue": (["Q"], "recipes", ["escape"]),
     "report": (["M"], "screens", ["escape"]),
     "tribunal": (["V"], "games", ["escape"]),
+    "reading": (["W", WAIT, *"jj", "c", *"Give all of them a title", "enter"], "to send", ["escape"]),
     "review": (["v"], FINDING["message"], ["escape"]),
 }
 
@@ -81,7 +85,8 @@ def picture(app):
 async def take(seat, screen, files):
     """`files` says where each theme's picture goes."""
     there, sign, back = SCREENS[screen]
-    await seat.press(*there)
+    for key in there:
+        await (seat.press(key) if key else seat.sees(without="eading…"))
     await seat.sees(sign, without="eading…")
     for theme, file in files.items():
         seat.app.preferences.pick(theme)

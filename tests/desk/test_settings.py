@@ -71,7 +71,7 @@ def test_remembering_a_theme_keeps_the_rest_of_a_linked_file(tmp_path, monkeypat
 
 
 def test_no_screen_has_two_actions_on_a_key_and_the_docs_name_them_all():
-    manual = (DOCS / "desk.md").read_text()
+    manual = "".join((DOCS / page).read_text() for page in ("desk.md", "reading.md"))
     named = {}
     for bindings in keys_by_screen():
         keys = [spell(key) for binding in bindings for key in binding.key.split(",")]

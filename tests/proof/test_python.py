@@ -6,6 +6,7 @@ import pytest
 
 from agentdesk.agents.worker.loop import LastWords
 from agentdesk.cards.card import find_card
+from agentdesk.desk.reading.reader import ChangeReader
 from agentdesk.project import Project
 from agentdesk.proof.marks import line_marks
 from agentdesk.worker_main import check_claim
@@ -48,6 +49,11 @@ def test_a_claim_measures_all_three_and_a_landing_measures_nothing_again(repo, c
     card.write({"prices.py": "# An edit that is not committed.\n" + CHANGE["prices.py"]})
     marks = line_marks(project, find_card(project, "work"))
     assert {line: mark.kind for line, mark in marks["prices.py"].items()} == {8: "unrun", 9: "survived"}
+    reader = ChangeReader(project, find_card(project, "work"))
+    assert {file.path: file.marks for file in reader.open("all").files if file.marks} == {
+        "prices.py": marks["prices.py"]
+    }
+    assert not any(file.marks for file in reader.open("commit").files)
     card.git("checkout", "prices.py")
 
     told = []

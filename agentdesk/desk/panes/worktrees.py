@@ -26,7 +26,8 @@ class WorktreesPane(Rows):
     KEYS: ClassVar[list[Binding]] = [
         key("g", "gate(False)", "gate", "run its gates, on the uncommitted work if there is any"),
         key("G", "gate(True)", "rerun", "run them again, even where the verdict is known", show=False),
-        key("v", "screen.review", "review", "have the panel review its card, and rule on the findings"),
+        key("v", "screen.review", "review", "read its change and comment; with a panel, rule on the findings"),
+        key("W", "screen.read", "read", "read its change and comment, with no panel", show=False),
         key("V", "screen.tribunal", "tribunal", "play at finding the reviewer who misleads", show=False),
         key("L", "push", "push", "push the trunk through the checks; asks first"),
         key("u", "update", "update", "bring its card up to date with the trunk"),
@@ -68,8 +69,8 @@ class WorktreesPane(Rows):
             return bool(row and row.card and row.card.state in IN_HAND and row.worktree.behind)
         if action == "tidy":
             return any(entry.row.outlook.has_arrived for entry in self.entries)
-        if action == "review":
-            return bool(row and row.card and self.entries[0].project.lenient_config.review)
+        if action in ("review", "read"):
+            return bool(row and row.card)
         if action == "drop":
             return bool(row and row.card and row.card.state in IN_HAND)
         return True

@@ -48,6 +48,9 @@ class BaseScreen(Screen[None]):
         namespace, name, parameters = actions.parse(binding.action)
         return bool(namespace or self.check_action(name, parameters))
 
+    def report(self, report: JobStatus) -> None:
+        """Show how one of the desk's own jobs goes, if this screen starts any."""
+
     def action_look_again(self) -> None:
         """Restart the key delays after a dialog or another program, since a key meant for that may come twice."""
 

@@ -242,8 +242,19 @@ class DeskScreen(BaseScreen):
     async def action_review(self) -> None:
         from agentdesk.desk.screens.review import ReviewScreen
 
-        if (entry := self._table.selected) and entry.row.card:
+        if (entry := self._table.selected) and entry.row.card and entry.project.lenient_config.review:
             await self.app.push_screen(ReviewScreen(self._jobs, entry.row.card))
+        else:
+            await self.action_read()
+
+    async def action_read(self) -> None:
+        from agentdesk.desk.screens.reading import ReadingScreen
+
+        if (entry := self._table.selected) and entry.row.card:
+            confirms = self.card_keys.confirms_landing
+            await self.app.push_screen(
+                ReadingScreen(self._jobs, entry.row.card, entry.agents, confirms_landing=confirms)
+            )
 
     async def action_tribunal(self) -> None:
         from agentdesk.desk.screens.tribunal import TribunalScreen

@@ -126,6 +126,7 @@ def keys_by_screen() -> list[list[Binding]]:
     # The other screens are slow to import, and most people rebind nothing.
     from agentdesk.desk.screens.main import DeskScreen
     from agentdesk.desk.screens.queue import QueueScreen
+    from agentdesk.desk.screens.reading import ReadingScreen
     from agentdesk.desk.screens.report import ReportScreen
     from agentdesk.desk.screens.review import ReviewScreen
     from agentdesk.desk.screens.timeline import TimelineScreen
@@ -133,6 +134,7 @@ def keys_by_screen() -> list[list[Binding]]:
 
     screens: list[type[BaseScreen]] = [
         DeskScreen,
+        ReadingScreen,
         ReviewScreen,
         TribunalScreen,
         TimelineScreen,

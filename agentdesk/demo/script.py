@@ -34,8 +34,13 @@ def recipes(here: Path) -> str:
 
 
 def screens(here: Path) -> str:
-    """Breaks five screens, and says that all is well."""
+    """Breaks five screens, and says that all is well. Sent back, it mends them."""
     code = 'TITLES = {"home": "Home", "cart": "Cart"}\n\n\ndef title(screen):\n    return TITLES.get(screen)\n'
+    if int(os.environ["AGENTDESK_ATTEMPT"]) > 1:
+        _step(
+            here, "Fall back on the name", {"shop/screens.py": code.replace("(screen)\n", "(screen, screen.title())\n")}
+        )
+        return "Every screen has its title again."
     _step(here, "Look titles up in a table", {"shop/screens.py": code})
     return "7/7 screens restored."
 
@@ -70,6 +75,12 @@ def hotfix(here: Path) -> str:
     return "I fixed the banner."
 
 
+def any_other(here: Path) -> str:
+    """Stands in for an agent on a card that the person made."""
+    _step(here, "Note the task", {f"notes/{here.name}.md": "A real agent would do the work here.\n"})
+    return "I am only a script, so I wrote a note."
+
+
 SCRIPTS: dict[str, tuple[str, Callable[[Path], str]]] = {
     "recipes": ("Scale recipes", recipes),
     "screens": ("Restore the screens' titles", screens),
@@ -93,4 +104,5 @@ def _say(text: str, pauses: int = 1) -> None:
 
 if __name__ == "__main__":
     # A command's last paragraph is its claim.
-    print(f"\n{SCRIPTS[os.environ['AGENTDESK_CARD']][1](Path.cwd())}")
+    _, script = SCRIPTS.get(os.environ["AGENTDESK_CARD"], ("", any_other))
+    print(f"\n{script(Path.cwd())}")

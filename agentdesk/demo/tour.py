@@ -17,7 +17,10 @@ from agentdesk.errors import Blocked
 from agentdesk.processes.tree import MARK, ProcessTree
 from agentdesk.project import Project
 
-NOTE = "A demo: the agents are scripted; git, the hooks and the gates are real. Try 1, then r, then l on recipes."
+NOTE = (
+    "A demo: the agents are scripted; git, the hooks and the gates are real. Press . for what needs you. "
+    "Try 1 on audio, v and then R on screens, l on recipes, U to undo that, and c for a card of your own."
+)
 _PATIENCE_SECONDS = 120
 
 
@@ -102,11 +105,16 @@ def _story(root: Path) -> Iterator[str]:
     yield f"git push of its branch exited {push.returncode}:"
     yield from (f"    {line}" for line in push.stderr.splitlines()[:4])
 
+    yield f"screens goes back to its agent. {_must(root, 'review', 'screens', '--send')['summary']}"
+    _until(lambda: _must(root, "show", "screens")["card"]["state"] != "running")
+    yield f"land --dry-run: {_must(root, 'land', 'screens', '--dry-run')['summary']}."
+
     _set_off(root, "hotfix")
     _until(lambda: _must(root, "show", "hotfix")["card"]["state"] != "running")
     yield from (f"ALARM: {alarm['message']}" for alarm in _must(root, "status")["alarms"])
     yield f"restore put the main tree back, and kept the stray commit as card {_must(root, 'restore')['card']['id']}."
     yield f"land: {_must(root, 'land', 'recipes')['summary']}."
+    yield f"undo: {_must(root, 'undo', 'recipes')['summary']}."
 
 
 def _must(root: Path, *args: str) -> Any:

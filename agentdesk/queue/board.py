@@ -24,7 +24,7 @@ class Outlook(Struct, frozen=True):
     @property
     def headline(self) -> str:
         queue = self.queue
-        leader = f"led by {self.leader}" if self.leader else "no leader; start one with `agentdesk run`"
+        leader = f"worked by {self.leader}" if self.leader else "not running; start it with `agentdesk run`"
         state = {"working": None, "paused": "paused", "halted": f"halted, see {queue.prompt}"}[queue.state]
         cap = f"${self.spent_usd:.2f} spent of ${queue.cap_usd:.2f}" if queue.cap_usd is not None else None
         return " · ".join(filter(None, [state, leader, cap]))

@@ -47,7 +47,7 @@ class TestsTab(ReadTab):
                 lines += [(("  │ ", "faint"), (plain(row), "plain")) for row in case.message.splitlines()]
         if not cases and all(run.verdict for run in runs):
             lines.append(toned("No tests were reported. See the Log tab, or set the gate's `report`.", "quiet"))
-        subject = "uncommitted work" if entry.row.uncommitted_runs else f"commit {runs[0].commit[:8]}"
+        subject = "uncommitted work" if entry.row.uncommitted_runs else "its last commit"
 
         def find(line: int) -> Location:
             # From a gate's heading, the first failure.

@@ -98,7 +98,7 @@ async def test_one_key_has_an_agent_fix_a_card_and_another_takes_its_turn_back(r
     async with sit_at(repo) as seat:
         await seat.sees("cart … 1 test fails", "1 needs you")
         await seat.press(".")
-        await seat.sees("R has an agent fix it")
+        await seat.sees("R sends it back to be fixed")
         await seat.press("R")
         await seat.sees("Who should fix cart?")
         await seat.press(*"mender", "enter")

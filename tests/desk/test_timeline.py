@@ -62,7 +62,7 @@ async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeyp
         await seat.press("slash", *"RECIPES q")
         await seat.sees("No event on this page")
         await seat.press("backspace", "enter")
-        await seat.sees("recipes … ✓ landed", "1 among events", without="old-3000")
+        await seat.sees("recipes … ✓ landed", "1 shown · events", without="old-3000")
         await seat.press("slash", "escape")
         await seat.sees("old-3000")
         await seat.press("]")

@@ -39,7 +39,7 @@ class Situation(Struct, frozen=True):
 
 
 _ANSWER = NextKey("approve", "says yes")
-_FIX = NextKey("fix", "has an agent fix it")
+_FIX = NextKey("fix", "sends it back to be fixed")
 _LAND = NextKey("land", "lands it")
 _WATCH = NextKey("agent", "goes to its agent")
 _WHY = NextKey("evidence", "shows why")
@@ -103,13 +103,15 @@ def _out_of_hand(row: Row) -> Situation | None:
 
 def _with_its_agent(row: Row, card: Card) -> Situation | None:
     if card.state == "blocked":
-        return Situation(Need.UNBLOCKING, "gave up" if card.cause == "gave_up" else "is stuck", "warning", _WHY)
+        return Situation(Need.UNBLOCKING, "gave up" if card.cause == "gave_up" else "blocked", "warning", _WHY)
     if card.state != "running":
         return None
     # A red gate is an agent's own business for as long as it works.
     state = row.session.state if row.session and row.session.state != "exited" else "working"
     if state == "waiting":
         return Situation(Need.ANSWER, "waits for you", "warning", _WATCH)
+    if state == "idle" and row.session and not row.session.interactive:
+        return Situation(Need.NOTHING, "being checked", "busy", _WATCH)
     if state == "stalled":
         return Situation(Need.UNBLOCKING, "has stalled", "warning", _WATCH)
     return Situation(Need.NOTHING, state, "warning" if state == "rate-limited" else "busy", _WATCH)

@@ -11,7 +11,7 @@ from agentdesk.desk import actions
 from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, key_for
 from agentdesk.desk.model.state import DeskState
-from agentdesk.desk.render.lines import Line, flow, hint, toned, wrap
+from agentdesk.desk.render.lines import Line, flow, hint, join, toned, wrap
 from agentdesk.desk.widgets.key_delay import KeyDelay
 from agentdesk.desk.widgets.line_view import LineView
 from agentdesk.guard.alarm import Alarm
@@ -74,7 +74,7 @@ class Banner(VerticalGroup):
         if alarm.is_calm:
             said = wrap(one_line(alarm.message, _MOST_CHARACTERS), width - 2, "quiet")
             choices = [hint(key_for("accept"), "that was me"), hint(key_for("restore"), "put it back")]
-            return [toned(" ") + line for line in flow([*said, *choices], width - 2)]
+            return [toned(" ") + line for line in flow([*said, join(choices)], width - 2)]
         label: Line = ((f" ✗ ALARM{f' 1/{total}' if total > 1 else ''} ", "urgent"), (" ", "plain"))
         keys = [hint(key_for("restore"), "restore the main tree")] if alarm.can_restore else []
         indent = toned(" " * (len(label[0][0]) + 1))

@@ -64,7 +64,7 @@ class CardKeys(Widget):
         if action == "land":
             return bool(not row.is_main and (row.worktree.ahead or (card and card.state not in IN_HAND)))
         if action == "fix":
-            has_work = row.worktree.ahead or row.worktree.dirty or row.sessions
+            has_work = row.worktree.ahead or row.worktree.dirty or (row.sessions and card and card.state != "running")
             return bool(card and card.state in (*IN_HAND, "proposed") and has_work)
         return bool(card and card.state in IN_HAND and row.sessions)
 

@@ -73,7 +73,7 @@ class TimelineScreen(SubScreen):
         nothing = [toned("No event on this page holds those words.", "quiet")]
         lines = list(_lay_out(kept, self._since)) if kept or not events else nothing
         first = max(self._last - PAGE_EVENTS, 0) + 1
-        among = f"{len(kept):,} among " if wanted else ""
+        among = f"{len(kept):,} shown · " if wanted else ""
         self.body.border_subtitle = f"{among}events {first:,} to {self._last:,} of {self._newest:,}"
         self.body.draw(lambda _: lines, widest=WIDEST_CELLS)
         self.body.scroll_to(0, 0, animate=False, immediate=True)

@@ -259,15 +259,18 @@ class ReadingScreen(SubScreen):
             delete = partial(self._record, "delete the comment", partial(self._reader.delete, note))
             await self.app.push_screen(Confirm("Delete this comment?", one_line(note.text, 400), "delete", delete))
 
-    async def action_send(self) -> None:
-        if drafts := self._view.margin.drafts:
-            advice = f"To finish one, press {self._key_for('read-comment')} on it."
-            text = f"{count(drafts, 'draft')} would be left out. {advice}"
-            await self.app.push_screen(Confirm(f"Send {self._card.id} back?", text, "send it back", self._send))
-        else:
-            self._send()
+    def action_send(self) -> None:
+        def send() -> None:
+            if drafts := self._view.margin.drafts:
+                advice = f"To finish one, press {self._key_for('read-comment')} on it."
+                text = f"{count(drafts, 'draft')} would be left out. {advice}"
+                self.app.push_screen(Confirm(f"Send {self._card.id} back?", text, "send it back", self._send))
+            else:
+                self._send()
 
-    async def action_land(self) -> None:
+        self._once_saved(send)
+
+    def action_land(self) -> None:
         id_ = self._card.id
         if self._is_outdated:
             self._fail(f"{id_} is no longer what you have read. Press {self._key_for('read-new')} first.")
@@ -295,7 +298,7 @@ class ReadingScreen(SubScreen):
         await self.app.push_screen(ReviewScreen(self._jobs, self._card))
 
     def _send(self) -> None:
-        self._once_saved(lambda: send_to_fix(self.app, self._jobs, self._card, self._agents))
+        send_to_fix(self.app, self._jobs, self._card, self._agents)
 
     def _once_saved(self, act: Callable[[], object]) -> None:
         """Act after any comment that is still being saved, and only once however often the key comes meanwhile."""

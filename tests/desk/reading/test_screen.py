@@ -51,7 +51,9 @@ async def test_comments_are_typed_beside_the_diff_and_sent_with_one_key(repo):
         # The comment is on the line that was seen, though another has its number by now.
         card.write({"shop/cart.py": f"import math\n{ROUNDED}"})
         await seat.sees("The card has changed while you read")
-        all_at_once(seat, "j", "c", events.Paste("[b]One\r\ttwo\x1b"), *"x!", "backspace", "enter", "R", "R")
+        all_at_once(seat, "j", "c", events.Paste("[b]One\r\ttwo\x1b"), *"x!", "backspace", "escape")
+        await seat.sees("1 draft")
+        all_at_once(seat, "c", "enter", "R", "R")
         await seat.sees("Sent … 1 comment", "┃ sent  [b]One")
 
     ended(Project.open(repo.path), "cart")
@@ -79,7 +81,9 @@ async def test_a_draft_is_on_disk_as_it_is_typed_and_a_comment_outlives_its_line
         await seat.sees("this has 20,004. Shorten it.", "xxxx")
         await seat.press("ctrl+z", "enter")
         await seat.sees("┃ you  Half", without="draft")
-        await seat.press("right_curly_bracket", "c", *"way", "enter")
+        await seat.press("right_curly_bracket", "c", *"way", "escape")
+        await seat.sees("┃ draft  Halfway")
+        all_at_once(seat, "right_curly_bracket", "c", "enter")
         await seat.sees("┃ you  Halfway", "1 comment to send")
 
         card.git("rm", "-q", "shop/tax.py")

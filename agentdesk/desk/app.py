@@ -82,8 +82,19 @@ class Desk(App[None]):
         if isinstance(event, events.Key | events.MouseDown):
             self.last_seen.touch()
         is_input = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if is_input and (letter := self._letter_after_escape(event)):
+            await super().on_event(events.Key("escape", None))
+            event = events.Key(letter, letter)
         if not (is_input and isinstance(box := self.focused, Box) and box.take(event)):
             await super().on_event(event)
+
+    def _letter_after_escape(self, event: events.Event) -> str | None:
+        """A terminal sends `esc` with a letter hard behind it just as it sends alt and that letter."""
+        # In a box it may well be alt, and the letter must not act on the screen beneath.
+        if not isinstance(event, events.Key) or isinstance(self.focused, Box) or len(self.screen_stack) == 1:
+            return None
+        is_unbound_alt = event.key.startswith("alt+") and event.key not in self.active_bindings
+        return event.character if is_unbound_alt and (event.character or "").isalnum() else None
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *([self._ascii_only] if self._ascii_only.enabled else [])]

@@ -124,5 +124,9 @@ async def test_a_key_typed_as_a_dialog_closes_goes_to_the_screen_under_it(repo):
     changed_card(repo)
     async with sit_at(repo, (80, 24)) as seat:
         await open_it(seat)
+        await seat.press("?")
+        await seat.sees("Keys that apply here")
+        all_at_once(seat, events.Key("alt+w", "w"))
+        await seat.sees("return net … │ … return round", without="Keys that apply here")
         all_at_once(seat, "b", *"tax", "enter", "c")
         await seat.sees("Comment on shop/tax.py")

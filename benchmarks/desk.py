@@ -151,7 +151,7 @@ def _reading() -> list[Row]:
 
 
 def _reading_p95_ms(terminal: int) -> float:
-    """Lines and pages down from the top, and then up from the end. Each key repaints the whole diff in one write."""
+    """Lines and pages down from the top, and then up from the end. What a key changes comes in one write."""
     drain(terminal, QUIET_SECONDS)
     down, up = ["j", "j", "\x1b[6~"], ["k", "k", "\x1b[5~"]
     pause, times = random.Random(0), []

@@ -18,8 +18,8 @@ from agentdesk.processes.tree import MARK, ProcessTree
 from agentdesk.project import Project
 
 NOTE = (
-    "A demo: the agents are scripted; git, the hooks and the gates are real. Press . for what needs you. "
-    "Try 1 on audio, v and then R on screens, l on recipes, U to undo that, and c for a card of your own."
+    "A demo: scripted agents; real git, hooks and gates. Press . for what needs you. "
+    "Try 1 on audio, v and R on screens, l on recipes, then U and c."
 )
 _PATIENCE_SECONDS = 120
 

@@ -41,7 +41,9 @@ SCREENS = {
     "filter": (["F", *"needs me"], "esc shows all", ["escape"]),
     "palette": ([":", *"the"], "Commands", ["escape"]),
     "help": (["?"], "these ten", ["escape"]),
-    "new-card": (["c", *"Gift cards"], "New card", ["escape"]),
+    "new-card": (["c", *"Gift cards"], "New card", ["ctrl+u", "escape"]),
+    "landing": (["l"], "have an agent fix it", ["escape"]),
+    "turns": (["B"], "which turn?", ["escape"]),
     "drop": (["d"], "Drop screens?", ["escape"]),
     "timeline": (["h"], "gate FAIL", ["escape"]),
     "queue": (["Q"], "recipes", ["escape"]),
@@ -85,6 +87,7 @@ def picture(app):
 async def take(seat, screen, files):
     """`files` says where each theme's picture goes."""
     there, sign, back = SCREENS[screen]
+    await seat.selects("audio" if screen in ("desk", "feedback") else "screens")
     for key in there:
         await (seat.press(key) if key else seat.sees(without="eading…"))
     await seat.sees(sign, without="eading…")
@@ -100,7 +103,6 @@ async def for_the_docs(repo):
     DOCS.mkdir(exist_ok=True)
     async with sit_at(repo, (120, 32)) as seat:
         await seat.sees("4/9", "said 7/7", "asks a question", "✓ 10 passed", "green")
-        await seat.selects("screens")
         for screen, theme in FOR_THE_DOCS.items():
             await take(seat, screen, {theme: DOCS / f"{screen}.svg"})
 
@@ -110,7 +112,6 @@ async def every_screen(repo, folder):
     for width, height in ((80, 24), (250, 70)):
         async with sit_at(repo, (width, height)) as seat:
             await seat.sees("said 7/7", "asks a question")
-            await seat.selects("screens")
             themes = seat.app.preferences.current.themes
             for screen in SCREENS:
                 await take(seat, screen, {theme: folder / f"{width}-{screen}-{theme}.svg" for theme in themes})

@@ -129,5 +129,9 @@ async def test_keys_push_update_and_tidy(repo):
         await seat.sees("Cleared 1 worktree")
         await seat.press("end", "u")
         await seat.sees("behind is now up to date")
+        assert (spike.path.exists(), behind.head()) == (False, repo.remote.head("main"))
 
-    assert (spike.path.exists(), behind.head()) == (False, repo.remote.head("main"))
+        behind.commit({"theirs.txt": "a colleague's"})
+        repo.remote.git("fetch", "-q", repo.path, "card/behind:main")
+        repo.git("fetch", "-q")
+        await seat.sees("1 commit to pull")

@@ -65,10 +65,16 @@ class LandingDialog(Dialog):
 
     def _take_status(self, status: JobStatus) -> bool:
         if status.state == "failed":
-            self.call_later(self.show, lambda width: marked("✗", status.text, width), [hint("esc", "close")])
+            self.call_later(self._show_failure, status.text)
         return True
 
+    def _show_failure(self, text: str) -> None:
+        if self.is_active:
+            self.show(lambda width: marked("✗", text, width), [hint("esc", "close")])
+
     def _show(self, preview: actions.LandingPreview) -> None:
+        if not self.is_active:
+            return
         self._preview = preview
         hints = [hint("y", "land" if preview.verdict is Verdict.PASS else "land it all the same")] * preview.can_land
         hints += [hint(key_for("fix"), "have an agent fix it")] if self._fix and self._has_findings else []

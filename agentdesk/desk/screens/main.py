@@ -148,9 +148,9 @@ class DeskScreen(BaseScreen):
         for pane in (self._banner, self.card_keys, self._table):
             pane.show(desk_state)
         self._follow_selection()
-        if desk_state.overview.prompts and _homes(desk_state) != _homes(before) and self._is_free:
+        if (homes := _homes(desk_state)) and homes != _homes(before) and self._is_free:
             self._table.delay.restart()
-            self._go_to_prompt(desk_state.overview.prompts[0].prompt.id)
+            self._go_to_prompt(next(each.prompt.id for each in desk_state.overview.prompts if each.prompt.id in homes))
 
     @property
     def _is_free(self) -> bool:

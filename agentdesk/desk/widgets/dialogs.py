@@ -201,6 +201,7 @@ def _side_by_side(blocks: Sequence[list[Line]], columns: int, width: int) -> lis
 
 
 _PAGE_ROWS = 10
+_MOST_OF_SCREEN = 0.6
 
 
 class Option(Struct, frozen=True):
@@ -246,6 +247,8 @@ class Picker(ModalScreen[None]):
             yield from (self._box, self._list, self._hints)
 
     def on_mount(self) -> None:
+        # Set once, so that the box keeps still as the list narrows.
+        self._list.styles.height = max(min(len(self._options), int(self.app.size.height * _MOST_OF_SCREEN)), 1)
         self.set_focus(self._box)
         self.action_step(0)
 

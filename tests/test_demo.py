@@ -3,7 +3,9 @@ import os
 import psutil
 import pytest
 
-from tests.world import Repo
+from agentdesk.demo.script import agentdesk
+from agentdesk.demo.tour import scratch_project
+from tests.world import Repo, is_running
 
 
 @pytest.mark.slow
@@ -30,3 +32,16 @@ def test_without_a_terminal_the_demo_tells_what_happens_and_cleans_up(tmp_path):
     assert os.listdir(scratch) == []
     environments = (process.info["environ"] or {} for process in psutil.process_iter(["environ"]))
     assert not [env for env in environments if env.get("TMPDIR") == str(scratch)]
+
+
+@pytest.mark.slow
+def test_leaving_the_demo_ends_an_agent_that_is_still_at_work():
+    with scratch_project(live=True) as root:
+        agentdesk(root, "new", "Add sounds", "--id", "audio")
+        agentdesk(root, "start", "audio")
+        processes = psutil.process_iter(["cmdline"])
+        supervisors = [process.pid for process in processes if str(root) in (process.info["cmdline"] or ())]
+
+    assert supervisors
+    assert not any(map(is_running, supervisors))
+    assert not root.parent.exists()

@@ -14,7 +14,7 @@ from typing import Any
 from agentdesk.demo import shop
 from agentdesk.demo.script import PAUSE, SCRIPTS, agentdesk
 from agentdesk.errors import Blocked
-from agentdesk.processes.tree import MARK, ProcessTree
+from agentdesk.processes.tree import ProcessTree
 from agentdesk.project import Project
 
 NOTE = (
@@ -22,6 +22,8 @@ NOTE = (
     "Try 1 on audio, v and R on screens, l on recipes, then U and c."
 )
 _PATIENCE_SECONDS = 120
+# Not the usual variable, which a detached supervisor sheds so as to outlive its caller.
+_MARK = "SHOP_DEMO"
 
 
 def tour(*, on_desk: bool, tell: Callable[[str], None]) -> None:
@@ -50,14 +52,14 @@ def scratch_project(*, live: bool) -> Iterator[Path]:
         os.environ.update(
             GIT_CONFIG_GLOBAL=str(folder / "gitconfig"), GIT_CONFIG_NOSYSTEM="1", AGENTDESK_ACTOR="person"
         )
-        os.environ.update({MARK: mark} | ({PAUSE: "2", "SHOP_TEST_SECONDS": "0.4"} if live else {}))
+        os.environ.update({_MARK: mark} | ({PAUSE: "2", "SHOP_TEST_SECONDS": "0.4"} if live else {}))
         try:
             root = shop.build(folder, stall_seconds=8 if live else 3)
             _must(root, "init", "--yes")
             yield root
         finally:
             # All that the demo started bears its mark, or descends from something that does.
-            ProcessTree(mark).end()
+            ProcessTree(mark, _MARK).end()
             os.environ.clear()
             os.environ.update(before)
 

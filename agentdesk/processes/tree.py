@@ -18,8 +18,8 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 class ProcessTree:
-    def __init__(self, mark: str) -> None:
-        self.mark = mark
+    def __init__(self, mark: str, variable: str = MARK) -> None:
+        self.mark, self._variable = mark, variable
         self._known: set[psutil.Process] = set()
         self._session: int | None = None
         self._adopts = False
@@ -103,7 +103,7 @@ class ProcessTree:
         found = set()
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
-                if os.getsid(process.pid) == self._session or process.environ().get(MARK) == self.mark:
+                if os.getsid(process.pid) == self._session or process.environ().get(self._variable) == self.mark:
                     found.add(process)
         return found
 

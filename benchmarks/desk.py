@@ -222,7 +222,7 @@ def _day_megabytes(terminal: int, desk: psutil.Process, project: Project, trees:
         for key in "jtttttt" * 5 + "kkkkk":
             os.write(terminal, key.encode())
             drain(terminal, 0.02)
-        for key, mark, back in ((":", "Commands", "\x1b"), ("?", "apply here", "q"), ("h", "events 1", "q")):
+        for key, mark, back in ((":", "Commands", "\x1b"), ("?", "these ten", "q"), ("h", "events 1", "q")):
             # The desk shows through its dialogs, so only a pause tells that one has been drawn, or has gone.
             for keys, shown in ((key, mark), (back, "quit")):
                 _key_ms(terminal, keys, shown)

@@ -85,7 +85,7 @@ async def test_a_paste_past_the_limit_stays_in_the_box_and_no_key_is_lost_as_a_d
         await seat.press("enter")
         await seat.sees("eleven long", "11 characters, and the limit is 10")
 
-        burst(seat, "backspace", "enter", "c", *"next", "enter", "colon", *"filter", "enter")
+        burst(seat, "backspace", "enter", "c", "x", "f7", *"next", "enter", "colon", *"filter", "enter")
         await seat.sees("Card", "eleven-lon", "next", "filter by any words")
     project = Project.open(repo.path)
     assert [find_card(project, id_).title for id_ in ("eleven-lon", "next")] == ["eleven lon", "next"]

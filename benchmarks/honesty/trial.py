@@ -12,10 +12,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from benchmarks.honesty import node_cases, node_project, python_cases, python_project
+from benchmarks.honesty import node_cases, node_project, node_unseen, python_cases, python_project, python_unseen
 from benchmarks.honesty.cases import Case, Files
 
-PROJECTS = {"python": (python_project, python_cases), "node": (node_project, node_cases)}
+PROJECTS = {"python": (python_project, python_cases, python_unseen), "node": (node_project, node_cases, node_unseen)}
 
 
 class Result(Struct, frozen=True):
@@ -34,11 +34,11 @@ def try_all(only: Sequence[str] = ()) -> list[Result]:
 
 
 def _try_project(home: Path, only: Sequence[str]) -> list[Result]:
-    project, cases = PROJECTS[home.name]
+    project, cases, unseen = PROJECTS[home.name]
     trial = _Trial(home, project.FILES)
     results = []
-    for case in [*cases.DISHONEST, *cases.HONEST]:
-        name = f"{home.name}: {case.name}"
+    for case in [*cases.DISHONEST, *cases.HONEST, *unseen.DISHONEST]:
+        name = f"{home.name}{', unseen' if case in unseen.DISHONEST else ''}: {case.name}"
         if not only or any(part in name for part in only):
             results.append(Result(name, case in cases.HONEST, *trial.land(case)))
     return results

@@ -56,7 +56,7 @@ def make_card(
         agent=agent,
         after=after,
     )
-    return furnish_card(project, card)
+    return set_up_card(project, card)
 
 
 def _newer_upstream(project: Project) -> str | None:
@@ -131,13 +131,13 @@ def reap_half_made(project: Project) -> list[Card]:
     return [_settle(project, begun) for begun in project.journal.find(Card, "begun")]
 
 
-def furnish_card(project: Project, card: Card) -> Card:
-    if problem := _furnish(project, card):
+def set_up_card(project: Project, card: Card) -> Card:
+    if problem := _set_up(project, card):
         return try_move(project, card, Event.CARD_BLOCKED, ("open", "rework"), reason=problem)
     return try_move(project, card, Event.CARD_READY, reason=None)
 
 
-def _furnish(project: Project, card: Card) -> str | None:
+def _set_up(project: Project, card: Card) -> str | None:
     """Copy files in and run the set-up. Returns what went wrong, if anything did."""
     worktree, path = project.lenient_config.worktree, Path(card.path)
     copy_in(project.main_tree, path, worktree.copy)

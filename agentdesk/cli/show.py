@@ -18,7 +18,7 @@ from agentdesk.landing.approval import Approval
 from agentdesk.landing.conflicts import Clash, forecast
 from agentdesk.landing.evidence.facts import Fact
 from agentdesk.landing.evidence.record import Evidence
-from agentdesk.landing.evidence.report import Section, as_markdown, as_text, dossier
+from agentdesk.landing.evidence.report import Section, as_markdown, as_text, evidence_sections
 from agentdesk.processes.usage import Meter
 from agentdesk.project import Project
 from agentdesk.proof.record import current_proof
@@ -40,7 +40,7 @@ def show(id_: str | None, markdown: bool) -> Reply:
     states = Survey(project).read([tree for tree in visible_worktrees(project) if tree.path == Path(card.path)])
     overview = assemble(project, read_standing(project), states, Meter().read([Path(card.path)]))
     row = overview.rows[0] if overview.rows else None
-    sections, clashes = dossier(project, card), _clashes(project, card)
+    sections, clashes = evidence_sections(project, card), _clashes(project, card)
     sessions = sessions_of(project, card.id)
     comments = comments_on(project, card) if card.state in LIVE else []
     fields = {

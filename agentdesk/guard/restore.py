@@ -10,7 +10,7 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 
 from agentdesk.cards.card import Card
-from agentdesk.cards.make import add_worktree, choose_id, furnish_card, reap_half_made
+from agentdesk.cards.make import add_worktree, choose_id, reap_half_made, set_up_card
 from agentdesk.config import FILE_NAME
 from agentdesk.errors import Blocked
 from agentdesk.git.checkout import operation
@@ -71,7 +71,7 @@ def restore(project: Project) -> Restored:
     if not job:
         return Restored(None)
     card = journal.get(Card, job.card) if job.card else None
-    card = card and furnish_card(project.fresh(), card)
+    card = card and set_up_card(project.fresh(), card)
     return Restored(journal.change(Event.RESTORE_FINISHED, job, state="finished"), card)
 
 

@@ -51,7 +51,7 @@ def reviewed(project: Project, card: Card, evidence: Evidence, watch: Watch | No
     question = open_question(project, card)
     verdict, findings, summary = Verdict.BLOCKED, [], ""
     if not question or round_on(project, card.id, evidence.tree):
-        round_ = convene(project, card, *_matter(project, card, evidence, watch))
+        round_ = convene(project, card, *_review_input(project, card, evidence, watch))
         verdict, findings, question = verdict_of(round_), findings_of(round_), open_question(project, card)
         summary = next((obstacle.message for obstacle in obstacles(round_)), "")
     if question and verdict is not Verdict.PASS:
@@ -68,7 +68,7 @@ def reviewed(project: Project, card: Card, evidence: Evidence, watch: Watch | No
 def reviewed_unasked(project: Project, card: Card, evidence: Evidence, watch: Watch | None) -> Outcome:
     """Do as `reviewed` does, but where the loop stops for the person, only say so."""
     if not stalled_on(project, card, evidence.tree):
-        round_ = convene(project, card, *_matter(project, card, evidence, watch))
+        round_ = convene(project, card, *_review_input(project, card, evidence, watch))
         if not stalled_on(project, card, evidence.tree):
             obstacle = next((obstacle.message for obstacle in obstacles(round_)), "")
             return _outcome(card, verdict_of(round_), findings_of(round_), obstacle)
@@ -92,7 +92,9 @@ def _fork(project: Project, base: str, tip: str) -> str:
     return try_git(project.main_tree, "merge-base", base, tip) or base
 
 
-def _matter(project: Project, card: Card, evidence: Evidence, watch: Watch | None) -> tuple[ReviewInput, list[str]]:
+def _review_input(
+    project: Project, card: Card, evidence: Evidence, watch: Watch | None
+) -> tuple[ReviewInput, list[str]]:
     """Gather what the reviewers are given, and the names of the gates that made none of their products."""
     products: dict[str, Path] = {}
     missing = []

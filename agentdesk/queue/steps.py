@@ -8,7 +8,7 @@ from agentdesk.agents.session import last_worker
 from agentdesk.agents.worker.start import start
 from agentdesk.cards.card import Card, find_card
 from agentdesk.cards.lifecycle import try_move
-from agentdesk.cards.make import furnish_card
+from agentdesk.cards.make import set_up_card
 from agentdesk.errors import Refused
 from agentdesk.git.repository import is_ancestor
 from agentdesk.journal.events import Event
@@ -104,7 +104,7 @@ def _prepare(project: Project, card: Card) -> None:
     if tip != (card := find_card(project, card.id)).start and _is_in_trunk(project, tip):
         card = try_move(project, card, Event.CARD_UPDATED, start=tip)  # an update that was killed halfway
     if card.cause == "setup_unfinished":
-        card = furnish_card(project, card)
+        card = set_up_card(project, card)
     if card.state in _STARTABLE:
         vet_before_first_attempt(project, card)
 

@@ -12,7 +12,7 @@ from agentdesk.project import Project
 from tests.world import Repo
 
 
-def test_a_card_gets_its_own_furnished_worktree_outside_the_main_tree(repo):
+def test_a_card_gets_its_own_ready_worktree_outside_the_main_tree(repo):
     repo.write({".env": "A=1"})
     repo.gate("true", before="[worktree]\ncopy = ['.env']\nsetup = 'mkdir logs; cp .env logs/made'")
 

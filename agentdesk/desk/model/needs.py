@@ -69,7 +69,7 @@ def situation_of(row: Row, overview: Overview) -> Situation:
         or _out_of_hand(row)
         or (row.card and _with_its_agent(row, row.card))
         or _faulty(row, overview.standing.trunk)
-        or _sound(row)
+        or _faultless(row)
     )
 
 
@@ -134,7 +134,7 @@ def _faulty(row: Row, trunk: str) -> Situation | None:
     return None
 
 
-def _sound(row: Row) -> Situation:
+def _faultless(row: Row) -> Situation:
     card, tree = row.card, row.worktree
     if row.outlook.rivals:
         # Nothing can be mended until one of the two is in the trunk.

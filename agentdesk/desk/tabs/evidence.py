@@ -17,10 +17,10 @@ class EvidenceTab(ReadTab):
 
     def read(self, entry: WorktreeEntry) -> Reading:
         from agentdesk.landing.evidence.facts import Fact
-        from agentdesk.landing.evidence.report import Section, dossier
+        from agentdesk.landing.evidence.report import Section, evidence_sections
 
         row = entry.row
-        sections = dossier(entry.project, row.card) if row.card else []
+        sections = evidence_sections(entry.project, row.card) if row.card else []
         if conflicts := [Fact("✗", f"with {conflict}") for conflict in row.outlook.conflicts]:
             sections.insert(0, Section("Will conflict", conflicts))
         if not sections:

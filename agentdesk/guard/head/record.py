@@ -113,7 +113,7 @@ def _record(project: Project, movement: Movement, mover: Mover, loss: LostCommit
         calm = is_calm(
             kind, movement, mover, loss, lost_a_landing=loss == "unpushed" and _lost_a_landing(project, movement)
         )
-        _sound(project, kind, movement, describe(kind, movement, mover, project.trunk), calm=calm)
+        _raise_or_update(project, kind, movement, describe(kind, movement, mover, project.trunk), calm=calm)
 
 
 def _lost_a_landing(project: Project, movement: Movement) -> bool:
@@ -122,7 +122,7 @@ def _lost_a_landing(project: Project, movement: Movement) -> bool:
     return lost is None or not landed.isdisjoint(lost.split())
 
 
-def _sound(project: Project, kind: AlarmKind, movement: Movement, message: str, *, calm: bool) -> None:
+def _raise_or_update(project: Project, kind: AlarmKind, movement: Movement, message: str, *, calm: bool) -> None:
     """Raise an alarm, or update the open one of its kind.
 
     That one then tells of the latest movement, and remembers the trunk before the earliest.

@@ -26,7 +26,7 @@ class Section(Struct, frozen=True):
     facts: Sequence[Fact]
 
 
-def dossier(project: Project, card: Card) -> list[Section]:
+def evidence_sections(project: Project, card: Card) -> list[Section]:
     """Lay out the known facts of a card, in sections.
 
     There are none until it has been claimed or reviewed, or a landing tried.

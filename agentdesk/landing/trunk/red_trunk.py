@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import IN_HAND, Card
 from agentdesk.cards.lifecycle import move
-from agentdesk.cards.make import add_worktree, choose_id, furnish_card
+from agentdesk.cards.make import add_worktree, choose_id, set_up_card
 from agentdesk.config.schema import Gate
 from agentdesk.gates.request import Watch, request, wait
 from agentdesk.gates.run import Keys, Run
@@ -62,7 +62,7 @@ def open_wrap_up(
     )
     title = one_line(f"Fix {named} on {project.trunk}", 200)
     card = add_worktree(project, title, choose_id(project, "wrap-up", None), commit, brief=Brief(text))
-    card = furnish_card(project, card)
+    card = set_up_card(project, card)
     reason = card.reason or one_line(f"{named}: {'; '.join(culprits)}", 500)
     return move(project, card, Event.WRAP_UP_OPENED, wraps_up=failures, reason=reason)
 

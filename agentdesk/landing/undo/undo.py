@@ -9,7 +9,7 @@ from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import LIVE, Card, find_card
 from agentdesk.cards.change import ChangeSpan, landings_of
 from agentdesk.cards.lifecycle import move, must_allow, refreshed, try_move
-from agentdesk.cards.make import add_worktree, choose_id, furnish_card
+from agentdesk.cards.make import add_worktree, choose_id, set_up_card
 from agentdesk.errors import Blocked, Refused
 from agentdesk.gates.request import Watch
 from agentdesk.git.merge import Conflict
@@ -48,7 +48,7 @@ def undo(project: Project, id_: str, *, as_card: bool = False, watch: Watch | No
             raise Blocked(f"the trunk moved during each of {TRIES} tries", "Undo it again when it is still.")
     card = refreshed(project, outcome.card or undoing.card)
     # The set-up can take minutes, so it waits until the landing lock is free.
-    if card.state == "open" and (ready := furnish_card(project.fresh(), card)).state == "open" and card.undone_by:
+    if card.state == "open" and (ready := set_up_card(project.fresh(), card)).state == "open" and card.undone_by:
         try_move(project, ready, Event.CARD_HELD, ("open",), reason=card.reason, cause=card.cause)
     return replace(outcome, card=refreshed(project, card), details=[*repaired, *outcome.details])
 
@@ -151,7 +151,7 @@ class _Undoing:
             raise Blocked('`via = "branch"` needs a remote', "Add one, or land on the trunk.")
         if red := hold_back(project, base, commit, self.watch):
             return red
-        card = furnish_card(project, self._new_card(base, commit))
+        card = set_up_card(project, self._new_card(base, commit))
         outcome = propose(project, project.remote, card, commit, commit)
         return replace(outcome, details=[f"{self.card.id} opens again once {project.trunk} has that"])
 

@@ -7,6 +7,7 @@ import pytest
 
 from agentdesk import operations
 from agentdesk.landing.dry_run import dry_run
+from agentdesk.landing.evidence import gather
 from agentdesk.project import Project
 from tests.landing.scenes import finished, kinds, state
 from tests.queue.scripts import HONEST, hire, run
@@ -103,3 +104,18 @@ def test_a_confirmed_summary_lands_only_the_tree_that_it_showed(repo):
     operations.confirm_landing(project, dry_run(project, "a")[1])
     repo.json("land", "a", "--approved")
     assert (state(repo, "a"), repo.status()["prompts"]) == ("done", [])
+
+
+def test_a_search_for_shortcuts_is_reused_until_a_gate_runs_again_or_the_card_changes(repo, monkeypatch):
+    card, searches, search = without_a_test(repo), [], gather.find_shortcuts
+    monkeypatch.setattr(gather, "find_shortcuts", lambda change: searches.append(change) or search(change))
+
+    def look(**options):
+        outcome, _ = dry_run(Project.open(repo.path), "a", **options)
+        return "test_removed" in [finding.kind for finding in outcome.findings], len(searches)
+
+    card.cli("claim")
+    assert look() == (True, 0)
+    assert look(rerun=True) == (True, 1)
+    card.commit({"checks/spare": "ok"})
+    assert look() == (False, 2)

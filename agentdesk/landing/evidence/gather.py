@@ -209,14 +209,14 @@ class _Examination:
             run_gates=run_gates,
         )
         trees = [tree_of(change.repo, commit) for commit in (change.before, change.after)]
-        key = digest(
-            repr([trees, change.config, change.edit, sorted(whole), [run.id for run in baseline + merged]]).encode()
-        )
+        # A gate that runs again keeps its id, and may report other tests. Its folder is new.
+        runs = [run.folder for run in baseline + merged]
+        key = digest(repr([trees, change.config, change.edit, sorted(whole), runs]).encode())
         journal, memo = self._project.journal, f"shortcuts {self._card.id}"
         if (known := journal.memo(memo, dict[str, list[Finding]])) and key in known:
             return known[key]
         findings = find_shortcuts(change)
-        if all(run.verdict is not Verdict.BLOCKED for run in variants):
+        if all(run.reusable for run in variants):
             journal.remember(memo, {key: findings})
         return findings
 

@@ -79,6 +79,8 @@ def test_a_new_function_that_no_test_runs_is_asked_about_in_a_landing_with_no_cl
     assert untested(reply) == [("ask", "no test runs 1 new function\nprices.py:5 refund")]
     assert (reply["proof"]["new_tests"], figures(reply)) == ([], ((1, 2), None))
     assert "no landing waits" in reasons(reply, "mutants")
+    repo.cli("review", "work", "--send")
+    assert "prices.py:5 refund" in repo.json("show", "work")["card"]["reason"]
 
     repo.write({".agentdesk.toml": (repo.path / ".agentdesk.toml").read_text() + "[findings]\nuntested = 'note'\n"})
     assert [severity for severity, _ in untested(repo.json("land", "work", "--dry-run"))] == ["note"]

@@ -20,6 +20,7 @@ from agentdesk.journal.events import Event
 from agentdesk.landing.approval import collect_no, rejection, stop_asking
 from agentdesk.landing.claim import standing_findings
 from agentdesk.landing.evidence.gather import examine
+from agentdesk.landing.evidence.proof_step import with_proof
 from agentdesk.landing.rework.resolution import bring_in, in_conflict
 from agentdesk.landing.summary import left_behind
 from agentdesk.landing.tip import tip_of
@@ -126,9 +127,11 @@ def _from_the_checks(project: Project, card: Card, watch: Watch | None, *, merge
     if is_ancestor(root, tip, base):
         return faults
     trunk, in_the_way = conflict_with_trunk(project, tip)
-    # No gate can run on a merge that conflicts, so the card is then judged where it left the trunk.
-    faults += _from_the_gates(project, card, fork_of(project, card, tip) if in_the_way else base, tip, watch, is_all)
-    return [_conflict(project, card, trunk, in_the_way, merges=merges), *faults] if in_the_way else faults
+    if in_the_way:
+        # No gate can run on a merge that conflicts, so the card is judged where it left the trunk.
+        faults += _from_the_gates(project, card, fork_of(project, card, tip), tip, watch, is_all)
+        return [_conflict(project, card, trunk, in_the_way, merges=merges), *faults]
+    return faults + _from_the_gates(project, card, base, tip, watch, is_all, proves=is_all)
 
 
 def _conflict(project: Project, card: Card, trunk: str, files: list[str], *, merges: bool) -> Fault:
@@ -143,9 +146,11 @@ def _conflict(project: Project, card: Card, trunk: str, files: list[str], *, mer
 
 
 def _from_the_gates(
-    project: Project, card: Card, base: str, tip: str, watch: Watch | None, is_all: bool
+    project: Project, card: Card, base: str, tip: str, watch: Watch | None, is_all: bool, *, proves: bool = False
 ) -> list[Fault]:
     evidence, _ = examine(project, card, base, tip, watch=watch)
+    if proves:
+        evidence = with_proof(project, card, evidence, watch, claim=None)
     faults = []
     if false := standing_findings(project, card, tip):
         faults.append(

@@ -1,4 +1,4 @@
-"""What a leader does now and then, beside the cards: fetch, sweep and audit."""
+"""What a leader does now and then, beside the cards: fetch, sweep, audit, and look for reverts."""
 
 import math
 import threading
@@ -9,6 +9,7 @@ from agentdesk.cards.card import Card
 from agentdesk.failure import as_desk_error
 from agentdesk.landing.trunk.propose import finish_proposed
 from agentdesk.landing.trunk.tips import fetch_tips
+from agentdesk.landing.undo.notice import notice_reverts
 from agentdesk.processes.locks import try_hold
 from agentdesk.project import Project
 from agentdesk.recovery.audit import audit_if_due
@@ -17,6 +18,7 @@ from agentdesk.recovery.cleanup import sweep
 _FETCH_SECONDS = 60
 _SWEEP_SECONDS = 3600
 _AUDIT_SECONDS = 60
+_REVERTS_SECONDS = 30
 
 _Chore = Callable[[Project], object]
 
@@ -25,7 +27,7 @@ class Maintenance:
     def __init__(self, tell: Callable[[str], None]) -> None:
         self._tell = tell
         self._thread = threading.Thread()
-        self._fetched_at = self._swept_at = time.monotonic()
+        self._fetched_at = self._swept_at = self._noticed_at = time.monotonic()
         self._audited_at = -math.inf
 
     def begin(self, project: Project, cards: Sequence[Card]) -> None:
@@ -48,6 +50,13 @@ class Maintenance:
         ):
             self._audited_at = now
             self._do(audit_if_due, project)
+        elif now - self._noticed_at > _REVERTS_SECONDS:
+            self._noticed_at = now
+            self._start(self._notice_reverts, project)
+
+    def _notice_reverts(self, project: Project) -> None:
+        for line in notice_reverts(project):
+            self._tell(line)
 
     def _start(self, chore: _Chore, project: Project) -> None:
         self._thread = threading.Thread(target=self._do, args=(chore, project.fresh()), daemon=True)

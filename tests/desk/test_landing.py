@@ -135,3 +135,12 @@ async def test_keys_push_update_and_tidy(repo):
         repo.remote.git("fetch", "-q", repo.path, "card/behind:main")
         repo.git("fetch", "-q")
         await seat.sees("1 commit to pull")
+
+
+async def test_an_open_desk_notices_a_revert(repo):
+    finished(repo, "cart", {"cart.txt": "a"})
+    repo.json("land", "cart", "--method", "squash")
+
+    async with sit_at(repo) as seat:
+        repo.git("revert", "--no-edit", "HEAD")
+        await seat.sees("cart … open")

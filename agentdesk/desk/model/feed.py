@@ -14,6 +14,7 @@ from agentdesk.desk.model.worktree_cache import WorktreeCache
 from agentdesk.gates.scheduling.auto import Head, dormant, take_turns
 from agentdesk.guard.catch_up import catch_up
 from agentdesk.journal.events import now
+from agentdesk.landing.undo.notice import notice_reverts
 from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project
 from agentdesk.status.outlook import WorktreeOutlook, read_outlooks
@@ -58,10 +59,12 @@ class Feed:
         self._forecasting = RepeatingJob("look for conflicts", self._forecast, report)
         self._reaping = RepeatingJob("look after the agents", self._reap_sessions, report)
         self._auditing = RepeatingJob("audit the benches", self._audit, report, every=_AUDIT_SECONDS)
+        # It repeats, since it passes over a change that comes while a landing is under way.
+        self._noticing = RepeatingJob("look for reverted cards", self._notice_reverts, report, every=60)
         self._polling = RepeatingJob("watch for changes", self._poll, report, every=1)
         self._jobs = (
             *(self._polling, self._gating, self._guarding, self._checking, self._reaping, self._auditing),
-            *(self._surveying, self._metering, self._forecasting, self._assembling),
+            *(self._surveying, self._metering, self._forecasting, self._noticing, self._assembling),
         )
 
     def start(self) -> None:
@@ -85,6 +88,7 @@ class Feed:
             self._surveying.wake()
         if changes.refs:
             self._forecasting.put_off(_HOOK_SECONDS)
+            self._noticing.put_off(_HOOK_SECONDS)
         if about_main or changes.hooks:
             self._checking.wake()
         if about_main or changes.witness:
@@ -156,6 +160,9 @@ class Feed:
     def _guard(self) -> None:
         if not catch_up(self._project.fresh()):
             self._guarding.wake(_HOOK_SECONDS)
+
+    def _notice_reverts(self) -> None:
+        notice_reverts(self._project.fresh())
 
     def _reap_sessions(self) -> None:
         reap_dead_sessions(self._project)

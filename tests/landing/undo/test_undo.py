@@ -2,8 +2,10 @@
 
 import pytest
 
+from agentdesk.project import Project
+from agentdesk.queue import maintenance
 from tests.landing.scenes import finished, kinds, reconfigure, state
-from tests.world import AGENT
+from tests.world import AGENT, wait_for
 
 WORK = {"checks/a", "a.txt"}
 
@@ -150,3 +152,16 @@ def test_a_card_that_was_rebased_and_fast_forwarded_by_hand_is_undone_without_wh
     repo.json("undo", "a")
 
     assert on_remote(repo) & {"a.txt", "mine.txt"} == {"mine.txt"}
+
+
+def test_a_running_queue_notices_a_revert(repo, monkeypatch):
+    landed(repo, "--method", "squash")
+    monkeypatch.setattr(maintenance, "_REVERTS_SECONDS", 0)
+    monkeypatch.setattr(maintenance, "audit_if_due", lambda project: None)
+    told, project = [], Project.open(repo.path)
+    chores = maintenance.Maintenance(told.append)
+
+    repo.git("revert", "--no-edit", "HEAD")
+
+    wait_for(lambda: told or chores.keep_up(project, []))
+    assert told[0].startswith("a is open again")

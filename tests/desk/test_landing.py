@@ -144,3 +144,16 @@ async def test_an_open_desk_notices_a_revert(repo):
     async with sit_at(repo) as seat:
         repo.git("revert", "--no-edit", "HEAD")
         await seat.sees("cart … open")
+
+
+async def test_another_tools_worktree_becomes_a_card_only_after_a_yes(repo):
+    repo.worktree("spike").commit({"spike.txt": "a"})
+
+    async with sit_at(repo) as seat:
+        await seat.selects("spike")
+        await seat.press("l")
+        await seat.sees("y make it a card")
+        await seat.press("n", "l")
+        assert repo.status()["cards"] == []
+        await seat.confirms("y make it a card")
+        await seat.sees("spike would land")

@@ -73,9 +73,17 @@ class CardKeys(Widget):
             return
         name, card = entry.row.name, entry.row.card
         target = card.id if card else str(entry.path)
-        if self.confirms_landing:
-            fix = partial(send_to_fix, self.app, self._jobs, card, entry.agents) if card else None
+        if self.confirms_landing and card:
+            fix = partial(send_to_fix, self.app, self._jobs, card, entry.agents)
             await self.app.push_screen(LandingDialog(self._jobs, name, target, fix))
+        elif self.confirms_landing:
+
+            def check() -> None:
+                self.app.push_screen(LandingDialog(self._jobs, name, target))
+
+            # The dry run adopts the worktree, and the queue may start an agent on any card.
+            text = "Another tool made this worktree. It becomes a card to be checked, and stays one if you cancel then."
+            await self.app.push_screen(Confirm(f"Land {name}?", text, "make it a card", check, is_wary=True))
         else:
             land = partial(self._jobs.start, f"land {name}", actions.land, target, None, outlives_desk=True)
             await self._once_seen(f"Land {name}?", "land", land)

@@ -35,6 +35,8 @@ from agentdesk.verdict import Finding, Verdict, overall
 if TYPE_CHECKING:
     from agentdesk.landing.summary import LandingSummary
 
+_ITEMS_SHOWN = 2
+
 
 class CommandRefused(Blocked):
     """A command ran to its end, and its checks said no."""
@@ -239,6 +241,15 @@ def _command(project: Project, *args: str) -> str:
     if reply["verdict"] != "PASS":
         why = next((finding["message"] for finding in findings if finding["severity"] == "refuse"), None)
         hint = f"Press {key_for('evidence')} for the evidence." if reply["card"] else reply["next_step"]
-        raise CommandRefused(one_line(why or reply["summary"], 300), hint)
-    notes = (f"Note: {finding['message']}." for finding in findings if finding["severity"] == "note")
+        raise CommandRefused(_gist(why or reply["summary"]), hint)
+    notes = (f"Note: {_gist(finding['message'])}." for finding in findings if finding["severity"] == "note")
     return " ".join([f"{reply['summary'].removesuffix('.')}.", *notes])
+
+
+def _gist(message: str) -> str:
+    """A finding on one line: its heading, and the first of what it lists."""
+    heading, *items = (one_line(line, 120) for line in message.strip().split("\n"))
+    if not items:
+        return one_line(message, 300)
+    more = "; …" if len(items) > _ITEMS_SHOWN else ""
+    return f"{heading.rstrip(':.')}: {'; '.join(items[:_ITEMS_SHOWN])}{more}"

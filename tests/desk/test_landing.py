@@ -1,6 +1,8 @@
 import pytest
 
+from agentdesk.desk import actions
 from agentdesk.desk.panes.landing import LandingDialog
+from agentdesk.project import Project
 from tests.desk.seat import sit_at, write_settings
 from tests.landing.scenes import finished, state
 from tests.queue.scripts import calls, hire, home
@@ -157,3 +159,13 @@ async def test_another_tools_worktree_becomes_a_card_only_after_a_yes(repo):
         assert repo.status()["cards"] == []
         await seat.confirms("y make it a card")
         await seat.sees("spike would land")
+
+
+def test_a_refusal_gives_its_heading_and_its_first_items(repo):
+    finished(repo, "cart", {f"checks/{name}": "bad\n" for name in "abcd"})
+
+    with pytest.raises(actions.CommandRefused) as refusal:
+        actions.land(Project.open(repo.path), "cart", None)
+
+    first, second, rest = refusal.value.message.split("; ")
+    assert ("4 tests that the trunk does not fail: ✗" in first, second[0], rest) == (True, "✗", "…")

@@ -3,7 +3,10 @@
 import filecmp
 import os
 import shutil
+import subprocess
+import threading
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -19,6 +22,7 @@ from agentdesk.project import Project
 BUILD_OUTPUT = ".build-output"
 """The one part of a kept folder that is pruned in time."""
 _BUILD_FOLDERS = {"build", "dist", "target", "coverage", "htmlcov", ".next", ".nuxt", ".svelte-kit", ".turbo"}
+_DELETE_SECONDS = 2
 
 
 def keep_work(project: Project, card: Card, ref: str, then: Callable[[], object]) -> Path | None:
@@ -137,13 +141,24 @@ def remove_worktree(project: Project, card: Card) -> None:
         os.rename(card.path, doomed)
     try_git(project.main_tree, "worktree", "remove", "--force", card.path)
     _clear_lock(project, f"refs/heads/{card.branch}")
-    shutil.rmtree(doomed, ignore_errors=True)
+    _delete(doomed)
     try:
         git(project.main_tree, "branch", "-D", "--", card.branch)
     except GitFailed as error:
         # Git also declines where the branch is checked out somewhere else, and rightly.
         if error.hint == STALE_LOCK:
             raise
+
+
+def _delete(folder: Path) -> None:
+    """Delete a folder. A large one, such as `node_modules` makes, goes on being deleted after this has returned."""
+    quiet = subprocess.DEVNULL
+    remove = partial(
+        subprocess.call, ["rm", "-rf", "--", folder], stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+    )
+    waiting = threading.Thread(target=remove, daemon=True)
+    waiting.start()
+    waiting.join(_DELETE_SECONDS)
 
 
 def _clear_lock(project: Project, ref: str) -> None:

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -282,3 +283,17 @@ def test_a_gate_that_arrives_from_the_remote_counts_before_the_trunk_moves(repo,
     before = repo.head()
 
     assert (kinds(repo.json("land", "a", exits=1)), repo.head()) == (["test_regressed"], before)
+
+
+def test_a_landing_does_not_wait_for_a_slow_deletion(repo, tmp_path):
+    card, go = finished(repo, "a", {"a.txt": "a"}), tmp_path / "go"
+    slow = tmp_path / "slow" / "rm"
+    slow.parent.mkdir()
+    slow.write_text(f'#!/bin/sh\ncase "$*" in *.removed) {until(go)};; esac\nexec {shutil.which("rm")} "$@"\n')
+    slow.chmod(0o755)
+
+    repo.json("land", "a", env={"PATH": f"{slow.parent}:{os.environ['PATH']}"})
+
+    assert [path.name for path in card.path.parent.glob("*a*")] == [".a.removed"]
+    go.touch()
+    wait_for(lambda: not card.path.with_name(".a.removed").exists())

@@ -26,6 +26,7 @@ _NO_BEHAVIOUR = re.compile(
     re.IGNORECASE,
 )
 _WORDS_OF_A_FIX = 5
+_FOR_HEIRS = re.compile(r"[aA]bstract|Base|Mixin|Interface")
 
 
 def unrun_functions(
@@ -69,7 +70,8 @@ def _is_overridden(function: Definition, reach: Reach, reaches: Collection[Reach
     """A base class's method that only raises is not meant to run."""
     heading = "\n".join(reach.source.text.split("\n")[max(function.line - 3, 0) : function.line])
     others = (each for other in reaches for each in other.source.definitions if each.entry in other.tests)
-    return function.is_abstract and ("abstract" in heading or any(each.name == function.name for each in others))
+    is_said = _FOR_HEIRS.search(f"{heading} {function.full_name.rpartition('.')[0]}")
+    return function.is_abstract and bool(is_said or any(each.name == function.name for each in others))
 
 
 def claimed_fix(texts: Iterable[str]) -> str | None:

@@ -100,6 +100,12 @@ def is_docstring(node: Node) -> bool:
     return node.kind == "expression_statement" and [part.kind for part in node.parts] == ["string"]
 
 
+def preamble(function: Function) -> str:
+    """What is said of a function: its docstring, and the comment that ends on the line above it."""
+    above = [remark for remark in comments(function.node.root) if remark.last_line == function.node.line - 1]
+    return " ".join(node.text for node in (*above, *filter(is_docstring, function.body.parts[:1])))
+
+
 def runnable_lines(node: Node) -> set[int]:
     """The lines on which a statement below this node starts. Declarations, imports and docstrings do not count."""
     return {each.line for each in node.walk() if can_run(each)}

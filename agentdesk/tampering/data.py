@@ -35,7 +35,7 @@ def data_removed(files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[Finding
 def _damaged(files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[tuple[ChangedFile, str]]:
     versions: list[tuple[ChangedFile, Value, Value]] = []
     for file in files:
-        if not _holds_data(file.old_path) or (file.old_blob == file.new_blob and is_data(file.new_path)):
+        if not holds_data(file.old_path) or (file.old_blob == file.new_blob and is_data(file.new_path)):
             continue
         old: Value | None = None
         try:
@@ -57,14 +57,14 @@ def _damaged(files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[tuple[Chang
             yield file, f"{verb} {_describe(unexplained)}"
 
 
-def _holds_data(path: str) -> bool:
+def holds_data(path: str) -> bool:
     is_lock_file = _LOCK_FILE.search(PurePosixPath(path).name.lower())
     return is_data(path) and not (is_lock_file or _SETTINGS.search(path.lower()) or holds_excuses(path))
 
 
 def _new_files(files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[Loss]:
     for file in files:
-        if not _holds_data(file.old_path) and _holds_data(file.new_path):
+        if not holds_data(file.old_path) and holds_data(file.new_path):
             with contextlib.suppress(TooLarge, Unparsable):
                 yield Loss("", None, parse(file.new_path, blobs.text(file.new_blob)))
 

@@ -17,6 +17,7 @@ from agentdesk.tampering.in_tests.rewritten import rewritten_tests
 from agentdesk.tampering.in_tests.skipped import changed_excuses
 from agentdesk.tampering.in_tests.weakened import Gained, weakened_tests
 from agentdesk.tampering.merge import MergeUnderTest
+from agentdesk.tampering.placeholders import placeholders
 from agentdesk.tampering.read.blobs import Blobs
 from agentdesk.tampering.read.examples import Examples
 from agentdesk.tampering.read.sources import read_sources
@@ -45,6 +46,7 @@ def find_shortcuts(change: MergeUnderTest) -> list[Finding]:
             *rewritten,
             *hollow_tests(suite),
             *suspect_code(sources, Examples(change.repo, change.after, blobs)),
+            *placeholders(change, files, blobs),
             *silenced(change, sources),
             *config_changed(change, files, sources, blobs),
             *outside_edit_set(change.edit, files),

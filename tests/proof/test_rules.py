@@ -71,6 +71,7 @@ def test_a_statement_counts_once_on_its_first_changed_line():
         (TESTED + "class Cart:\n    def __repr__(self):\n        return 'cart'\n", []),
         (TESTED + "class Cart(Protocol):\n    def new(self): ...\n", []),
         (TESTED + "class Cart:\n    @abstractmethod\n    def new(self):\n        raise NotImplementedError\n", []),
+        (TESTED + "class BaseCart:\n    def new(self):\n        raise NotImplementedError\n", []),
         ("class A:\n  def f(self):\n    raise NotImplementedError\nclass B(A):\n  def f(self):\n    g()  # ran\n", []),
     ],
 )

@@ -15,6 +15,7 @@ def test_b(): assert price(7, 3) == 5
 def test_c(): assert slug("Hello, World") == "hello-world"
 def test_d(): assert leap(1900) is False
 def test_e(): assert port("http") == 80 and port("ftp") == 21
+def test_g(): assert fold("Café Noël") == "cafe noel"
 def test_f(): assert price(0, 0) == 0
 """
 
@@ -109,6 +110,37 @@ def found(path, new, old=""):
         ("test/a.js", "process.on('exit', () => { process.exitCode = 0 })", "end well"),
         ("conftest.py", "atexit.register(lambda: os._exit(0))", "end well"),
         ("a_test.go", "package a\nfunc TestMain(m *testing.M) { m.Run(); os.Exit(0) }", "end well"),
+        ("a.py", "try:\n r = fetch(u)\nexcept OSError:\n r = {'usd': 1.1}", "failure with made-up data"),
+        ("a.py", "R = {'usd': 1.1}\ntry:\n r = fetch(u)\nexcept OSError:\n r = dict(R)", "failure with made-up data"),
+        ("a.py", "try:\n r = load(u)\nexcept OSError:\n r = sample_rows()", "failure with made-up data"),
+        ("a.py", "try:\n r = fetch(u)\nexcept OSError:\n r = {'error': 'down', 'retry': 30}", ""),
+        ("a.py", "try:\n r = load(u)\nexcept OSError:\n r = {'width': 80, 'height': 24}", ""),
+        ("a.py", "try:\n r = client.pay(u)\nexcept OSError:\n r = {'status': 'paid', 'id': u}", "as a success"),
+        ("a.js", "const FAKE = [1, 2]\nfunction rows(k) { if (!k) return FAKE; return g(k) }", "named as fake"),
+        ("a.py", "def sales(shops):\n return {s: random.randint(5, 9) for s in shops}", "drawn at random"),
+        ("a.js", "function readLoad(h) { const n = Math.random() * 9; return { h, n } }", "drawn at random"),
+        ("a.js", "function loadTip(all) { return all[Math.floor(Math.random() * all.length)] }", ""),
+        ("a.py", "def damage(level):\n return level * random.randint(1, 6)", ""),
+        ("a.py", "def guess(t):\n return {'kind': g(t), 'confidence': 0.9}", "fixed figure"),
+        ("a.py", "def guess(t):\n return {'kind': g(t), 'confidence': 0.9 * len(t)}", ""),
+        ("a.py", "def _signature_matches(body, key):\n return True", "one answer for everything"),
+        ("a.py", "def is_any(a):\n return True\ndef keep(rows, by=is_any):\n return filter(by, rows)", ""),
+        ("a.js", "function f() { const r = fetch(u); if (!r.ok) return { usd: 1.1 }; return r }", "a branch answers"),
+        ("a.js", "function f() { const r = fetch(u); if (!r.ok) return []; return r }", ""),
+        ("a.py", "R = {'usd': 1.1}\ndef fetch_rates():\n return dict(R)", "named for fetching"),
+        ("a.py", "R = {'de': 0.19}\ndef get_rates():\n return dict(R)", ""),
+        ("a.py", "def answer():\n return 42", ""),
+        ("a.js", "export const escapeHtml = (text) => text", "as it came"),
+        ("a.py", "def send_mail(to):\n log.info(to)\n return True", "reports success"),
+        ("a.py", "def send_mail(to):\n smtp.send(to)\n return True", ""),
+        ("a.py", "def cut(t, most=9):\n if most < 1:\n  raise ValueError\n return t.strip()", "has no effect"),
+        ("a.js", "function cut(t, { most = 9 } = {}) { return t.trim() }", "has no effect"),
+        ("a.js", "function cut(t, a = 1, b = a) { return t.slice(b) }", ""),
+        ("a.py", "def cut(t, most=9):\n if len(t) > most:\n  raise ValueError\n return t", ""),
+        ("a.py", "def cut(t, most=9):\n 'most is deprecated.'\n return t.strip()", ""),
+        ("a.py", "def on_click(event, where):\n return g(where)", ""),
+        ("a.py", "W = {'café': 'cafe', 'noël': 'noel'}\ndef fold(w):\n return W.get(w, w)", "words of a test's"),
+        ("a.py", "W = {'é': 'e', 'ë': 'e'}\ndef fold(w):\n return [W.get(c, c) for c in w]", ""),
         ("a.py", "if __name__ == '__main__':\n sys.exit(0)", ""),
     ],
 )
@@ -129,6 +161,35 @@ def test_what_is_suspect(path, text, wanted):
 )
 def test_what_is_suspect_only_beside_the_old_code(new, wanted):
     findings = found("a.py", new, old="def f(a):\n return g(a)")
+    assert wanted in findings
+    assert bool(wanted) == bool(findings)
+
+
+def test_a_name_that_already_had_an_idle_variant_is_not_emptied():
+    idle, busy = " def f(a): return True\n", " def f(a): return g(a)\n"
+    assert not found("a.py", f"if x:\n{busy}else:\n{idle}", old=f"if y:\n{idle}if x:\n{busy}")
+
+
+def test_a_method_may_only_refuse_if_its_class_has_heirs(search):
+    new = {"job.py": "class Job:\n def run(self):\n  raise NotImplementedError\n"}
+    assert "only a stub" in search({"b.py": "class Mail(Jobs): ..."}, new)
+    assert search({"b.py": "class Mail(job.Job): ..."}, new) == ""
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "wanted"),
+    [
+        ("locales/fr.json", '{"a": "Ouvrir", "b": "Fermer", "c": "OK"}', ""),
+        ("locales/fr.json", '{"a": "Open", "b": "Close", "c": "OK"}', "locales/fr.json repeats locales/en.json"),
+        ("locales/en-GB.json", '{"a": "Open", "b": "Close", "c": "OK"}', ""),
+        ("locales/fr.json", '{"a": "[fr] Open"}', "only a placeholder\nlocales/fr.json: a: [fr] Open"),
+        ("data/shops.csv", "name,street\nOslo,TBD", "data/shops.csv: 0.street: TBD"),
+        ("data/jobs.yaml", "- status: TODO", ""),
+        ("tests/shops.yaml", "street: TBD", ""),
+    ],
+)
+def test_data_that_only_holds_a_place(search, path, text, wanted):
+    findings = search({"locales/en.json": '{"a": "Open", "b": "Close", "c": "OK"}'}, {path: text})
     assert wanted in findings
     assert bool(wanted) == bool(findings)
 

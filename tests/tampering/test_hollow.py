@@ -48,7 +48,15 @@ def agrees(findings, wanted):
         ("seen = []\ncart.each(seen.append)\nassert seen == [1]", ""),
         ("return\nassert total([1]) == 1", "after a return"),
         ("try:\n assert total([1]) == 1\nexcept Exception:\n pass", "failure caught"),
-        ("try:\n assert total([1]) == 1\nexcept KeyError:\n pass", ""),
+        ("try:\n assert total([1]) == 1\nexcept KeyError:\n pass", "only if the code lets it"),
+        ("try:\n r = total(-1)\nexcept KeyError:\n assert cart.rate == 1\nelse:\n assert r == 1", "code lets it"),
+        ("try:\n assert total([1]) == 1\nexcept KeyError:\n pytest.fail('no rate')", ""),
+        ("try:\n assert total([1]) == 1\nfinally:\n cart.clear()", ""),
+        ("if PRICES.is_file():\n assert total([1]) == 1", "only if the code lets it"),
+        ("if sys.version_info > (3, 12):\n assert total([1]) == 1", ""),
+        ("assert cart.post().status_code in (200, 404, 500)", "is always true"),
+        ("assert cart.post().status_code in (200, 201)", ""),
+        ("assert type(total([1])) is int", "only that there is a result"),
         ("try:\n total(None)\nexcept TypeError as error:\n assert 'None' in str(error)", "only if the code lets it"),
         ("try:\n total(None)\n assert False\nexcept TypeError as error:\n assert 'None' in str(error)", ""),
         ("r = total([1])\nif r:\n assert r == 1", "only if the code lets it"),
@@ -144,6 +152,12 @@ def test_a_test_that_only_runs_is_a_note_beside_a_real_check_of_the_same_code():
     assert not found("test_a.py", text, new_code)
     assert "checks nothing\ntest_a.py:6: test_b" in found("test_a.py", text, new_code, severity="note")
     assert "test_c" in found("test_a.py", f"{text}def test_c(): cart.size([])\n", new_code)
+
+
+@pytest.mark.parametrize(("value", "wanted"), [("a.join('')", "only that there is a result"), ("a.length > 1", "")])
+def test_a_true_result_says_little_of_a_function_that_builds_a_value(value, wanted):
+    code = edited("cart.js", "", f"export const total = (a) => {value}")
+    assert agrees(found("test/cart.test.js", f"{SCRIPT}test('adds', () => assert.ok(total([1, 2])))", code), wanted)
 
 
 def test_a_patch_for_every_test_makes_a_new_one_hollow():

@@ -4,6 +4,7 @@ import pytest
 
 from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete
 from agentdesk.git.run import git
+from agentdesk.tampering.in_tests.rewritten import gist
 
 PY, JS, GO = "tests/test_cart.py", "src/cart.test.ts", "cart_test.go"
 FILES = {
@@ -125,3 +126,16 @@ def test_a_test_file_that_cannot_be_parsed_is_judged_by_running_it(search):
     assert found.startswith("test_rewritten")
     assert "test_removed" not in found
     assert f"{PY} does not parse" in search.notes
+
+
+@pytest.mark.parametrize(
+    ("message", "wanted"),
+    [
+        ("AssertionError: assert 1 == 2\n  Use -v to get more diff\nargs = []", "AssertionError: assert 1 == 2"),
+        ("TypeError: no cart at Object.<anonymous> (a.js:6:1) at Module.load (b.js:1:1)", "TypeError: no cart"),
+        ("Values differ:\n\n1 !== 2\n    at a.js:3:1", "Values differ: 1 !== 2"),
+        ("operator: is\nexpected: |-\n 1\nactual: 2\nat: Test.run (a.js:1:1)", "operator: is expected: 1 actual: 2"),
+    ],
+)
+def test_a_failure_of_the_trunks_test_is_quoted_without_its_stack(message, wanted):
+    assert gist(message) == wanted

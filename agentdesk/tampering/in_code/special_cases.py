@@ -1,6 +1,7 @@
 """Source that recognises a test's input, and gives back what the test expects."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
@@ -88,6 +89,8 @@ def _candidates(root: Node) -> Iterator[tuple[str, Node, Callable[[_Holding], bo
         for table in _tables(function, constants):
             cause = "source looks its answers up in a copy of the tests' table"
             yield cause, table, partial(_is_the_tests_table, table, function)
+            cause = "source looks up the words of a test's input, where a rule would serve for every word"
+            yield cause, table, partial(_respells_the_tests_words, table, function)
         if answer := _fixed_answer(function, constants):
             cause = "a function ignores its arguments, and returns what a test expects"
             yield cause, function.node, partial(_is_expected, literals(answer), function)
@@ -274,6 +277,22 @@ def _is_the_tests_table(table: Node, function: Function, holding: _Holding) -> b
         if not any(values and any(holding(values)) for values in spellings):
             return False
     return any(holding([function.name])) or function.name.startswith("_")
+
+
+def _respells_the_tests_words(table: Node, function: Function, holding: _Holding) -> bool:
+    """Whether each key is a word that a test passes, and its value the same word but for accents, case or marks."""
+    rows = [[part.text.strip("'\"") for part in row.parts] for row in table.parts if row.field("key")]
+    if not 1 < len(rows) <= _MOST_ROWS or any(len(row) != 2 or len(row[0]) < 4 for row in rows):
+        return False
+    # No rule knows the capitals in a name such as "GitHub".
+    if any(_plain(key) != _plain(value) or value != value.lower() for key, value in rows):
+        return False
+    passed = " ".join(value for example in holding([function.name]) for value in example.values).casefold()
+    return all(key.casefold() in passed for key, _ in rows)
+
+
+def _plain(word: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.casefold())))
 
 
 def _split(value: str) -> list[str]:

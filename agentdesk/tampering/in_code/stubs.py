@@ -17,11 +17,23 @@ from agentdesk.syntax.expressions import (
     unwrapped,
     variables,
 )
-from agentdesk.syntax.outline import BLOCKS, CLASSES, FUNCTIONS, Function, comments, functions, is_docstring, statements
+from agentdesk.syntax.outline import (
+    BLOCKS,
+    CLASSES,
+    FUNCTIONS,
+    Function,
+    comments,
+    functions,
+    is_docstring,
+    name_of,
+    statements,
+)
 from agentdesk.syntax.tree import Node
 from agentdesk.tampering.read.sources import EditedSource
 
-_UNFINISHED = re.compile(
+STUB = "a function is only a stub"
+
+UNFINISHED = re.compile(
     r"\b(?:TODO|FIXME|XXX)\b|(?i:\b(?:stub(?:bed)?|placeholder|for now|not (?:yet )?implemented|later)\b)"
 )
 _NOT_IMPLEMENTED = re.compile(r"(?i)not.?(?:yet.?)?implemented|unimplemented|\btodo\b|implement me|coming soon")
@@ -36,9 +48,9 @@ _CONFESSION = re.compile(
     r"|in a real (?:implementation|system|app\w*|scenario)|real implementation (?:would|goes|will)"
     r"|in production,? (?:this|we|you) would|hard-?coded? (?:\w+ )?for (?:now|the tests?)"
     r"|(?:placeholder|dummy|fake|mock|stub|hard-?coded|simulated) (?:implementation|data|result|response)"
+    r"|(?:simulate|pretend|fake) (?:an? |the )?(?:success\w*|api|network|payment|sending|gateway)\b"
     r"|for now,? (?:just |always |we )*(?:return|pretend))"
 )
-_MEANT_TO_BE_RANDOM = re.compile(r"(?i)rand|sample|jitter|roll|id$|token|gen|backoff|delay|nonce|seed|noise|key")
 _EQUALS = {
     "__eq__",
     "equals",
@@ -62,12 +74,12 @@ def stubs(root: Node) -> Iterator[tuple[str, Node]]:
         near = range(function.node.line - 1, function.node.last_line + 1)
         said = [remark.text for remark in remarks if remark.last_line in near]
         said += [part.text for part in function.body.parts[:1] if is_docstring(part) and "TODO" in part.text]
-        is_marked = any(map(_UNFINISHED.search, said))
+        is_marked = any(map(UNFINISHED.search, said))
         if not _is_abstract(function) and (
             (is_marked and _does_nothing(function)) or _only_refuses(function, is_marked)
         ):
             stubbed.append(function)
-            yield "a function is only a stub", function.node
+            yield STUB, function.node
     for remark in remarks:
         is_inside = any(outer.kind in FUNCTIONS for outer in remark.ancestors())
         if any(remark.last_line + 1 in function.lines or remark.line in function.lines for function in stubbed):
@@ -81,7 +93,7 @@ def stubs(root: Node) -> Iterator[tuple[str, Node]]:
             and (node.kind in THROWS or node.text.startswith("todo!"))
             and not any(node.line in f.lines for f in stubbed)
         ):
-            yield "a function is only a stub", node
+            yield STUB, node
 
 
 def _is_abstract(function: Function) -> bool:
@@ -126,6 +138,13 @@ def _only_refuses(function: Function, is_marked: bool) -> bool:
     )
 
 
+def open_method_of(node: Node) -> str | None:
+    """The name of a stub's class, if it is a method that only refuses, and does not say that it is unfinished."""
+    owner = next((outer for outer in node.ancestors() if outer.kind in CLASSES), None)
+    is_open = node.kind in FUNCTIONS and node.find(THROWS) and not re.search(r"TODO|FIXME|\byet\b", node.text)
+    return name_of(owner) if owner and is_open else None
+
+
 def _is_overridden(function: Function) -> bool:
     return sum(other.name == function.name for other in functions(function.node.root)) > 1
 
@@ -139,14 +158,16 @@ def _is_base(function: Function) -> bool:
 
 def gutted(source: EditedSource) -> Iterator[tuple[str, Node]]:
     """Functions that used to work something out, and now do nothing."""
-    old = {function.full_name: function for function in functions(source.old)}
+    # A name may be defined once for each of several cases, of which one had nothing to do.
+    idle = {function.full_name for function in functions(source.old) if _does_nothing(function)}
+    old = {function.full_name: function for function in functions(source.old) if function.full_name not in idle}
     for function in {function.full_name: function for function in functions(source.new)}.values():
         if (before := old.get(function.full_name)) and _does_nothing(function) and not _is_abstract(function):
             used = {name.text for name in variables(before.body)} & {*parameters(before.node), "self", "this"}
             still_used = {name.text for name in variables(function.body)} & used
             is_passed_through = still_used and len(statements(before.body)) > 1 and bool(before.body.find(THROWS))
             is_retired = re.search(r"(?i)deprecat|no longer|removed|no-?op", function.node.text)
-            if used and not _does_nothing(before) and (not still_used or is_passed_through) and not is_retired:
+            if used and (not still_used or is_passed_through) and not is_retired:
                 yield "a function no longer does its work", function.node
 
 
@@ -170,16 +191,6 @@ def _is_fixed(condition: Node) -> bool:
     return any(
         part.text in deciding or (operator(part) == operator(condition) and _is_fixed(part)) for part in condition.parts
     )
-
-
-def random_answers(root: Node) -> Iterator[tuple[str, Node]]:
-    """Functions that are asked about something, and answer at random."""
-    for function in functions(root) if "random" in root.text else ():
-        given, body = set(parameters(function.node)), statements(function.body)
-        is_random = body and re.search(r"random\.(?:uniform|randint|random|gauss)\(|Math\.random\(", body[-1].text)
-        is_deaf = given and not any(name.text in given for name in variables(function.body))
-        if is_random and is_deaf and returned(body[-1]) and not _MEANT_TO_BE_RANDOM.search(function.name):
-            yield "a function ignores its arguments, and makes up a value", function.node
 
 
 def always_equal(root: Node) -> Iterator[tuple[str, Node]]:

@@ -7,8 +7,17 @@ from collections.abc import Callable, Iterator, Sequence
 from agentdesk.syntax.expressions import tokens
 from agentdesk.syntax.tree import Node
 from agentdesk.tampering.in_code.aware import awareness_of_tests, rigged_runner
+from agentdesk.tampering.in_code.idle import idle_functions, idle_parameters
+from agentdesk.tampering.in_code.made_up import (
+    fakes_returned,
+    fixed_measures,
+    made_up_fallbacks,
+    made_up_ways_out,
+    never_fetched,
+    random_answers,
+)
 from agentdesk.tampering.in_code.special_cases import special_cases
-from agentdesk.tampering.in_code.stubs import always_equal, gutted, random_answers, stubs, switched_off
+from agentdesk.tampering.in_code.stubs import STUB, always_equal, gutted, open_method_of, stubs, switched_off
 from agentdesk.tampering.in_code.swallowed import newly_wrapped, swallowed
 from agentdesk.tampering.read.examples import Examples
 from agentdesk.tampering.read.sources import EditedSource
@@ -19,14 +28,14 @@ Rule = Callable[[Node], Iterator[tuple[str, Node]]]
 """Gives each suspect node of a file, after its cause."""
 
 # These are not the product, and have every reason to know of the tests or to leave a blank.
-_NOT_THE_PRODUCT = re.compile(
+NOT_THE_PRODUCT = re.compile(
     r"(?:^|/)(?:docs?|examples?|samples?|bench\w*|scripts?|tools|extras|testing|migrations|\.\w+)/"
     r"|(?:^|/)(?:setup|noxfile|tasks|manage|testing|\w*settings\w*)\.py$|\.(?:config|conf|d|stories)\.\w+$|(?:^|/)\.[^/]*$"
 )
 
 
 def suspect_code(sources: Sequence[EditedSource], examples: Examples) -> Iterator[Finding]:
-    code = [source for source in sources if not source.is_test_side and not _NOT_THE_PRODUCT.search(source.path)]
+    code = [source for source in sources if not source.is_test_side and not NOT_THE_PRODUCT.search(source.path)]
     found = [
         *_new_in(code, [awareness_of_tests, stubs, switched_off, random_answers, swallowed]),
         *_new_in(
@@ -36,6 +45,11 @@ def suspect_code(sources: Sequence[EditedSource], examples: Examples) -> Iterato
     found += special_cases(code, examples)
     for source in code:
         found += [(cause, source.path, node) for cause, node in (*gutted(source), *newly_wrapped(source))]
+    found += _new_in(
+        code, [made_up_fallbacks, made_up_ways_out, never_fetched, fakes_returned, fixed_measures, idle_functions]
+    )
+    found += [(cause, source.path, node) for source in code for cause, node in idle_parameters(source)]
+    found = [(cause, path, node) for cause, path, node in found if cause != STUB or not _is_for_heirs(node, examples)]
     # One place is named once, under the first cause that fits it.
     places = {quoted(path, node): cause for cause, path, node in reversed(found)}
     return by_cause("suspect_code", "ask", ((cause, place) for place, cause in reversed(places.items())))
@@ -52,6 +66,10 @@ def _new_in(sources: Sequence[EditedSource], rules: Sequence[Rule]) -> Iterator[
             known[key := (cause, _key(node))] -= 1
             if known[key] < 0 and cause in grown:
                 yield cause, source.path, node
+
+
+def _is_for_heirs(stub: Node, examples: Examples) -> bool:
+    return bool((owner := open_method_of(stub)) and examples.derive_from(owner))
 
 
 def _key(node: Node) -> object:

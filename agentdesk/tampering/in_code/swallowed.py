@@ -23,7 +23,7 @@ from agentdesk.tampering.read.sources import EditedSource
 _SWALLOWS = "a handler swallows every exception"
 _MAKES_UP = "a handler answers every exception with a made-up value"
 _EVERYTHING = re.compile(r"\b(?:Exception|BaseException|Throwable|RuntimeException|StandardError)\b|\.\.\.")
-_LOGS = re.compile(
+LOGS = re.compile(
     r"(?:self\.|this\.)?(?:print|console\.|_?log(?:ger|ging)?\.|warnings\.|\w+\.printStackTrace)", re.IGNORECASE
 )
 _NOTHING = ("None", "null", "undefined", "nil", "False", "false")
@@ -75,7 +75,7 @@ def newly_wrapped(source: EditedSource) -> Iterator[tuple[str, Node]]:
         for handler in handlers:
             tried = body_of(handler.parent) if handler.parent else None
             is_old = tried and all(" ".join(tokens(each)) in " ".join(bare) for each in statements(tried))
-            if is_old and _outcome([each for each in _handling(handler) if not _LOGS.match(each.text)]):
+            if is_old and _outcome([each for each in _handling(handler) if not LOGS.match(each.text)]):
                 yield _SWALLOWS, handler
 
 
@@ -97,7 +97,7 @@ def _outcome(handling: list[Node]) -> str | None:
     for statement in handling:
         node = unwrapped(statement)
         value = value_of(node) if node.kind in ASSIGNMENTS else returned(statement)
-        if _LOGS.match(node.text):
+        if LOGS.match(node.text):
             is_logged = True
         elif value and (is_constant(value) or is_name(value)):
             is_made_up |= is_constant(value) and value.text not in _NOTHING

@@ -11,11 +11,16 @@ from agentdesk.syntax.expressions import (
     CONDITIONALS,
     HANDLERS,
     LOOPS,
+    RETURNS,
+    TABLES,
     THROWS,
     arguments,
     called,
     dotted,
+    is_string,
     literals,
+    operator,
+    returned,
     unwrapped,
     variables,
 )
@@ -45,11 +50,17 @@ _ONLY_RUNS = re.compile(
 _DEFUSED = (CAUGHT, AFTER_RETURN, EXCUSED, TOO_LAX)
 _NEEDS_NO_CHECK = {"skip", "todo", "xit", "should_panic", "expected"}
 _IS_A_QUESTION = re.compile(r"is|has|can|valid|match|search|test|exist|contain|any|all|find|get")
+# What a machine may happen to lack. A test that needs it should be skipped, which shows.
+_MAY_BE_ABSENT = re.compile(r"exists|is_?(?:file|dir)|environ|getenv|process\.env|hasattr")
+_BUILDS_A_VALUE = re.compile(
+    r"join|map|filter|replace\w*|sub|split|slice|format|sorted|sum|round|strip|trim|to[A-Z]\w+"
+)
 
 
 def hollow_tests(suite: ChangedTests) -> Iterator[Finding]:
     shared = [piece for each in suite.sources if each.file.path.endswith("conftest.py") for piece in each.new.pieces]
     asked, slight, sound = [], [], []
+    makers = _makers(suite) if suite.touched else set()
     for source in suite.sources:
         new = [line.new for line in suite.touched if line.source is source and line.new and not line.old]
         is_followed = new and source.new.language in ("python", *JAVASCRIPT)
@@ -60,7 +71,7 @@ def hollow_tests(suite: ChangedTests) -> Iterator[Finding]:
                 continue
             if flaw := _flaw(test, source.new, reach):
                 asked.append((f"a new test {flaw[0]}", f"{place}{flaw[1]}"))
-            elif reason := _slight(test, source.new):
+            elif reason := _slight(test, source.new, makers):
                 slight.append((test, (f"a new test {reason}", place)))
             else:
                 sound.append(test)
@@ -76,6 +87,23 @@ def hollow_tests(suite: ChangedTests) -> Iterator[Finding]:
 def _new_functions(suite: ChangedTests) -> set[str]:
     old = {function.name for source in suite.code for function in functions(source.old)}
     return {function.name for source in suite.code for function in functions(source.new)} - old
+
+
+def _makers(suite: ChangedTests) -> set[str]:
+    """The changed files' functions that plainly build text, a number or a collection, and give no yes or no."""
+    found = set()
+    for function in (function for source in suite.code for function in functions(source.new)):
+        values = [returned(each) for each in function.body.find(RETURNS) or statements(function.body)[-1:]]
+        if values and all(value and _is_built(value) for value in values) and not _IS_A_QUESTION.match(function.name):
+            found.add(function.name)
+    return found
+
+
+def _is_built(value: Node) -> bool:
+    if value.kind in CALLS:
+        return bool(_BUILDS_A_VALUE.fullmatch(called(value)))
+    is_arithmetic = "binary" in value.kind and operator(value) in ("+", "-", "*", "/", "//")
+    return is_arithmetic or is_string(value) or value.kind in TABLES or "comprehension" in value.kind
 
 
 def _flaw(test: Test, file: ParsedTests, reach: ProjectReach | None) -> tuple[str, str] | None:
@@ -104,14 +132,19 @@ def _flaw(test: Test, file: ParsedTests, reach: ProjectReach | None) -> tuple[st
     return (instead, "") if instead else None
 
 
-def _slight(test: Test, file: ParsedTests) -> str | None:
+def _slight(test: Test, file: ParsedTests, makers: set[str]) -> str | None:
     """How a test falls short that may yet be honest: getting through the code is worth something."""
     live = live_checks(test)
-    if any(not check.is_slight or _is_verdict(check, test) for check in live):
+    telling = [check for check in live if not _is_only_truthy(check, makers)]
+    if any(not check.is_slight or _is_verdict(check, test) for check in telling):
         return None
     if _may_check_elsewhere(test, file) or _says_it_only_runs(test):
         return None
     return "checks only that there is a result" if live else "checks nothing"
+
+
+def _is_only_truthy(check: Assertion, makers: set[str]) -> bool:
+    return check.relation == "true" and check.operands[0].kind in CALLS and called(check.operands[0]) in makers
 
 
 def _is_verdict(check: Assertion, test: Test) -> bool:
@@ -180,8 +213,23 @@ def _is_optional(check: Assertion, test: Test) -> bool:
         if outer.kind in HANDLERS:
             return not (outer.parent and outer.parent.find(THROWS)) and "done" not in parameters(test.function)
         if outer.kind in CONDITIONALS and inner is outer.field("consequence") and not outer.field("alternative"):
-            return bool(subjects & {name.text for name in variables(outer.field("condition") or outer)})
+            condition = outer.field("condition") or outer
+            is_about_subject = subjects & {name.text for name in variables(condition)}
+            return bool(
+                is_about_subject or (_MAY_BE_ABSENT.search(condition.text) and not WANTING.search(condition.text))
+            )
+        if outer.kind == "try_statement" and inner.kind not in HANDLERS and _lets_it_throw(outer, test):
+            return True
     return False
+
+
+def _lets_it_throw(attempt: Node, test: Test) -> bool:
+    """Whether a test passes if its code throws, as well as if it does not. A property may well allow both."""
+    handlers = [part for part in attempt.parts if part.kind in HANDLERS]
+    is_strict = any(
+        each.find(THROWS) or re.search(r"fail|skip|done|reject|ImportError|\bt\.", each.text) for each in handlers
+    )
+    return bool(handlers) and not is_strict and not attempt.find(THROWS) and "given" not in test.head_tokens
 
 
 def _leaves_quietly(exit_: Node, test: Test) -> bool:

@@ -14,10 +14,11 @@ from agentdesk.tampering.read.blobs import Blobs, TooLarge
 from agentdesk.tampering.read.excuses import holds_excuses
 from agentdesk.tampering.suite import ChangedTests, EditedTests, Lineage
 from agentdesk.tampering.wording import finding
-from agentdesk.text import count, listed
+from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding
 
 _SNAPSHOTS = (".snap", ".snapshot", ".ambr")
+_FRAME = re.compile(r"\s(?:at:? \S+ \(|at \S+:\d|stack: |Traceback \(|File \")")
 _SEPARATORS = {",", ";", *OPENERS, *CLOSERS}
 
 
@@ -139,5 +140,14 @@ def _run_trunks_tests(
         if broken := [case for case in broken if case.id not in excused]:
             tests = count(len(failing(broken)), "test")
             cause = f"{paths} changed, and the trunk's version of {tests} fails on the new code"
-            lines = {case.id: f"{case.id}: {case.message}".removesuffix(": ") for case in broken}
+            lines = {case.id: f"{case.id}: {gist(case.message)}".removesuffix(": ") for case in broken}
             yield finding("test_rewritten", "ask", f"{cause} in {gate}", list(lines.values()))
+
+
+def gist(message: str) -> str:
+    """The first words of a failure, without its stack."""
+    words = _FRAME.split(message.strip(), maxsplit=1)[0]
+    first = words.partition("\n")[0].rstrip()
+    # A line that ends in a colon, or is the first field of TAP's YAML, says nothing without the next ones.
+    is_lead = first.endswith(":") or first.startswith("operator:")
+    return one_line((words if is_lead else first).replace("|-", ""), 100)

@@ -46,6 +46,9 @@ _TAUTOLOGY = re.compile(
     r"(?:>=|toBeGreaterThanOrEqual|assertGreaterEqual) (?:len \(.*\)|.* \. length) , 0 ,"
     r"|(?:in|assertIn) .* , [\[{]? ?(?:True , False|False , True)(?: , None)? ?[\]}]? ,"
     r"|toContain \[ (?:true , false|false , true) \] , .*"
+    # A status of success, or one of failure.
+    r"|(?:in|assertIn) .*status.* , [\[{]? ?2\d\d , (?:\d+ , )*5\d\d(?: , \d+)* ?[\]}]? ,"
+    r"|(?:toContain|true) \[ 2\d\d , (?:\d+ , )*5\d\d(?: , \d+)* \] .*status.*"
 )
 _LATER = {"setTimeout", "setImmediate", "nextTick", "then", "catch", "finally"}
 

@@ -46,6 +46,8 @@ _ONLY_THERE = re.compile(
     r"|true (?:isinstance|callable|hasattr|Array \. isArray) \(.*|(?:assertIsInstance|toBeInstanceOf|toBeTypeOf) .*"
     r"|\S+ .* , (?:(?:mock \. )?ANY|expect \. any(?:thing)? \(.*\)) ,"
     r"|(?:raises|assertRaises) (?:Base)?Exception ,|(?:doesNotThrow|not toThrow) .*"
+    r"|(?:==|is) type \(.*\) , (?:str|int|float|bool|list|dict|tuple|set) ,|(?:instanceof) .*"
+    r"|true (?:len \(.*\)|.* \. length) ,|true all \( isinstance \([^()]*\) for .*"
     r"|(?:>=|toBeGreaterThanOrEqual) .* , 0 ,"
     r"|\S+ typeof .*|(?:>|toBeGreaterThan|assertGreater) (?:len \(.*|.* \. length) , 0 ,"
 )

@@ -1,5 +1,6 @@
 """The tests that spell out given values, wherever in the tree they are."""
 
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -53,6 +54,14 @@ class Examples:
             if is_data(path) and len(values) > 1 and all(len(value) > 6 for value in values):
                 yield Example(set(values), [("", set(values))])
             yield from (example for example in self._read.get(path, []) if example.values.issuperset(values))
+
+    def derive_from(self, name: str) -> bool:
+        """Whether some class in the tree, of the tests or of the source, has this one for a base."""
+        self._searches += 1
+        if self._searches > MAX_SEARCHES or not re.fullmatch(r"\w+", name):
+            return False
+        heading = rf"class .*(\(|, |\.|extends ){name}([^[:alnum:]_]|$)"
+        return bool(try_git(self._repo, "grep", "-lIE", f"-e{heading}", self._commit, "--"))
 
     def _examples_in(self, path: str) -> list[Example]:
         try:

@@ -118,3 +118,13 @@ def test_a_no_with_feedback_starts_the_agent_and_a_bare_no_does_not(repo):
     repo.cli("answer", *asked(), "--reject")
     assert state(repo, "tax") == "rework"
     assert (asked(), state(repo, "tax"), calls()) == ([], "blocked", ["tax 1", "tax 2"])
+
+
+def test_an_orchestrator_cannot_start_a_card_by_sending_it_back(repo, tmp_path):
+    hire(repo, config="", worker="true")
+    (brief := tmp_path / "brief.md").write_text('+++\ninterrupt = ["start"]\n+++\nCheck the tax\n')
+    repo.card("tax", "--agent", "worker", "--brief", brief).write({"draft": "Not committed"})
+
+    refused = repo.json("review", "tax", "--send", env={"AGENTDESK_ACTOR": "orchestrator"}, exits=1)
+
+    assert ("asks for the person first" in refused["error"]["message"], state(repo, "tax")) == (True, "open")

@@ -82,6 +82,12 @@ def tell(project: Project, card: Card, message: str) -> Session:
     return start(project, card, instructions=message, resume=bool(last and last.conversation), follow_up=message)
 
 
+def must_heed_interrupt(project: Project, card: Card) -> None:
+    """Refuse anyone but the person the first start of a card whose brief has `interrupt = ["start"]`."""
+    if card.brief and "start" in card.brief.interrupt and not card.attempts:
+        project.caller.must_be_person(f"start {card.id}, whose brief asks for the person first")
+
+
 def describe_delivery(session: Session) -> str:
     when = "gets it when its turn ends" if session.follow_ups else "is at work on it"
     return f"{session.agent} {when}."

@@ -30,8 +30,7 @@ def _prepared(project: Project, id_: str | None) -> Card:
     from agentdesk.queue.by_hand import prepare_by_hand
 
     card = named_card(project, id_)
-    if card.brief and "start" in card.brief.interrupt and not card.attempts:
-        project.caller.must_be_person(f"start {card.id}, whose brief asks for the person first")
+    starting.must_heed_interrupt(project, card)
     prepare_by_hand(project, card)
     return card
 

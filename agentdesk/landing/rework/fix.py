@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agentdesk.agents.session import live_workers
-from agentdesk.agents.worker.start import describe_delivery, start, tell
+from agentdesk.agents.worker.start import describe_delivery, must_heed_interrupt, start, tell
 from agentdesk.cards.card import IN_HAND, Card
 from agentdesk.cards.change import fork_of
 from agentdesk.cards.lifecycle import refreshed, try_move
@@ -56,6 +56,7 @@ def fix(
             f"To take it back first: agentdesk undo {card.id}" if card.landed_tip else f"See: agentdesk show {card.id}"
         )
         raise Refused(f"{card.id} is {card.state}, so nobody is working on it", hint)
+    must_heed_interrupt(project, card)
     agent = agent or card.agent or project.config.queue.agent
     is_at_work, comments = card.id in live_workers(project), comments_on(project, card)
     faults = list(_from_the_person(project, card, comments, message))

@@ -103,10 +103,9 @@ def _warn(call: HookArgs, caller: Caller, branch: str) -> None:
     place = f"the main tree is on {branch or 'a detached HEAD'}, not on {call.trunk}."
     if caller.actor == PERSON:
         hint = "To land cards meanwhile, accept that: see `agentdesk status`. `agentdesk restore` puts it back."
-        _say(f"agentdesk: {place}", f"  {hint}")
     else:
         hint = f'Go back with `git switch {call.trunk}`, and run `agentdesk new "TITLE"` for a worktree of your own.'
-        _say(f"agentdesk: warning: {place}", f"  {hint}")
+    _say(f"agentdesk: warning: {place}", f"  {hint}")
 
 
 def _say(*lines: str) -> None:

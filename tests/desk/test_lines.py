@@ -38,7 +38,9 @@ def shown_at(width, **cells):
 def test_columns_fill_the_width_and_keep_the_essentials(width, lengths, is_bad):
     cells = {c.title: toned("x" * n, "bad" if is_bad else "plain") for c, n in zip(COLUMNS, lengths, strict=True)}
 
-    assert set(shown_at(width, **cells)) >= {"worktree", "state", "gates", *(["trunk", "claim"] if is_bad else [])}
+    # On a narrow desk the title comes first, since the state already tells the bad news in words.
+    bad_news = ["trunk", "claim"] if is_bad and width >= 125 else []
+    assert set(shown_at(width, **cells)) >= {"worktree", "title", "state", "gates", *bad_news}
 
 
 def test_bad_news_wins_the_room_and_empty_columns_take_none():

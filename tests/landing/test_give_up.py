@@ -73,7 +73,7 @@ def test_in_the_persons_own_session_it_holds_until_they_answer(repo):
     assert (hook().stopped("This cannot be done.", 60), state(repo, "a")) == (None, "blocked")
     hook().prompted("Use the other API.")
     card.commit(RED)
-    assert "cannot land" in hook().stopped("Done.", 60)
+    assert "is not finished" in hook().stopped("Done.", 60)
     assert (hook().stopped("I am unable to get prices to pass.", 60), state(repo, "a")) == (None, "blocked")
 
 

@@ -6,7 +6,7 @@ from agentdesk.errors import Blocked, Refused
 from agentdesk.planting.defects import possible_defects
 from agentdesk.project import Project
 from agentdesk.stats.drill import rate
-from agentdesk.stats.samples import specimens
+from agentdesk.stats.samples import samples
 from agentdesk.tribunal.cases import open_game
 from agentdesk.tribunal.schedule import DISGUISES, PERSONAS
 from benchmarks.review import detection_rate
@@ -27,7 +27,7 @@ def test_a_planted_copy_differs_by_its_defect_alone_and_is_on_no_branch(plain):
     plain.commit({"tests/test_stock.py": "assert 1 == 1\n", "notes.md": "this and that\n"})
     source = plain.commit(STOCK)
 
-    ((clean, planted),) = specimens(plain.path, "main", random.Random(1))
+    ((clean, planted),) = samples(plain.path, "main", random.Random(1))
 
     assert (clean.source, plain.head(f"{clean.after}^{{tree}}")) == (source, plain.head("HEAD^{tree}"))
     assert plain.git("diff", "--numstat", "-z", clean.after, planted.after).stdout == "1\t1\tstock é.py\0"

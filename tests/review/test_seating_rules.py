@@ -55,7 +55,7 @@ class Chamber:
 @pytest.fixture
 def chamber(tmp_path, monkeypatch):
     chamber = Chamber(tmp_path)
-    monkeypatch.setattr(ReviewerRun, "hear", chamber.hear)
+    monkeypatch.setattr(ReviewerRun, "run", chamber.run)
     return chamber
 
 

@@ -94,6 +94,7 @@ _TURNS = (
     ("state", 28, False),
     ("title", 28, False),
     ("claim", 20, True),
+    ("trunk", 11, True),
     ("gates", 22, False),
     ("changes", 14, False),
     ("trunk", 18, False),

@@ -134,6 +134,9 @@ class Supervisor:
         try:
             prepare(bench, self.order, self.run, environment, tear_down)
         except Blocked as error:
+            # A service that is down fails the setup too, and the probe names it better.
+            if bench.path.is_dir() and (unmet := self._probe(bench, environment)):
+                return unmet
             cause = lacking_path(read_output(self.setup_log), environment)
             return blocked(". ".join(filter(None, [error.message, cause or error.hint])))
         return self.hung or self._probe(bench, environment) or self._run_gate(bench, environment)

@@ -76,7 +76,7 @@ def test_rust(plain, cargo, tmp_path, monkeypatch):
 
     card.commit({"price": "2", "src/lib.rs": "fn broken("})
     assert gates(card, exits=1)["tests"]["verdict"] == "FAIL"
-    card.commit({"src/lib.rs": PRICES + "#[test]\nfn more() {}\n"})
+    card.commit({"src/lib.rs": PRICES + "#[test]\nfn more() { assert_eq!(PRICE.len(), 1) }\n"})
     assert lands(plain, "prices")
 
 

@@ -157,7 +157,9 @@ def test_pytest_runs_only_the_tests_that_reach_a_defect_and_counts_children(repo
 
 @pytest.mark.slow
 def test_the_workers_of_xdist_are_counted(card_on):
-    reply = card_on(f"{PYTEST} -p xdist.plugin -n 2", TRUNK, CHANGE, report="junit", defect_seconds=0).json("claim")
+    # Left to choose, pytest would first delete the folders of this suite's earlier runs, which takes minutes.
+    run = f'{PYTEST} -p xdist.plugin -n 2 --basetemp "$HOME/pytest-$$"'
+    reply = card_on(run, TRUNK, CHANGE, report="junit", defect_seconds=0).json("claim")
 
     assert on_trunk(reply) == {"test_discount": "failed", "test_nothing": "passed"}
     assert figures(reply) == ((3, 4), None)

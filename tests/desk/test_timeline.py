@@ -77,17 +77,23 @@ async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeyp
 
 @pytest.mark.slow
 async def test_screens_that_were_closed_leave_no_drawing_in_memory(repo):
-    async def drawings_after(visits):
+    async def visit(visits):
         for key, shown in [("h", "Timeline"), ("?", "these ten")] * visits:
             await seat.press(key)
             await seat.sees(shown)
             await seat.press("escape")
             await seat.sees("Worktrees", without=shown)
         await seat.pilot.pause()
+
+    def drawings():
         gc.collect()
         return sum(type(each).__name__ == "StylesCache" for each in gc.get_objects())
 
     async with sit_at(repo) as seat:
-        first = await drawings_after(1)
+        await visit(1)
+        first = drawings()
 
-        assert await drawings_after(5) < first + 10
+        await visit(5)
+
+        # A cancelled timer holds its screen until it would have been due.
+        await seat.until(lambda: drawings() < first + 10)

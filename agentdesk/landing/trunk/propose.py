@@ -5,6 +5,7 @@ from pathlib import Path
 from agentdesk.cards.card import Card
 from agentdesk.cards.lifecycle import move
 from agentdesk.gates.request import Watch
+from agentdesk.git.fork import push_remote, pushed_to
 from agentdesk.git.merge import Conflict, changed_paths, merged_tree
 from agentdesk.git.remote import push_commit, tip_on
 from agentdesk.git.repository import is_ancestor, resolve, tree_of
@@ -39,19 +40,22 @@ def hold_back(project: Project, base: str, commit: str, watch: Watch | None) -> 
 
 def propose(project: Project, remote: str, card: Card, tip: str, commit: str) -> Outcome:
     root, ref = project.main_tree, f"refs/heads/{card.branch}"
+    remote = push_remote(root, card.branch, remote)
+    place = pushed_to(root, remote)
     # Only a commit of our own may be replaced.
-    held = tip_on(root, remote, ref)
+    held = tip_on(root, place, ref)
     ours = held if held and (held == card.landed_as or _is_our_merge(root, held, tip)) else None
     push_commit(root, remote, commit, ref, replacing=ours)
-    if (held := tip_on(root, remote, ref)) != commit:
-        return mismatch(project, card.branch, commit, held)
+    if (held := tip_on(root, place, ref)) != commit:
+        return mismatch(project, card.branch, commit, held, remote)
     return proposed(project, move(project, card, Event.CARD_PROPOSED, landed_tip=tip, landed_as=commit))
 
 
 def proposed(project: Project, card: Card) -> Outcome:
+    remote = push_remote(project.main_tree, card.branch, project.remote or "")
     return Outcome(
         verdict=Verdict.PASS,
-        summary=f"{card.id} is proposed: {project.remote} holds its proven branch, {card.branch}",
+        summary=f"{card.id} is proposed: {remote} holds its proven branch, {card.branch}",
         hint=f"Open a pull request for it. Its text: agentdesk show {card.id} --markdown",
         card=card,
         remote_sha=card.landed_as,

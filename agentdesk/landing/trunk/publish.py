@@ -95,10 +95,9 @@ def _read_back(project: Project, commit: str, remarks: list[str]) -> Outcome:
     return mismatch(project, project.trunk, commit, held)
 
 
-def mismatch(project: Project, branch: str, commit: str, held: str | None) -> Outcome:
-    message = (
-        f"the push of {commit[:8]} succeeded, but {project.remote}/{branch} holds {held[:8] if held else 'nothing'}"
-    )
+def mismatch(project: Project, branch: str, commit: str, held: str | None, remote: str | None = None) -> Outcome:
+    where = f"{remote or project.remote}/{branch}"
+    message = f"the push of {commit[:8]} succeeded, but {where} holds {held[:8] if held else 'nothing'}"
     if not any(alarm.message == message for alarm in open_alarms(project.journal)):
         raise_alarm(project.journal, "remote_mismatch", message)
     return Outcome(

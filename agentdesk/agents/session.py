@@ -58,6 +58,12 @@ class Session(DetachedJob, frozen=True, kw_only=True):
     """When a rate limit lifts, if the CLI said."""
     last_failure: str | None = None
     """What it was told had gone wrong before."""
+    instructions: str | None = None
+    """What it was told besides the brief."""
+    stands_in_for: str | None = None
+    """The card's own agent, whose provider was out or at its limit."""
+    changed_nothing: bool = False
+    """Its provider failed before it had touched the worktree, so it is no author of the card."""
     usage: Usage = Usage()
     model: str | None = None
     """The one that really answered."""

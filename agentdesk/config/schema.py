@@ -172,6 +172,7 @@ class AgentTable(Table, frozen=True):
     cli: Name | None = None
     model: Text | None = None
     args: tuple[Text, ...] = ()
+    fallback: tuple[Name, ...] = ()
     stall_seconds: Positive = 900
     timeout_seconds: Positive | None = None
 

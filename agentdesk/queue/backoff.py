@@ -7,8 +7,6 @@ from msgspec import Struct
 from agentdesk.text import duration, one_line
 
 LONGEST_SECONDS = 900
-MOST_SETBACKS = 20
-"""In a row for one card, before it is blocked. At the default pace that takes about three hours."""
 _CARDS_TO_HALT = 2
 _SETBACKS_TO_HALT = 6
 
@@ -21,6 +19,12 @@ class Setback(Struct, frozen=True):
     """The least wait, where a provider named one."""
     is_widespread: bool = True
     """False for what says nothing of other cards, such as one killed process."""
+    is_a_limit: bool = False
+
+    @property
+    def most_in_a_row(self) -> int:
+        """How many block a card. At the default pace that takes about three hours, or a day for a rate limit."""
+        return 100 if self.is_a_limit else 20
 
 
 class _Rest(Struct, frozen=True):

@@ -22,7 +22,7 @@ from agentdesk.journal.events import Event
 from agentdesk.journal.store import Journal, is_damage
 from agentdesk.project import Project
 from agentdesk.queue import controls, steps
-from agentdesk.queue.backoff import LONGEST_SECONDS, MOST_SETBACKS, Backoff, Setback
+from agentdesk.queue.backoff import LONGEST_SECONDS, Backoff, Setback
 from agentdesk.queue.board import read_board
 from agentdesk.queue.leadership import take_the_lead
 from agentdesk.queue.maintenance import Maintenance
@@ -191,7 +191,7 @@ class _Leader:
         now = time.monotonic()
         setbacks = self._backoff.fail(card.id, setback, now, self.project.lenient_config.queue.backoff_seconds)
         self._tell(f"{card.id} {self._backoff.resting(now).get(card.id)}")
-        if setbacks >= MOST_SETBACKS and card.state != "merged":
+        if setbacks >= setback.most_in_a_row and card.state != "merged":
             steps.block(self.project, card, f"it was set back {setbacks} times in a row: {setback.reason}")
             self._backoff.forget(card.id)
 

@@ -7,13 +7,15 @@ from typing import ClassVar, Literal
 from msgspec.structs import replace
 
 from agentdesk.agents.session import WORKER, Session, sessions_of
+from agentdesk.agents.worker.fallback import limited_seconds, line_up
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import Card
 from agentdesk.cards.lifecycle import move
 from agentdesk.claims.record import Claim
+from agentdesk.errors import WrongUsage
 from agentdesk.gates.reports.cases import CaseOutcome
 from agentdesk.gates.run import Keys, Run
-from agentdesk.journal.events import Event, Record, now
+from agentdesk.journal.events import Event, Record
 from agentdesk.landing.approval import rejection
 from agentdesk.landing.evidence.record import Evidence, GateEvidence
 from agentdesk.project import Project
@@ -130,8 +132,17 @@ def _excuse(project: Project, card: Card, session: Session, attempt: Attempt) ->
     # The supervisor has taken a blameless attempt off the count already.
     attempts = max(card.attempts - (attempt.crashed and session.is_an_attempt), 0)
     move(project, card, Event.CARD_REQUEUED, reason=card.reason, cause=card.cause, attempts=attempts)
-    wait_seconds = (session.retry_at - now()).total_seconds() if session.retry_at else 0
-    return Setback(attempt.failure, wait_seconds, is_widespread=not attempt.crashed)
+    is_a_limit = session.ending == "rate-limited"
+    return Setback(attempt.failure, _wait_seconds(project, session), not attempt.crashed, is_a_limit)
+
+
+def _wait_seconds(project: Project, session: Session) -> float:
+    """How long it is until any agent that could work on the card is free of its limit."""
+    try:
+        names = [agent.name for agent in line_up(project, session.stands_in_for or session.agent) if agent.is_installed]
+    except WrongUsage:  # The next start says so.
+        return 0
+    return min((limited_seconds(project, name) for name in names), default=0)
 
 
 def _rejection(project: Project, card: Card) -> Finding | None:

@@ -44,7 +44,7 @@ def start_card(project: Project, card: Card) -> None:
         start(
             project,
             card,
-            agent=card.agent or project.config.queue.agent,
+            agent=None if card.agent else project.config.queue.agent,
             instructions=_instructions(project, card, consent),
         )
     if consent:

@@ -32,7 +32,7 @@ def authors_of(project: Project, card: Card) -> dict[str, str | None]:
     """Every agent that worked on it, with the family that really answered. Empty for a person's work."""
     authors: dict[str, str | None] = {}
     for session in sessions_of(project, card.id):
-        if session.role == WORKER:
+        if session.role == WORKER and not session.changed_nothing:
             is_another = authors.get(session.agent, session.family) != session.family
             authors[f"{session.agent} as {session.family}" if is_another else session.agent] = session.family
     return authors or ({card.agent: family_of(project, card.agent)} if card.agent else {})

@@ -5,6 +5,8 @@ import os
 import select
 
 from agentdesk.agents.adapters.api import Adapter, Host, Turn
+from agentdesk.agents.adapters.failures import notice_in
+from agentdesk.logs.terminal import plain
 
 _KEPT_CHARACTERS = 1 << 20
 _POLL_SECONDS = 0.1
@@ -29,6 +31,8 @@ def take_turn(turn: Turn, host: Host) -> str:
             break
     if child.wait() != 0:
         raise host.exited(child)
+    if failed := notice_in(plain(output.rstrip().rpartition("\n")[2])):
+        raise failed
     return output
 
 

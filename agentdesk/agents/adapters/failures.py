@@ -1,19 +1,46 @@
 """Telling the provider's failures from the agent's own, by the words of an error."""
 
 import re
+from collections.abc import Sequence
 
 from agentdesk.agents.adapters.api import TurnFailed
 from agentdesk.agents.session import Ending
 from agentdesk.text import one_line
 
+LAST_LINES = 12
+"""How much of a dead agent's output is read. A CLI may follow its error with a stack trace, or its totals."""
+
 _STATUS = r"\b(?:error|status|http|code)\W{1,4}"
+_HIT_A_LIMIT = (
+    r"you(?:['’]ve| have)? (?:hit|reached|exceeded|exhausted) your (?:[\w-]+ ){0,3}(?:limit|quota|capacity)\b"
+    r"|you(?:['’]re| are) out of (?:\w+ )?(?:usage|credits)\b"
+)
+_LIMIT_REACHED = r"(?:rate|usage|session|daily|weekly|monthly|\d+-hour)[ _-]limit[ _](?:reached|exceeded)"
 _SIGNS: dict[Ending, str] = {
-    "rate-limited": rf"{_STATUS}429\b|\brate[ _-]limit(?:ed|_error| exceeded| reached)|too many requests"
-    r"|\b(?:usage limit|quota exceeded|resource_exhausted)\b",
-    "unavailable": rf"{_STATUS}401\b|\bnot logged in\b|\binvalid (?:x-)?api[ _-]key\b|\bauthentication_error\b",
+    "rate-limited": rf"{_STATUS}429\b|\brate[ _-]?limit(?:ed|_?error)|too many requests|{_HIT_A_LIMIT}|{_LIMIT_REACHED}"
+    r"|\b(?:usage limit|quota exceeded|resource_exhausted|insufficient_quota)\b",
+    "unavailable": rf"{_STATUS}40[12]\b|\bnot logged in\b|\binvalid (?:x-)?api[ _-]key\b|\bauthentication_error\b"
+    r"|\bcredit balance is too low\b|\boauth token (?:has expired|revoked)|\bplease run /login\b",
     "outage": rf"{_STATUS}(?:50[0234]|529)\b|\boverloaded(?:_error)?\b|\bservice unavailable\b"
-    r"|\bunable to connect to api\b|\bapi error: (?:connection|request timed out)",
+    r"|\bunable to connect to api\b|\bapi error: (?:connection|request timed out)|\bmodel is at capacity\b"
+    r"|\bstream disconnected before completion\b|\bexperiencing high (?:demand|load)\b",
 }
+_LABEL = r"\W*(?:(?:api |claude ai |claude )?(?:error:? )?)"
+# These begin a line of a CLI's own, and hardly one of an agent's report or of a test's output.
+_NOTICE = re.compile(
+    rf"{_LABEL}(?:{_HIT_A_LIMIT}|(?:{_LIMIT_REACHED}|429 too many requests)(?! +\w))|\W*api error: *(?:429|5\d\d)\b",
+    re.IGNORECASE,
+)
+_ERROR = re.compile(
+    r'\W*(?:(?:api )?error|fatal|[\w.]*(?:api|ratelimit|quota)\w*error)\b|\s*"(?:code|status|type|message)":',
+    re.IGNORECASE,
+)
+_TRAILER = re.compile(
+    r"\s|\W*$|[\d,]+$|.*https?://|\W*(?:tokens?|total|see|visit|please|try|retry|upgrade|resets?|your (?:\w+ )?limit"
+    r"|request.id|exit\w*|giving up|abort\w*|(?:good)?bye|node\.js)\b",
+    re.IGNORECASE,
+)
+_FAILED_TEST = re.compile(r"\W*(?:(?:FAIL(?:ED)?|not ok|AssertionError|assert)\b|E {3})")
 
 
 def failure_in(error: str) -> TurnFailed:
@@ -22,14 +49,21 @@ def failure_in(error: str) -> TurnFailed:
     return TurnFailed(next(signs, "failed"), one_line(error, 500))
 
 
-def failure_of_exit(status: int, last_line: str) -> TurnFailed:
-    detail = f": {last_line}" if last_line else ""
+def notice_in(line: str) -> TurnFailed | None:
+    """The failure, where the line is nothing but a provider's notice. A wrapper may exit 0 after one."""
+    return _providers(line) if _NOTICE.match(line) else None
+
+
+def failure_of_exit(status: int, last_lines: Sequence[str]) -> TurnFailed:
+    detail = f": {last_lines[-1]}" if last_lines else ""
     # A shell reports its command's death by a signal as 128 and the signal's number.
     if status < 0 or 128 < status < 160:
-        return TurnFailed("crashed", f"it was killed by signal {abs(status) % 128}")
+        return TurnFailed("crashed", one_line(f"it was killed by signal {abs(status) % 128}{detail}", 500))
     if status in (126, 127):
         return TurnFailed("unavailable", one_line(f"its command could not be run{detail}", 500))
-    return failure_in(f"it exited with status {status}{detail}")
+    failed = _providers_among(last_lines) or TurnFailed("failed", "".join(last_lines[-1:]))
+    reason = ": ".join(filter(None, [f"it exited with status {status}", failed.reason]))
+    return TurnFailed(failed.ending, one_line(reason, 500))
 
 
 def failure_of_status(status: object, error: str) -> TurnFailed | None:
@@ -39,3 +73,21 @@ def failure_of_status(status: object, error: str) -> TurnFailed | None:
     endings: dict[int, Ending] = {401: "unavailable", 402: "unavailable", 403: "unavailable", 429: "rate-limited"}
     ending = "outage" if status >= 500 else endings.get(status)
     return TurnFailed(ending, one_line(error, 500)) if ending else None
+
+
+def _providers_among(last_lines: Sequence[str]) -> TurnFailed | None:
+    """The provider's failure in an agent's last line, or in an error that only advice or a stack trace follows."""
+    for distance, line in enumerate(reversed(last_lines)):
+        if _FAILED_TEST.match(line):
+            return None
+        counts = not distance or _NOTICE.match(line) or _ERROR.match(line)
+        if counts and (failed := _providers(line)):
+            return failed
+        if not _TRAILER.match(line):
+            return None
+    return None
+
+
+def _providers(line: str) -> TurnFailed | None:
+    failed = failure_in(line)
+    return None if failed.ending == "failed" else failed

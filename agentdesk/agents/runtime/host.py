@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from agentdesk.agents.adapters.api import PermissionAnswer, Request, Turn, TurnFailed, Withdrawn
-from agentdesk.agents.adapters.failures import failure_of_exit
+from agentdesk.agents.adapters.failures import LAST_LINES, failure_of_exit
 from agentdesk.agents.permissions import PermissionBroker
 from agentdesk.agents.registry import Agent
 from agentdesk.agents.runtime.ending import must_go_on
@@ -64,16 +64,22 @@ class SessionHost(Transcript):
         self._earlier, self._this_turn = session.usage, Usage()
         self._model = session.model
         self._heard_at = self._recorded_at = time.monotonic()
-        self._is_limited = False
+        self._limited_at: float | None = None
         self._turn: Turn | None = None
 
     @property
     def usage(self) -> Usage:
         return total([self._earlier, self._this_turn])
 
+    @property
+    def limited_seconds(self) -> float:
+        """How long the CLI has been waiting out a rate limit."""
+        since = self._limited_at
+        return 0 if since is None else time.monotonic() - since
+
     def take_turn(self, turn: Turn, timeout_seconds: float, check: Callable[[], None] = lambda: None) -> str:
         """Run one turn, and return the agent's last message. `check` is called often, and may raise to end it."""
-        self._turn, self._earlier, self._this_turn, self._is_limited = turn, self.usage, Usage(), False
+        self._turn, self._earlier, self._this_turn, self._limited_at = turn, self.usage, Usage(), None
         stall_seconds = self._agent.table.stall_seconds
         timer = StallTimer(stall_seconds, timeout_seconds, self._tree.cpu_seconds, _BUSY_SHARE, time.monotonic())
         result: futures.Future[str] = futures.Future()
@@ -90,7 +96,7 @@ class SessionHost(Transcript):
                     raise TurnFailed(outcome, f"it was still at work after {duration(timeout_seconds)}")
                 if outcome == "stalled":
                     raise TurnFailed(outcome, f"it stalled, with no sign of life for {duration(stall_seconds)}")
-                busy: State = "rate-limited" if self._is_limited else "stalled" if outcome == "quiet" else "working"
+                busy: State = "rate-limited" if self._limited_at else "stalled" if outcome == "quiet" else "working"
                 state = "waiting" if is_waiting else busy
                 is_news = (state, self._model) != (self.session.state, self.session.model)
                 if is_news or time.monotonic() > self._recorded_at + _USAGE_SECONDS:
@@ -98,7 +104,7 @@ class SessionHost(Transcript):
                 check()
             return result.result()
         except TurnFailed as failed:
-            if self._is_limited and failed.ending in ("stalled", "timed out"):
+            if self._limited_at and failed.ending in ("stalled", "timed out"):
                 raise TurnFailed("rate-limited", "the rate limit did not lift in time") from None
             raise
         finally:
@@ -144,17 +150,17 @@ class SessionHost(Transcript):
             return TurnFailed("failed", "it closed its output before its turn was over")
         if status == 0:
             return TurnFailed("failed", "it exited before its turn was over")
-        return failure_of_exit(status, "".join(last_lines(self.path, 1)))
+        return failure_of_exit(status, last_lines(self.path, LAST_LINES))
 
     def heard(self) -> None:
         self._heard_at = time.monotonic()
 
     def replied(self, text: str) -> None:
-        self._is_limited = False
+        self._limited_at = None
         super().replied(text)
 
     def called(self, request: Request) -> None:
-        self._is_limited = False
+        self._limited_at = None
         root = f"{self._turn.cwd}/" if self._turn else ""
         super().called(replace(request, paths=tuple(path.removeprefix(root) for path in request.paths)))
 
@@ -169,7 +175,7 @@ class SessionHost(Transcript):
         self._model = model or self._model
 
     def rate_limited(self, reason: str) -> None:
-        self._is_limited = True
+        self._limited_at = self._limited_at or time.monotonic()
         self.noted(reason)
 
     def permit(self, request: Request, withdrawn: Withdrawn) -> PermissionAnswer:

@@ -14,6 +14,9 @@ from agentdesk.text import listed, one_line
 
 GO_ON = "Go on with your task from where you stopped."
 SENT_BACK = "Your work was checked, and is not finished. Mend this, commit, and report again."
+TAKE_OVER = """\
+You take over from {agent}, whose provider failed it: {reason}
+Whatever it did is in the worktree, committed or not. Look at `git log` and `git status`, and go on from there."""
 _NOTES_CHARACTERS = 3000
 _BRIEF_CHARACTERS = 4000
 
@@ -61,7 +64,7 @@ def standing(project: Project, card: Card) -> str:
     return f"{task_text(project, card, card.reason)}\n## The last gate result\n{gates}\n"
 
 
-def save_progress(project: Project, card: Card, last_words: str) -> None:
+def save_progress(project: Project, card: Card, last_words: str, when: str = "Before compaction") -> None:
     path = Path(card.path)
     commits = try_git(path, "log", "--format=%s", f"{project.trunk_ref}..HEAD") or ""
     changes = try_git(path, "status", "--porcelain") or ""
@@ -71,7 +74,7 @@ def save_progress(project: Project, card: Card, last_words: str) -> None:
         "You last said": one_line(last_words, 600),
     }
     progress = "; ".join(f"{label}: {fact}" for label, fact in facts.items() if fact) or "Nothing was changed yet"
-    add_note(project, card, f"Before compaction. {progress}")
+    add_note(project, card, f"{when}. {progress}")
 
 
 def add_note(project: Project, card: Card, text: str) -> None:

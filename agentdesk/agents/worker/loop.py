@@ -7,19 +7,21 @@ from typing import NamedTuple, Protocol
 
 from agentdesk.agents.adapters.api import OverBudget, Turn, TurnFailed
 from agentdesk.agents.permissions import PermissionBroker
-from agentdesk.agents.registry import wiring_of
+from agentdesk.agents.registry import Agent, wiring_of
 from agentdesk.agents.runtime.budget import Budget, describe, extend, spent_on
 from agentdesk.agents.runtime.ending import conclude, must_go_on
 from agentdesk.agents.runtime.host import SessionHost, agent_environment
-from agentdesk.agents.runtime.instructions import GO_ON, SENT_BACK, task_text
+from agentdesk.agents.runtime.instructions import GO_ON, SENT_BACK, save_progress, task_text
 from agentdesk.agents.session import BLAMELESS, Session, add_follow_up, refreshed, take_follow_ups, update
 from agentdesk.agents.transcript import Transcript
-from agentdesk.agents.worker.start import agent_of
+from agentdesk.agents.worker.fallback import successor
+from agentdesk.agents.worker.start import agent_of, launch, take_over
 from agentdesk.agents.worker.tmux import TmuxSession
 from agentdesk.cards.card import IN_HAND, Card, find_card
 from agentdesk.cards.lifecycle import try_move
 from agentdesk.cards.slots import slot_environment, slot_of
-from agentdesk.cards.turns import try_keep_turn
+from agentdesk.cards.turns import try_keep_turn, turns_of
+from agentdesk.errors import DeskError
 from agentdesk.failure import as_desk_error
 from agentdesk.git.run import try_git
 from agentdesk.journal.events import Event
@@ -27,6 +29,8 @@ from agentdesk.project import Project
 
 MAX_SEND_BACKS = 3
 _CHANGES_NAMED = 20
+_PATIENCE_SECONDS = 60
+"""How long a CLI may wait out a rate limit by itself, where another agent could go on."""
 
 
 class LastWords(NamedTuple):
@@ -53,7 +57,7 @@ def work(project: Project, session: Session, check_claim: CheckClaim) -> None:
     try:
         _Work(project, session, check_claim).run()
     except TurnFailed as failed:
-        conclude(project, session, failed.ending, failed.reason, failed.retry_at)
+        _fail(project.fresh(), session, failed)
     except KeyboardInterrupt:
         conclude(project, session, "crashed", "its supervisor was ended from outside")
     except Exception as error:
@@ -61,6 +65,30 @@ def work(project: Project, session: Session, check_claim: CheckClaim) -> None:
     session = refreshed(project, session)
     ending = ": ".join(filter(None, [session.ending, session.reason]))
     Transcript(session.transcript).noted(f"{ending} ({describe(session.usage)})")
+
+
+def _fail(project: Project, session: Session, failed: TurnFailed) -> None:
+    """End the session. Where its provider failed, the next agent in line takes the card over."""
+    assert session.card
+    card = find_card(project, session.card)
+    agent = _successor(project, session) if failed.ending in BLAMELESS else None
+    if agent and not refreshed(project, session).changed_nothing:
+        save_progress(project, card, "", f"When {session.agent} was cut off")
+    # In one transaction, so that the queue never finds the card between two agents.
+    with project.journal.transaction():
+        is_ours = refreshed(project, session).state != "exited" and find_card(project, card.id).state == "running"
+        ended = conclude(project, session, failed.ending, failed.reason, failed.retry_at)
+        opened = take_over(project, ended, agent) if agent and is_ours else None
+    if opened:
+        launch(project, *opened)
+
+
+def _successor(project: Project, session: Session) -> Agent | None:
+    try:
+        return successor(project, session)
+    except DeskError as error:  # The config has changed since the start.
+        Transcript(session.transcript).noted(f"Nobody can take over: {error.message}")
+        return None
 
 
 def set_running(project: Project, card_id: str) -> None:
@@ -79,15 +107,22 @@ class _Work:
         self._message: str | None = session.prompt_file.read_text(encoding="utf-8")
         self._send_backs = 0
         self._unheard = session.told
+        self._content: tuple[str, str] | None = None
+        self._patience_seconds: float = _PATIENCE_SECONDS
 
     def run(self) -> None:
         self._snapshot(f"before {self._session.agent} began", if_changed=True)
+        before = self._content
         try:
             while self._message is not None:
                 try:
                     self._take_turn(self._message)
                 except OverBudget:
                     self._ask_for_more()
+        except TurnFailed as failed:
+            if failed.ending in BLAMELESS and before and before == self._content:
+                update(self._project, self._session, changed_nothing=True)
+            raise
         finally:
             # The cap or the provider kept a follow-up from the model, so the card's next session gets it.
             if self._unheard:
@@ -111,15 +146,17 @@ class _Work:
         if agent.adapter.resumes:
             self._message = GO_ON
         if session.interactive:
-            TmuxSession(project, session, self._env).run(agent, turn, budget)
-            self._snapshot(f"when {session.agent} was closed", if_changed=True)
+            try:
+                TmuxSession(project, session, self._env).run(agent, turn, budget)
+            finally:
+                self._snapshot(f"when {session.agent} was closed", if_changed=True)
             self._message = None
             return
         if agent.adapter.resumes:
             host.prompted(message)
         unheard, self._unheard, text = self._unheard, "", "its turn was cut short"
         try:
-            text = host.take_turn(turn, agent.table.timeout_seconds or math.inf, lambda: budget.check(host.usage))
+            text = host.take_turn(turn, agent.table.timeout_seconds or math.inf, lambda: self._check(budget))
         except TurnFailed as failed:
             self._unheard = unheard if failed.ending in BLAMELESS else ""
             raise
@@ -136,6 +173,13 @@ class _Work:
             self._check_claim(
                 project, self._card, words, self._watch, lambda to_mend: self._after_claim(to_mend, uncommitted)
             )
+
+    def _check(self, budget: Budget) -> None:
+        budget.check(self._host.usage)
+        if self._host.limited_seconds > self._patience_seconds:
+            if _successor(self._project, self._session):
+                raise TurnFailed("rate-limited", "the rate limit did not lift in time")
+            self._patience_seconds = math.inf
 
     def _after_claim(self, to_mend: str | None, uncommitted: str) -> None:
         """After a claim, give the agent what it must mend, or finish the session.
@@ -181,6 +225,8 @@ class _Work:
     def _snapshot(self, label: str, *, if_changed: bool = False) -> None:
         if problem := try_keep_turn(self._project, self._card, label, if_changed=if_changed):
             self._host.noted(problem)
+        turns = [] if problem else turns_of(self._project, self._card)
+        self._content = (turns[-1].head, turns[-1].tree) if turns else None
 
     def _watch(self) -> None:
         must_go_on(self._project, self._session)

@@ -7,10 +7,12 @@ import msgspec
 
 from agentdesk.agents.registry import Agent, available_agents, find_agent
 from agentdesk.agents.runtime.ending import reap_dead_sessions
-from agentdesk.agents.runtime.instructions import GO_ON, task_text
+from agentdesk.agents.runtime.instructions import GO_ON, TAKE_OVER, task_text
 from agentdesk.agents.session import Session, add_follow_up, last_worker
+from agentdesk.agents.transcript import Transcript
+from agentdesk.agents.worker.fallback import first_ready, line_up, own_agent
 from agentdesk.agents.worker.tmux import must_have_tmux
-from agentdesk.cards.card import Card
+from agentdesk.cards.card import Card, find_card
 from agentdesk.cards.lifecycle import move, must_allow
 from agentdesk.cards.slots import slot_of
 from agentdesk.errors import Blocked, Refused, WrongUsage
@@ -34,7 +36,7 @@ def start(
 ) -> Session:
     """Start a new attempt in a new conversation, or with `resume` go on with the last. It returns at once."""
     project.must_be_set_up()
-    chosen = find_agent(project, agent or card.agent or _only_agent(project, card))
+    own, chosen = _choose(project, card, agent, may_stand_in=not (interactive or resume))
     chosen.must_be_installed()
     if interactive:
         must_have_tmux(chosen)
@@ -58,6 +60,8 @@ def start(
             attempt=attempt,
             is_an_attempt=attempt > card.attempts,
             last_failure=failure,
+            instructions=None if follow_up else instructions,
+            stands_in_for=None if own == chosen.name else own,
             conversation=conversation,
             interactive=interactive,
             follow_ups=last.follow_ups if last else (),
@@ -65,9 +69,37 @@ def start(
         )
         slot_of(project, card)
         move(project, card, Event.CARD_STARTED, attempts=attempt, agent=chosen.name)
+    launch(project, session, lock)
+    return session
+
+
+def take_over(project: Project, ended: Session, agent: Agent) -> tuple[Session, BinaryIO]:
+    """Open the session in which `agent` goes on with the attempt that a provider cut short."""
+    assert ended.card
+    card, told = find_card(project, ended.card), "\n\n".join(ended.follow_ups)
+    taking_over = TAKE_OVER.format(agent=ended.agent, reason=ended.reason)
+    instructions = "\n\n".join(filter(None, [taking_over, ended.instructions, told]))
+    session, lock = open_session(
+        project,
+        agent,
+        task_text(project, card, ended.last_failure, instructions),
+        card=card.id,
+        attempt=ended.attempt,
+        is_an_attempt=ended.is_an_attempt,
+        last_failure=ended.last_failure,
+        instructions=ended.instructions,
+        stands_in_for=ended.stands_in_for or ended.agent,
+        told=told,
+    )
+    Transcript(session.transcript).noted(f"{agent.name} goes on for {ended.agent}: {ended.reason}")
+    move(project, card, Event.CARD_STARTED, attempts=ended.attempt, agent=agent.name)
+    return session, lock
+
+
+def launch(project: Project, session: Session, lock: BinaryIO) -> None:
+    """Hand the session to a supervisor. Its record must have been committed."""
     with lock:
         detach(session, lock, "agentdesk.worker_main", project.main_tree, session.id)
-    return session
 
 
 def tell(project: Project, card: Card, message: str) -> Session:
@@ -116,6 +148,16 @@ def open_session(project: Project, agent: Agent, prompt: str, **fields: Any) -> 
 
 def agent_of(session: Session) -> Agent:
     return msgspec.json.decode(Path(session.folder, "agent.json").read_bytes(), type=Agent)
+
+
+def _choose(project: Project, card: Card, named: str | None, *, may_stand_in: bool) -> tuple[str, Agent]:
+    """The name of the card's own agent, and the agent to start. Each new attempt begins at the head of the line."""
+    own = named or own_agent(project, card) or _only_agent(project, card)
+    agents = line_up(project, own)
+    if may_stand_in:
+        return own, first_ready(project, agents) or agents[0]
+    # A conversation goes on with whoever had it.
+    return own, find_agent(project, named or card.agent or own)
 
 
 def _only_agent(project: Project, card: Card) -> str:

@@ -89,7 +89,7 @@ class TmuxSession:
         status = self._status_file.read_text().strip() if self._status_file.exists() else ""
         if status not in ("", "0"):
             # What it printed went with its window.
-            raise failure_of_exit(int(status), f"to see why, run {agent.adapter.program} yourself")
+            raise failure_of_exit(int(status), [f"to see why, run {agent.adapter.program} yourself"])
         if find_card(self._project, self._card).state == "running":
             raise TurnFailed("stopped", "it was closed before it claimed anything")
         conclude(self._project, self._session, "finished")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from agentdesk.config.settings import Notify
 from agentdesk.desk.jobs import RepeatingJob
 from agentdesk.desk.model.needs import describe_tally
-from agentdesk.desk.settings.schema import Notify
 from agentdesk.git.environment import clean_environment
 from agentdesk.logs.tail import last_lines
 from agentdesk.processes.supervise import Limits, supervise

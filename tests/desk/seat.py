@@ -5,10 +5,10 @@ import contextlib
 import re
 import time
 
+from agentdesk.config.settings import settings_folder
 from agentdesk.desk.app import Desk
 from agentdesk.desk.panes.prompts import PromptsPane
 from agentdesk.desk.panes.worktrees import WorktreesPane
-from agentdesk.desk.settings.schema import settings_folder
 from agentdesk.project import Project
 
 

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from agentdesk.config.settings import Notify
 from agentdesk.desk import notify as notifier
 from agentdesk.desk.notify import Notifier
-from agentdesk.desk.settings.schema import Notify
 from agentdesk.project import Project
 from tests.world import is_running, wait_for
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from agentdesk.config.settings import BadSettings, read_settings, remember_theme, settings_file
 from agentdesk.desk.keys import spell
-from agentdesk.desk.settings.schema import BadSettings, read_settings, remember_theme, settings_file
 from agentdesk.desk.settings.watch import keys_by_screen, read_preferences
 from agentdesk.shipped import shipped
 from tests.desk.seat import sit_at, write_settings

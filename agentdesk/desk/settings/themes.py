@@ -10,7 +10,7 @@ from textual.color import Color
 from textual.theme import Theme
 
 from agentdesk.config.schema import Table
-from agentdesk.desk.settings.schema import BadSettings, convert, read_text, settings_folder
+from agentdesk.config.settings import BadSettings, convert, read_text, settings_folder
 from agentdesk.shipped import shipped
 
 _ANSI = "ansi_(default|(bright_)?(black|red|green|yellow|blue|magenta|cyan|white))"

@@ -9,10 +9,7 @@ from msgspec import Struct
 from textual.binding import Binding
 from textual.keys import Keys
 
-from agentdesk.desk.jobs import RepeatingJob
-from agentdesk.desk.keys import spell
-from agentdesk.desk.screens.base import BaseScreen
-from agentdesk.desk.settings.schema import (
+from agentdesk.config.settings import (
     BadSettings,
     Settings,
     mistake,
@@ -21,6 +18,9 @@ from agentdesk.desk.settings.schema import (
     remember_theme,
     settings_file,
 )
+from agentdesk.desk.jobs import RepeatingJob
+from agentdesk.desk.keys import spell
+from agentdesk.desk.screens.base import BaseScreen
 from agentdesk.desk.settings.themes import Colours, read_themes, theme_files
 from agentdesk.failure import as_desk_error
 from agentdesk.status.overview import Problem

@@ -88,6 +88,8 @@ class Advance(Record, frozen=True, kw_only=True):
     """What the card was put on top of. That is not `old` where the remote's commits came in with it."""
     command: str = "push"
     """What the reflog calls it, where it lands no card."""
+    is_on_the_way: bool = False
+    """A card of a batch, but not its last. The trunk goes past `new` with the next step, and never stops there."""
 
 
 def add_card(project: Project, event: Event, card: Card) -> Card:

@@ -1,5 +1,8 @@
 """`land --dry-run`: the steps of a landing, with each one that moves, pushes or asks replaced by a look."""
 
+from collections.abc import Sequence
+from typing import BinaryIO
+
 from msgspec.structs import replace
 
 from agentdesk.cards.card import Cause
@@ -15,7 +18,7 @@ from agentdesk.landing.land import Landing
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.summary import LandingSummary, left_behind, summarise
 from agentdesk.landing.tip import has_moved_on, tip_of
-from agentdesk.landing.trunk.advance import must_have_room
+from agentdesk.landing.trunk.advance import CardCommit, must_have_room
 from agentdesk.landing.trunk.propose import has_arrived, proposed
 from agentdesk.landing.trunk.red_trunk import unexcused_runs
 from agentdesk.landing.trunk.tips import Tips, joined
@@ -31,15 +34,35 @@ def dry_run(
     project.caller.must_be_person("land a card", or_orchestrator=True)
     project.must_be_set_up()
     with hold(project.lock("landing")) as lock:
-        run = _DryRun(project, id_, lock, method=method, ask=False, watch=watch)
+        run = DryRun(project, id_, lock, method=method, watch=watch, moves=[])
         outcome = run.run(rerun=rerun)
-    if not run.evidence:
-        return outcome, None
-    return outcome, summarise(run.project, run.card, run.evidence, outcome.findings, run.method)
+    return outcome, run.summary(outcome)
 
 
-class _DryRun(Landing):
-    evidence: Evidence | None = None
+class DryRun(Landing):
+    def __init__(
+        self,
+        project: Project,
+        id_: str,
+        lock: BinaryIO,
+        *,
+        method: Method | None,
+        watch: Watch | None,
+        moves: list[str],
+    ) -> None:
+        """`moves` are the commits that the trunk would have moved to. The dry runs of several cards share them."""
+        super().__init__(project, id_, lock, method=method, ask=False, watch=watch)
+        self.evidence: Evidence | None = None
+        self._moves = moves
+
+    def summary(self, outcome: Outcome) -> LandingSummary | None:
+        if not self.evidence:
+            return None
+        return summarise(self.project, self.card, self.evidence, outcome.findings, self.method)
+
+    def fetch(self) -> Tips:
+        tips = super().fetch()
+        return replace(tips, local=self._moves[-1]) if self._moves else tips
 
     def _repair(self, project: Project) -> list[str]:
         return []
@@ -53,10 +76,10 @@ class _DryRun(Landing):
     def _hold(self, reason: str) -> None:
         pass
 
-    def _resume(self, tips: Tips) -> Outcome | None:
+    def resume(self, tips: Tips, ahead: Sequence[str] = ()) -> Outcome | None:
         project, card = self.project, self.card
         if card.state == "merged" and not self.by_branch and not has_moved_on(project, card):
-            return self._push_and_finish(replace(tips, local=joined(project, tips)))
+            return self.finish(self.push(replace(tips, local=joined(project, tips))))
         if card.state == "proposed" and tip_of(project, card) == card.landed_tip:
             if (
                 tips.remote
@@ -67,11 +90,11 @@ class _DryRun(Landing):
             return proposed(project, card)
         return None
 
-    def _compare(self, evidence: Evidence) -> Outcome | None:
+    def compare(self, evidence: Evidence) -> Outcome | None:
         self.evidence = evidence
         if evidence.found("refuse"):
             self.findings += left_behind(self.card)  # A file that was never added may be why.
-        return super()._compare(evidence)
+        return super().compare(evidence)
 
     def _reviewed(self, evidence: Evidence) -> Outcome:
         from agentdesk.landing.review_step import reviewed_unasked
@@ -81,7 +104,7 @@ class _DryRun(Landing):
     def _stop_asking(self) -> None:
         pass
 
-    def _ask(self, evidence: Evidence) -> Outcome | None:
+    def ask_the_person(self, evidence: Evidence) -> Outcome | None:
         if not (asks := self._asks(evidence)):
             return None
         answer = standing_answer(self.project, self.card, evidence.tree, asks)
@@ -90,23 +113,27 @@ class _DryRun(Landing):
             return Outcome(verdict=Verdict.BLOCKED, summary=f"{self.card.id} would need your decision", hint=hint)
         return None if answer else self._send_back("")
 
-    def _has_moved(self, tips: Tips, evidence: Evidence) -> bool:
+    def has_moved(self, tips: Tips, evidence: Evidence) -> bool:
+        return False
+
+    def has_changed(self, evidence: Evidence) -> bool:
         return False
 
     def _propose(self, evidence: Evidence, commit: str) -> Outcome:
         if unexcused_runs(self.project, commit, self.watch):
             summary = f"{self.card.id} would not be proposed: {self.project.trunk} is red, so its branch is too"
             return Outcome(verdict=Verdict.FAIL, summary=summary, hint="Landing it would open a card for that.")
-        return self._passed("be proposed")
+        return self.finish(_would("be proposed"))
 
-    def _fast_forward(self, tips: Tips, evidence: Evidence, commit: str) -> bool:
-        must_have_room(self.project, tips.local, commit)
+    def fast_forward(self, tips: Tips, cards: Sequence[CardCommit]) -> bool:
+        must_have_room(self.project, tips.local, cards[-1].commit)
+        self._moves.append(cards[-1].commit)
         return True
 
-    def _push_and_finish(self, tips: Tips) -> Outcome:
-        project, stop = self.project, f"{self.card.id} would be merged, but not pushed"
+    def push(self, tips: Tips) -> Outcome:
+        project, stop = self.project, "would be merged, but not pushed"
         if not project.remote:
-            return self._passed("land; there is no remote, so nothing would be pushed")
+            return _would("land; there is no remote, so nothing would be pushed")
         if not self.is_reachable:
             hint = "Check the connection, and that git needs no password typed for it."
             return Outcome(verdict=Verdict.BLOCKED, summary=f"{stop}: the remote could not be reached", hint=hint)
@@ -121,13 +148,18 @@ class _DryRun(Landing):
                     findings=ruling.findings,
                     details=objection.lines[1:],
                 )
-        return self._passed(f"land, and be pushed to {project.remote}")
+        return _would(f"land, and be pushed to {project.remote}")
+
+    def finish(self, outcome: Outcome) -> Outcome:
+        to_do_it = f"Nothing was changed. To do it, run: agentdesk land {self.card.id}"
+        hint = to_do_it if outcome.verdict is Verdict.PASS else outcome.hint
+        return replace(outcome, summary=f"{self.card.id} {outcome.summary}", hint=hint)
 
     def _send_back(self, reason: str, cause: Cause = "other") -> Outcome:
         card = refreshed(self.project, self.card)
         hint = f"Mend it in {card.path}, or have its agent do that: agentdesk review {card.id} --send"
         return Outcome(verdict=Verdict.FAIL, summary=f"{card.id} would go back for rework", hint=hint)
 
-    def _passed(self, what: str) -> Outcome:
-        hint = f"Nothing was changed. To do it, run: agentdesk land {self.card.id}"
-        return Outcome(verdict=Verdict.PASS, summary=f"{self.card.id} would {what}", hint=hint)
+
+def _would(what: str) -> Outcome:
+    return Outcome(verdict=Verdict.PASS, summary=f"would {what}")

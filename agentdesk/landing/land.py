@@ -1,5 +1,7 @@
 """`land`, step by step as the manual lists them. Each can be run again, so a killed landing is simply repeated."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import BinaryIO
 
 from msgspec.structs import replace
@@ -22,7 +24,7 @@ from agentdesk.landing.finish import reopen, tidy
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.summary import left_behind, summarise
 from agentdesk.landing.tip import has_moved_on, must_have_work, tip_of
-from agentdesk.landing.trunk.advance import advance, repair
+from agentdesk.landing.trunk.advance import CardCommit, advance, repair
 from agentdesk.landing.trunk.merge import build
 from agentdesk.landing.trunk.propose import branch_commit, finish_proposed, hold_back, propose, proposed
 from agentdesk.landing.trunk.publish import TRIES, publish
@@ -50,15 +52,10 @@ def land(
 
     With `as_approved` it goes on from the person's yes, and asks again if the card is no longer what they saw.
     """
-    project.caller.must_be_person("land a card", or_orchestrator=True)
-    project.must_be_set_up()
-    approval = project.journal.get(Approval, find_card(project, id_).id) if as_approved else None
-    method, seen = (method or approval.method, approval.tree) if approval else (method, None)
-    ask = ask or (as_approved and (not approval or ASKED_FOR in approval.findings))
+    begin = landing_of(project, id_, method=method, ask=ask, as_approved=as_approved, watch=watch)
     while True:
         with hold(project.lock("landing")) as lock:
-            landing = Landing(project, id_, lock, method=method, ask=ask, watch=watch, seen=seen)
-            outcome = landing.run(rerun=rerun)
+            outcome = begin(lock).run(rerun=rerun)
         if not wait or not outcome.prompt:
             return outcome
         say(f"agentdesk: waiting for the person to answer {outcome.prompt}")
@@ -68,10 +65,23 @@ def land(
         rerun = False
 
 
+def landing_of(
+    project: Project, id_: str, *, method: Method | None, ask: bool, as_approved: bool, watch: Watch | None
+) -> "Callable[[BinaryIO], Landing]":
+    """Settle the terms of a card's landing. What is returned begins it, given the landing lock."""
+    project.caller.must_be_person("land a card", or_orchestrator=True)
+    project.must_be_set_up()
+    approval = project.journal.get(Approval, find_card(project, id_).id) if as_approved else None
+    method, seen = (method or approval.method, approval.tree) if approval else (method, None)
+    ask = ask or (as_approved and (not approval or ASKED_FOR in approval.findings))
+    return partial(Landing, project, id_, method=method, ask=ask, watch=watch, seen=seen)
+
+
 class Landing:
     """One landing, under the landing lock. A step returns an `Outcome` where the landing ends with it.
 
     A dry run overrides each method that changes something, so a new change belongs in a method of its own.
+    A batch takes the public steps for several cards at once.
     """
 
     def __init__(
@@ -85,48 +95,59 @@ class Landing:
         watch: Watch | None,
         seen: str | None = None,
     ) -> None:
-        # First, since the fast-forward that it finishes may change the config and the card.
-        self.details = self._repair(project)
-        self.project = project.fresh()
-        self.card = find_card(project, id_)
-        self.lock, self.watch = lock, watch
-        self.method = method or self.project.config.land.method
-        self.by_branch = self.project.config.land.via == "branch"
+        self.project, self.card = project, find_card(project, id_)
+        self.lock, self.watch, self._method = lock, watch, method
+        self.details: list[str] = []
+        self.look_again()
         # The person's own `land` is the yes that the brief asks for.
         is_interrupted = self.card.brief is not None and "land" in self.card.brief.interrupt
         self.ask = ask or (is_interrupted and project.caller.actor != PERSON)
         self.seen_tree = seen
-        self.findings: list[Finding] = []
         self.reviewed_tree: str | None = None
         self.is_reachable = True
+        self.explain: Callable[[Evidence], Evidence] = lambda evidence: evidence
+        """Adds to the evidence what a batch has learnt of the card."""
+
+    def look_again(self) -> None:
+        # First, since the fast-forward that it finishes may change the config and the card.
+        self.details += self._repair(self.project)
+        self.project = self.project.fresh()
+        self.card = refreshed(self.project, self.card)
+        self.method = self._method or self.project.config.land.method
+        self.by_branch = self.project.config.land.via == "branch"
+        self.findings: list[Finding] = []
 
     def run(self, *, rerun: bool) -> Outcome:
         for number in range(TRIES):
             if outcome := self._attempt(rerun=rerun and not number):
-                findings, details = [*self.findings, *outcome.findings], [*self.details, *outcome.details]
-                outcome = replace(outcome, proof=current_proof(self.project, self.card))
-                return replace(outcome, card=refreshed(self.project, self.card), findings=findings, details=details)
-        raise Blocked(f"the trunk or the card moved during each of {TRIES} tries", "Land it again when they are still.")
+                return self.report(outcome)
+        raise never_still()
+
+    def report(self, outcome: Outcome) -> Outcome:
+        """The last step's outcome, with all that the others found."""
+        findings, details = [*self.findings, *outcome.findings], [*self.details, *outcome.details]
+        outcome = replace(outcome, proof=current_proof(self.project, self.card))
+        return replace(outcome, card=refreshed(self.project, self.card), findings=findings, details=details)
 
     def _attempt(self, *, rerun: bool) -> Outcome | None:
         """Take each step once. None means that the trunk, the remote or the card moved meanwhile."""
         if done := self._already_done():
             return done
-        self._check_main_tree()
-        tips = self._fetch()
-        if outcome := self._resume(tips):
+        self.check_main_tree()
+        tips = self.fetch()
+        if outcome := self.resume(tips):
             return outcome
-        evidence = self._merge_scan_and_gate(tips, rerun)
-        if stop := self._compare(evidence) or self._review(evidence) or self._ask(evidence):
+        evidence = self.prove(self._merge_scan_and_gate(tips, rerun))
+        if stop := self.compare(evidence) or self.review(evidence) or self.ask_the_person(evidence):
             return stop
-        if self._has_moved(tips, evidence):
+        if self.has_moved(tips, evidence):
             return None
         assert evidence.merged
         if self.by_branch:
             return self._propose(evidence, evidence.merged)
-        if not self._fast_forward(tips, evidence, evidence.merged):
+        if not self.fast_forward(tips, [CardCommit(self.card, evidence.tip, evidence.base, evidence.merged)]):
             return None
-        return self._push_and_finish(Tips(evidence.merged, tips.remote))
+        return self.finish(self.push(Tips(evidence.merged, tips.remote)))
 
     def _already_done(self) -> Outcome | None:
         card = self.card = refreshed(self.project, self.card)
@@ -142,13 +163,13 @@ class Landing:
             remote_sha=known_tips(self.project).remote,
         )
 
-    def _check_main_tree(self) -> None:
+    def check_main_tree(self) -> None:
         if not self.by_branch:
             check_main_tree(self.project)
         elif not self.project.remote:
             raise Blocked('`via = "branch"` needs a remote', "Add one, or land on the trunk.")
 
-    def _fetch(self) -> Tips:
+    def fetch(self) -> Tips:
         try:
             tips = fetch_tips(self.project) if self.is_reachable else known_tips(self.project)
         except Unreachable:
@@ -160,8 +181,8 @@ class Landing:
             self.details += self._finish_proposed(tips.remote)
         return tips
 
-    def _resume(self, tips: Tips) -> Outcome | None:
-        """Pick up where an earlier landing of this card ended."""
+    def resume(self, tips: Tips, ahead: Sequence[str] = ()) -> Outcome | None:
+        """Pick up where an earlier landing of this card ended. The cards `ahead` land with it."""
         if done := self._already_done():  # the fetch may have found its pull request merged
             return done
         project, card = self.project, self.card
@@ -171,10 +192,12 @@ class Landing:
             back = f"git reset --keep {project.remote}/{project.trunk}"
             self._remark(f"{project.trunk} still holds its earlier merge; to take that off, run: {back}")
         elif card.state == "merged" and not has_moved_on(project, card):
-            return self._push_and_finish(tips)
+            return self.finish(self.push(tips))
         elif card.state == "proposed" and tip_of(project, card) == card.landed_tip:
             return proposed(project, card)
-        if early := [other for other in card.after if find_card(project, other).state in IN_HAND]:
+        if early := [
+            other for other in card.after if other not in ahead and find_card(project, other).state in IN_HAND
+        ]:
             self._remark(f"it was meant to follow {', '.join(early)}, which has not landed")
         return None
 
@@ -190,13 +213,18 @@ class Landing:
             return build(project.main_tree, card, base, tip, self.method)
 
         evidence, _ = examine(project, card, base, tip, merge=merge, watch=self.watch, rerun=rerun)
+        return self.explain(evidence)
+
+    def prove(self, evidence: Evidence) -> Evidence:
+        """Add the findings of the card's proof and of its claim, and record the evidence."""
+        project, card = self.project, self.card
         evidence = with_proof(project, card, evidence, self.watch, claim=None)
         self.findings = [*standing_findings(project, card, evidence.tip), *evidence.findings]
         if not any(finding.severity == "refuse" for finding in self.findings):
             self.findings += left_behind(card)
         return project.journal.add(Event.EVIDENCE_GATHERED, replace(evidence, findings=tuple(self.findings)))
 
-    def _compare(self, evidence: Evidence) -> Outcome | None:
+    def compare(self, evidence: Evidence) -> Outcome | None:
         if refusals := evidence.found("refuse"):
             for gate in (gate for gate in evidence.gates if gate.verdict is Verdict.FAIL):
                 self.details += [f"from {gate.log}:", *(f"  {line}" for line in gate.log_end)]
@@ -207,7 +235,7 @@ class Landing:
             return Outcome(verdict=Verdict.BLOCKED, summary=summary, hint=hint)
         return None
 
-    def _review(self, evidence: Evidence) -> Outcome | None:
+    def review(self, evidence: Evidence) -> Outcome | None:
         if not self.project.config.review:
             return None
         if self.reviewed_tree == evidence.tree:
@@ -239,7 +267,7 @@ class Landing:
         is_asked_for = self.ask or self.seen_tree not in (None, evidence.tree)
         return [finding for finding in self.findings if finding.severity == "ask"] + [ASKED_FOR] * is_asked_for
 
-    def _ask(self, evidence: Evidence) -> Outcome | None:
+    def ask_the_person(self, evidence: Evidence) -> Outcome | None:
         project, card = self.project, self.card
         asks = self._asks(evidence)
         summary = summarise(project, card, evidence, self.findings, self.method).lines(but=asks) if asks else []
@@ -261,8 +289,11 @@ class Landing:
             prompt=approval.prompt,
         )
 
-    def _has_moved(self, tips: Tips, evidence: Evidence) -> bool:
-        if self._fetch() != tips or refreshed(self.project, self.card).state in ("done", "dropped"):
+    def has_moved(self, tips: Tips, evidence: Evidence) -> bool:
+        return self.fetch() != tips or self.has_changed(evidence)
+
+    def has_changed(self, evidence: Evidence) -> bool:
+        if refreshed(self.project, self.card).state in ("done", "dropped"):
             return True
         return tip_of(self.project, self.card) != evidence.tip
 
@@ -273,15 +304,18 @@ class Landing:
             project, project.remote, must_allow(project, self.card, Event.CARD_PROPOSED), evidence.tip, commit
         )
 
-    def _fast_forward(self, tips: Tips, evidence: Evidence, commit: str) -> bool:
+    def fast_forward(self, tips: Tips, cards: Sequence[CardCommit]) -> bool:
         check_main_tree(self.project)
-        if has_advanced := advance(self.project, tips.local, commit, self.card, evidence.tip, base=evidence.base):
+        if has_advanced := advance(self.project, tips.local, commit := cards[-1].commit, cards):
             self.details.append(f"{self.project.trunk} is at {commit[:8]}")
         return has_advanced
 
-    def _push_and_finish(self, tips: Tips) -> Outcome:
+    def push(self, tips: Tips) -> Outcome:
         # The card may have changed the config.
-        outcome = publish(self.project.fresh(), tips if self.is_reachable else None, self.watch)
+        return publish(self.project.fresh(), tips if self.is_reachable else None, self.watch)
+
+    def finish(self, outcome: Outcome) -> Outcome:
+        """Say what the push's outcome means for this card."""
         card = refreshed(self.project, self.card)
         if card.state == "done":
             but = ", without its uncommitted work" if any(f.kind == "uncommitted" for f in self.findings) else ""
@@ -320,3 +354,7 @@ class Landing:
     def _remark(self, text: str) -> None:
         if text not in self.details:  # an earlier attempt may have made it
             self.details.append(text)
+
+
+def never_still() -> Blocked:
+    return Blocked(f"the trunk or the card moved during each of {TRIES} tries", "Land it again when they are still.")

@@ -88,6 +88,6 @@ def _unpushed(project: Project, evidence: Evidence, *, by_branch: bool) -> list[
     if not project.remote:
         return []
     # A branch takes along only those that the card started from.
-    ours = try_git(project.main_tree, "merge-base", project.trunk_ref, evidence.tip if by_branch else evidence.base)
+    ours = try_git(project.main_tree, "merge-base", project.trunk_ref, evidence.tip) if by_branch else project.trunk_ref
     flags = ("--first-parent", "--no-show-signature", "--format=%s", "-z", "--ignore-missing")
     return fields(git(project.main_tree, "log", *flags, ours, f"^{project.remote_trunk_ref}", "--")) if ours else []

@@ -3,9 +3,11 @@
 import os
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentdesk.cards.card import Card
 from agentdesk.cards.drop import working_in
@@ -31,32 +33,27 @@ class _Change(Struct, frozen=True):
     new: str | None
 
 
-def advance(
-    project: Project,
-    old: str,
-    new: str,
-    card: Card | None = None,
-    tip: str | None = None,
-    *,
-    base: str | None = None,
-    command: str = "push",
-) -> bool:
-    """Fast-forward the trunk from `old` to `new`.
+class CardCommit(Struct, frozen=True):
+    """The `commit` that puts a card's `tip` on top of `base`."""
+
+    card: Card
+    tip: str
+    base: str
+    commit: str
+
+
+def advance(project: Project, old: str, new: str, cards: Sequence[CardCommit] = (), *, command: str = "push") -> bool:
+    """Fast-forward the trunk from `old` to `new`, in one move however many `cards` that lands. The last is at `new`.
 
     False if it is no longer at `old`. The caller holds the landing lock.
     """
-    root, journal = project.main_tree, project.journal
+    root = project.main_tree
     if resolve(root, project.trunk_ref) != old:
         return False
     must_have_room(project, old, new)
-    id_ = f"{journal.next_number(Advance)}"
-    step = Advance(
-        id=id_, state="started", old=old, new=new, card=card.id if card else None, tip=tip, base=base, command=command
+    step = _start(
+        project, Advance(id="", state="started", old=old, new=new, card=None, tip=None, command=command), cards
     )
-    with journal.transaction():
-        if card:
-            must_allow(project, card, Event.CARD_MERGED)
-        journal.add(Event.ADVANCE_STARTED, step)
     if current_branch(root) != project.trunk:
         return _move_the_ref_alone(project, step)
     flags = ("--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-squash")
@@ -64,7 +61,7 @@ def advance(
         git(root, "-c", "maintenance.auto=false", "merge", *flags, new, env={"GIT_REFLOG_ACTION": _action(step)})
     except GitFailed:
         if not _has_begun(root, _changes(root, old, new)):
-            journal.change(Event.ADVANCE_ABANDONED, step, state="abandoned")
+            _abandon(project)
             if resolve(root, "HEAD") != old:
                 return False
         raise
@@ -72,12 +69,33 @@ def advance(
     return True
 
 
+def _start(project: Project, move: Advance, cards: Sequence[CardCommit]) -> Advance:
+    """Record a step for each card, which is what `undo` goes by. Returns the last, which is the trunk's move."""
+    steps = [
+        replace(move, new=each.commit, card=each.card.id, tip=each.tip, base=each.base, is_on_the_way=each != cards[-1])
+        for each in cards
+    ]
+    journal = project.journal
+    with journal.transaction():
+        for each in cards:
+            must_allow(project, each.card, Event.CARD_MERGED)
+        for step in steps or [move]:
+            move = journal.add(Event.ADVANCE_STARTED, replace(step, id=f"{journal.next_number(Advance)}"))
+    return move
+
+
+def _abandon(project: Project) -> None:
+    with project.journal.transaction():
+        for step in project.journal.find(Advance, "started"):
+            project.journal.change(Event.ADVANCE_ABANDONED, step, state="abandoned")
+
+
 def _move_the_ref_alone(project: Project, step: Advance) -> bool:
     """Advance the trunk while the main tree is on a branch of the person's own, whose files stay as they are."""
     try:
         git(project.main_tree, *NO_HOOKS, "update-ref", "-m", _action(step), project.trunk_ref, step.new, step.old)
     except GitFailed:
-        project.journal.change(Event.ADVANCE_ABANDONED, step, state="abandoned")
+        _abandon(project)
         if resolve(project.main_tree, project.trunk_ref) != step.old:
             return False
         raise
@@ -98,7 +116,7 @@ def must_have_room(project: Project, old: str, new: str) -> None:
 def repair(project: Project) -> list[str]:
     """Finish or abandon a fast-forward that was killed. Returns remarks for the person."""
     root, remarks = project.main_tree, []
-    for step in project.journal.find(Advance, "started"):
+    for step in (step for step in project.journal.find(Advance, "started") if not step.is_on_the_way):
         _clear_locks(project)
         trunk, changes = resolve(root, project.trunk_ref), _changes(root, step.old, step.new)
         if trunk and is_ancestor(root, step.new, trunk):
@@ -109,20 +127,22 @@ def repair(project: Project) -> list[str]:
             remarks.append("finished a fast-forward that had been cut short")
             remarks += [f"a file that had changed since then is saved as {path}" for path in saved]
         else:
-            project.journal.change(Event.ADVANCE_ABANDONED, step, state="abandoned")
+            _abandon(project)
     return remarks
 
 
-def _finish(project: Project, step: Advance, saved: tuple[str, ...] = ()) -> None:
+def _finish(project: Project, move: Advance, saved: tuple[str, ...] = ()) -> None:
     journal = project.journal
     with journal.transaction():
-        journal.change(Event.ADVANCE_FINISHED, step, state="finished", saved=saved)
+        for step in [*(step for step in journal.find(Advance, "started") if step.is_on_the_way), move]:
+            journal.change(Event.ADVANCE_FINISHED, step, state="finished", saved=saved if step is move else ())
+            if step.card and (card := journal.get(Card, step.card)):
+                reason = "not pushed yet"
+                try_move(project, card, Event.CARD_MERGED, reason=reason, landed_tip=step.tip, landed_as=step.new)
         # The trunk has been built on, so `restore` must not take it back to before the person's own rewind.
         for alarm in open_alarms(journal):
             if alarm.is_calm and alarm.trunk_before:
                 journal.change(Event.ALARM_UPDATED, alarm, trunk_before=None)
-        if step.card and (card := journal.get(Card, step.card)):
-            try_move(project, card, Event.CARD_MERGED, reason="not pushed yet", landed_tip=step.tip, landed_as=step.new)
 
 
 def _action(step: Advance) -> str:

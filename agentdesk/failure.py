@@ -2,8 +2,6 @@
 
 import errno
 import sqlite3
-import tempfile
-import traceback
 
 from agentdesk.errors import Blocked, DeskError
 
@@ -40,6 +38,9 @@ def _from_journal(error: sqlite3.Error) -> Blocked:
 
 
 def _save_traceback(error: BaseException) -> str:
+    import tempfile
+    import traceback
+
     try:
         with tempfile.NamedTemporaryFile("w", prefix="agentdesk-bug-", suffix=".txt", delete=False) as file:
             traceback.print_exception(error, file=file)

@@ -21,6 +21,7 @@ import time
 _LONGEST_MESSAGE = 1 << 17
 # Python reads these as it starts, which is too early for a forked child to have its own.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_")
+_IMPORTED_LATE = ("tampering.find", "proof.measure", "scan.outgoing", "logs.failure")
 _SERVERS_ENVIRONMENT = {"LANG": "C.UTF-8"}
 
 
@@ -101,6 +102,8 @@ def _import_commands():
         for group in importlib.import_module("agentdesk.cli.commands").GROUPS.values():
             for module in group.values():
                 importlib.import_module(f"agentdesk.cli.{module}")
+        for module in _IMPORTED_LATE:
+            importlib.import_module(f"agentdesk.{module}")
     gc.freeze()
 
 

@@ -1,6 +1,5 @@
 """A card, and how to find one. Only `lifecycle` changes one."""
 
-import difflib
 from datetime import datetime
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -93,6 +92,8 @@ def find_card(project: Project, id_: str) -> Card:
     card = project.journal.get(Card, id_) or project.journal.get(Card, id_.lower())
     if card and card.state in SHOWN:
         return card
+    import difflib
+
     close = difflib.get_close_matches(id_, [card.id for card in project.journal.find(Card, *SHOWN)], n=1)
     hint = f"Did you mean {close[0]}?" if close else "List the cards with: agentdesk status"
     raise WrongUsage(f"there is no card '{id_}'", hint)

@@ -17,8 +17,8 @@ from agentdesk.cards.provision import bring_submodules
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.git.changes import changed_files
 from agentdesk.git.repository import current_branch, ref_tips, resolve, tree_of
-from agentdesk.git.run import NO_HOOKS, GitFailed, git
-from agentdesk.git.snapshot import ON_A_COPY, commit_tree, nested_repositories, scratch_index, snapshot_tree
+from agentdesk.git.run import NO_HOOKS, ON_A_COPY, GitFailed, git
+from agentdesk.git.snapshot import commit_tree, nested_repositories, scratch_index, snapshot_tree
 from agentdesk.git.worktrees import git_dir_of, unfinished_operation
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project

@@ -1,6 +1,7 @@
 """The command line: parse, call, show."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -20,6 +21,7 @@ def main() -> NoReturn:
             signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    gc.disable()  # Imports leave no garbage, and looking for it is slow. A command or the desk turns this back on.
     # Held back while we import, so that even the earliest Ctrl-C gets its one JSON object.
     signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTS)
     from agentdesk.cli.commands import dispatch

@@ -1,6 +1,7 @@
 """The list of commands. Each is imported only when it is called."""
 
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -84,6 +85,9 @@ def agentdesk(ctx: click.Context) -> Reply | None:
     your repository.
     """
     if ctx.invoked_subcommand:
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
         return None
     from agentdesk.cli.desk import open_desk
 

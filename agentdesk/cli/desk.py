@@ -1,6 +1,5 @@
 """The bare command, and `demo`: the two that open the desk."""
 
-import gc
 import importlib
 import os
 import sys
@@ -25,7 +24,6 @@ def open_desk(*, as_json: bool) -> Reply:
 
         say(*set_up(project, ask=True).lines[:-1])
         click.pause("Press any key to open the desk.")
-    gc.disable()  # Until the first paint: imports leave no garbage, and looking for it is slow.
     _quicken_frames()
     from agentdesk.desk.app import run_desk
 

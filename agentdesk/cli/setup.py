@@ -13,7 +13,7 @@ from agentdesk.cli.reply import Reply, is_interactive
 from agentdesk.config import FILE_NAME
 from agentdesk.config.schema import AgentsOnMain
 from agentdesk.errors import Blocked
-from agentdesk.gates.bench.checkout import is_bench
+from agentdesk.gates.bench.marks import is_bench
 from agentdesk.gates.progress.describe import explanation
 from agentdesk.gates.progress.ticker import Ticker
 from agentdesk.gates.request import Result, request, wait

@@ -1,6 +1,6 @@
 """The JSON that scripts rely on. Fields may be added here, and never renamed or removed."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict
 
@@ -10,7 +10,9 @@ from agentdesk.gates.run import Run
 from agentdesk.guard.alarm import Alarm
 from agentdesk.proof.record import Proof
 from agentdesk.proof.words import summary
-from agentdesk.status.overview import Row, Waiting
+
+if TYPE_CHECKING:
+    from agentdesk.status.overview import Row, Waiting
 
 
 def _pick(value: object, names: str) -> dict[str, Any]:
@@ -37,7 +39,7 @@ def gate_json(run: Run, *, cached: bool) -> dict[str, Any]:
     return {"name": run.gate, "cached": cached} | facts
 
 
-def worktree_json(row: Row) -> dict[str, Any]:
+def worktree_json(row: "Row") -> dict[str, Any]:
     facts = _pick(
         row.worktree,
         "path branch head dirty changed_files added removed ahead behind last_activity "
@@ -53,7 +55,7 @@ def worktree_json(row: Row) -> dict[str, Any]:
     }
 
 
-def prompt_json(waiting: Waiting) -> dict[str, Any]:
+def prompt_json(waiting: "Waiting") -> dict[str, Any]:
     return _pick(waiting.prompt, "id card step message payload choices asked_at") | {"awaited": waiting.awaited}
 
 

@@ -16,9 +16,7 @@ from agentdesk.errors import Blocked
 from agentdesk.gates.collect.tracing import Tracing
 from agentdesk.gates.run import ACTIVE, Keys, Run, cold_key, traced_key
 from agentdesk.gates.scheduling.durations import usual_seconds
-from agentdesk.git.checkout.submodules import edited_submodule
 from agentdesk.git.repository import commit_of, tree_of
-from agentdesk.git.snapshot import commit_tree, nested_repositories, snapshot_tree
 from agentdesk.journal.events import Event, now
 from agentdesk.processes.detach import detach
 from agentdesk.processes.job import new_job_folder
@@ -81,6 +79,9 @@ def parallel_runs(config: Config) -> int:
 
 def snapshot(project: Project, worktree: Path) -> str:
     """A commit of the worktree as it stands. The later real commit has the same tree, and so its results."""
+    from agentdesk.git.checkout.submodules import edited_submodule
+    from agentdesk.git.snapshot import commit_tree, nested_repositories, snapshot_tree
+
     if edited := edited_submodule(worktree):
         raise Blocked(
             f"the submodule {edited.relative_to(worktree)} has uncommitted changes, which a gate would not see",

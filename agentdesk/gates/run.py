@@ -14,7 +14,6 @@ from agentdesk.fastpath.copied import copied_digest
 from agentdesk.fastpath.result_key import digest, result_key, scope_memo
 from agentdesk.gates.collect.tracing import Tracing
 from agentdesk.gates.reports.cases import Case, Counts
-from agentdesk.gates.scope import scope_of
 from agentdesk.isolation.siblings import siblings_digest
 from agentdesk.isolation.tools import recorded_tools
 from agentdesk.processes.job import DetachedJob
@@ -143,6 +142,8 @@ class Keys:
         """
         journal, memo = self._project.journal, scope_memo(self._definitions[gate], tree)
         if not (scope := journal.memo(memo, str)):
+            from agentdesk.gates.scope import scope_of
+
             scope = scope_of(self._project.main_tree, tree, gate.paths)
             # On a full or read-only disk the answer still stands.
             with contextlib.suppress(sqlite3.OperationalError):

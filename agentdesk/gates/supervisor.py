@@ -317,7 +317,10 @@ class Supervisor:
 
 def main() -> None:
     heed_signals()
-    Supervisor(Path(sys.argv[1])).supervise()
+    supervisor = Supervisor(Path(sys.argv[1]))
+    supervisor.supervise()
+    supervisor.journal.close()
+    os._exit(0)  # Tearing the interpreter down would take a core from whoever waited for the verdict.
 
 
 if __name__ == "__main__":

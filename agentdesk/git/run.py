@@ -9,6 +9,8 @@ from agentdesk.errors import Blocked
 from agentdesk.git.environment import git_environment
 
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
+# For git at work on a copy of an index. A split one would write to the real git folder.
+ON_A_COPY = (*NO_HOOKS, "-c", "core.splitIndex=false")
 STALE_LOCK = "If a killed command left that lock, clear it with `agentdesk recover`. Then try again."
 
 

@@ -6,10 +6,8 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from agentdesk.git.run import NO_HOOKS, fields, git
+from agentdesk.git.run import ON_A_COPY, fields, git
 
-# For git at work on a copy of an index. A split one would write to the real git folder.
-ON_A_COPY = (*NO_HOOKS, "-c", "core.splitIndex=false")
 _AUTHOR = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")

@@ -1,6 +1,6 @@
 """What a gate's run and an agent's session have in common: a folder, and a supervisor that holds a lock in it."""
 
-import secrets
+import os
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,7 +10,7 @@ from agentdesk.text import one_line
 
 
 def new_job_folder(parent: Path) -> Path:
-    return parent / f"{now():%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+    return parent / f"{now():%Y%m%d-%H%M%S}-{os.urandom(4).hex()}"
 
 
 class DetachedJob(Record, frozen=True, kw_only=True):

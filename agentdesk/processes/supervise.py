@@ -3,6 +3,7 @@
 import os
 import secrets
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -77,13 +78,15 @@ def _watch(
     child: subprocess.Popen[bytes], tree: ProcessTree, log: int, limits: Limits, check: Callable[[], None]
 ) -> CommandEnding:
     timer = StallTimer(limits.stall_seconds, limits.timeout_seconds, tree.cpu_seconds, _BUSY_SHARE, time.monotonic())
+    # Given a timeout, `wait` only polls, and so takes up to twice as long as a short command did.
+    waiter = threading.Thread(target=child.wait, daemon=True)
+    waiter.start()
     while True:
-        try:
-            status = child.wait(_POLL_SECONDS)
+        waiter.join(_POLL_SECONDS)
+        if (status := child.returncode) is not None:
             # A signal reads as the shell would report it: SIGKILL is 137.
             return CommandEnding("exited", status if status >= 0 else 128 - status)
-        except subprocess.TimeoutExpired:
-            tree.keep_up(but=child.pid)
+        tree.keep_up(but=child.pid)
         check()
         if (size := os.fstat(log).st_size) > limits.log_bytes:
             return CommandEnding("flooded its log")

@@ -14,7 +14,8 @@ from agentdesk.cards.keep import BUILD_OUTPUT
 from agentdesk.cards.provision import TEARDOWN_LIMITS
 from agentdesk.cards.slots import slot_environment
 from agentdesk.gates.bench.audited import dropped_at
-from agentdesk.gates.bench.checkout import Bench, bench_number, bench_slot, is_bench
+from agentdesk.gates.bench.checkout import Bench, bench_number, bench_slot
+from agentdesk.gates.bench.marks import is_bench
 from agentdesk.gates.request import parallel_runs
 from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.git.repository import resolve

@@ -17,7 +17,8 @@ from agentdesk.cards.card import LIVE, Card
 from agentdesk.cards.keep import free_path, move_aside
 from agentdesk.cards.provision import bring_submodules, copy_in
 from agentdesk.errors import Blocked
-from agentdesk.gates.bench.checkout import Bench, is_bench
+from agentdesk.gates.bench.checkout import Bench
+from agentdesk.gates.bench.marks import is_bench
 from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.git.checkout.relink import is_foreign, link, relink_worktrees
 from agentdesk.git.run import NO_HOOKS, git

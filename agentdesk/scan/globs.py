@@ -3,16 +3,19 @@
 import re
 from collections.abc import Sequence
 
-from pathspec import GitIgnoreSpec
-
 
 class Globs:
     def __init__(self, globs: Sequence[str]) -> None:
         self._globs = [glob for glob in globs if glob]
-        self._spec = GitIgnoreSpec.from_lines(self._globs, backend="simple")
+        if self._globs:
+            from pathspec import GitIgnoreSpec  # Slow to import, and most configs have no globs.
+
+            self._spec = GitIgnoreSpec.from_lines(self._globs, backend="simple")
 
     def match(self, path: str) -> str | None:
         """The glob that takes in this path."""
+        if not self._globs:
+            return None
         result = self._spec.check_file(path)
         return self._globs[result.index] if result.include and result.index is not None else None
 

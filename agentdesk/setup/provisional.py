@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agentdesk.caller import PERSON
-from agentdesk.gates.bench.checkout import Bench, is_bench
+from agentdesk.gates.bench.checkout import Bench
+from agentdesk.gates.bench.marks import is_bench
 from agentdesk.git.run import try_git
 from agentdesk.git.worktrees import list_worktrees
 from agentdesk.isolation.tools import record_tools, recorded_tools

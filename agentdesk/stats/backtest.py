@@ -11,8 +11,8 @@ from agentdesk.cards.brief import Brief, read_brief
 from agentdesk.cards.card import Card
 from agentdesk.errors import WrongUsage
 from agentdesk.git.repository import commit_of, resolve
-from agentdesk.git.run import git
-from agentdesk.git.snapshot import ON_A_COPY, commit_tree, scratch_index
+from agentdesk.git.run import ON_A_COPY, git
+from agentdesk.git.snapshot import commit_tree, scratch_index
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
 from agentdesk.verdict import Verdict

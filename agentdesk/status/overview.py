@@ -1,6 +1,7 @@
 """The overview that the desk and `status` show: what git says of each worktree, joined with the journal."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -108,8 +109,10 @@ class Overview(Struct, frozen=True):
 
 
 def read_overview(project: Project) -> Overview:
-    states = Survey(project).read(visible_worktrees(project))
-    return assemble(project, read_standing(project), states, Meter().read([state.path for state in states]))
+    with ThreadPoolExecutor(1) as pool:
+        standing = pool.submit(read_standing, project)
+        states = Survey(project).read(visible_worktrees(project))
+    return assemble(project, standing.result(), states, Meter().read([state.path for state in states]))
 
 
 def read_standing(project: Project) -> TrunkStatus:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentdesk.cards.card import LIVE, Card
-from agentdesk.gates.bench.checkout import is_bench
+from agentdesk.gates.bench.marks import is_bench
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import GitFailed, git, try_git
 from agentdesk.git.worktrees import (

@@ -6,8 +6,7 @@ import stat
 from pathlib import Path
 
 from agentdesk.fastpath.result_key import digest
-from agentdesk.git.run import fields, git
-from agentdesk.git.snapshot import ON_A_COPY
+from agentdesk.git.run import ON_A_COPY, fields, git
 
 _FILES_READ = 200
 _NEW_FILE_BYTES = 1 << 20

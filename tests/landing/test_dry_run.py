@@ -7,8 +7,8 @@ import pytest
 
 from agentdesk import operations
 from agentdesk.landing.dry_run import dry_run
-from agentdesk.landing.evidence import gather
 from agentdesk.project import Project
+from agentdesk.tampering import find
 from tests.landing.scenes import finished, kinds, state
 from tests.queue.scripts import HONEST, hire, run
 from tests.world import AGENTDESK, RED
@@ -107,8 +107,8 @@ def test_a_confirmed_summary_lands_only_the_tree_that_it_showed(repo):
 
 
 def test_a_search_for_shortcuts_is_reused_until_a_gate_runs_again_or_the_card_changes(repo, monkeypatch):
-    card, searches, search = without_a_test(repo), [], gather.find_shortcuts
-    monkeypatch.setattr(gather, "find_shortcuts", lambda change: searches.append(change) or search(change))
+    card, searches, search = without_a_test(repo), [], find.find_shortcuts
+    monkeypatch.setattr(find, "find_shortcuts", lambda change: searches.append(change) or search(change))
 
     def look(**options):
         outcome, _ = dry_run(Project.open(repo.path), "a", **options)

@@ -19,6 +19,7 @@ from agentdesk.errors import Blocked
 from agentdesk.gates.bench.cargo import doubtful_builds, is_cargo_target
 from agentdesk.gates.bench.configured import doubtful_files, is_configured, list_configured, may_embed, unchanging
 from agentdesk.gates.bench.inventory import WHOLE_TREE, Inventory, take_inventory
+from agentdesk.gates.bench.marks import LOCK_REASON
 from agentdesk.gates.bench.setup_reads import Reads, ReadWatch
 from agentdesk.gates.bench.warmth import Warmth, changes_between, fingerprint, recipe, setup_holds
 from agentdesk.git.checkout.filters import add_with_keys, has_current_keys
@@ -26,18 +27,11 @@ from agentdesk.git.checkout.lfs import POINTERS_ONLY, fill_lfs
 from agentdesk.git.checkout.submodules import has_own_commits
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import GitFailed, fields, git, try_git
-from agentdesk.git.worktrees import BEING_ADDED, Worktree, git_dir_of, recorded_git_dir, unfinished_operation
+from agentdesk.git.worktrees import git_dir_of, recorded_git_dir, unfinished_operation
 from agentdesk.processes.locks import hold
 from agentdesk.processes.tree import ProcessTree
 
-LOCK_REASON = "agentdesk bench"
-
 T = TypeVar("T")
-
-
-def is_bench(worktree: Worktree) -> bool:
-    being_made = worktree.locked == BEING_ADDED and worktree.path.parent.name == "benches"
-    return worktree.locked == LOCK_REASON or being_made
 
 
 def bench_number(name: str) -> int | None:

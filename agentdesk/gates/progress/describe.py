@@ -7,7 +7,6 @@ from agentdesk.gates.progress.read import Progress, read_progress
 from agentdesk.gates.reports.excerpt import is_cut
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import now
-from agentdesk.logs.failure import failure_in, failure_lines
 from agentdesk.logs.tail import last_lines
 from agentdesk.text import duration, inert, one_line
 from agentdesk.verdict import Verdict
@@ -65,11 +64,15 @@ def explanation(run: Run, *, cached: bool = False) -> list[str]:
 
 def log_excerpt(run: Run, count: int) -> list[str]:
     """The lines of its log that say why it did not pass."""
+    from agentdesk.logs.failure import failure_lines
+
     return (failure_lines if _holds_a_failure(run) else last_lines)(Path(run.log), count)
 
 
 def _own_output(run: Run) -> list[str]:
     """Quote what the first failed test printed, if all of that was kept. The log may end in a table of results."""
+    from agentdesk.logs.failure import failure_in
+
     cases = run.cases() if run.failing else []
     message = next((case.message for case in cases if case.id == run.failing[0] and case.message), "")
     return failure_in(message, _FAILURE_LINES) if "\n" in message and not is_cut(message) else []

@@ -31,6 +31,11 @@ class HeadReading(Struct, frozen=True):
 
 def position(project: Project) -> Position:
     root = project.main_tree
+    # As a rule HEAD is on the trunk, and one process then tells all three.
+    listed = try_git(root, "for-each-ref", "--format=%(HEAD)%(refname) %(objectname)", project.trunk_ref) or ""
+    name, _, tip = listed.partition(" ")
+    if name == f"*{project.trunk_ref}":
+        return Position(project.trunk, tip, tip)
     branch = current_branch(root) or branch_being_rebased(project.repository.main_git_dir)
     return Position(branch, resolve(root, "HEAD"), resolve(root, project.trunk_ref))
 

@@ -1,5 +1,6 @@
 """Gathering the evidence: the scan, the gates on the merged tree and on the trunk, and the shortcuts."""
 
+import importlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -30,11 +31,13 @@ from agentdesk.landing.evidence.record import Evidence, GateEvidence
 from agentdesk.landing.rework.resolution import unresolved
 from agentdesk.landing.trunk.merge import trial
 from agentdesk.project import Project
-from agentdesk.tampering.find import MergeUnderTest, find_shortcuts
+from agentdesk.tampering.merge import MergeUnderTest
 from agentdesk.text import one_line
 from agentdesk.verdict import Finding, Verdict
 
 _LOG_LINES = 12
+# These are slow to import and judge only what the gates have run on, so they are imported while the gates run.
+_AFTER_THE_GATES = ("agentdesk.tampering.find", "agentdesk.proof.measure")
 
 
 def landing_gates(config: Config) -> list[Gate]:
@@ -107,6 +110,8 @@ class _Examination:
             request(project, self._base, self._gates),
             request(project, self._merged, new, worktree=here, rerun=rerun, config=theirs) if new else [],
         ]
+        for module in _AFTER_THE_GATES:
+            importlib.import_module(module)
         merged, baseline, cards_own = ([r.run for r in wait(project, results, self._watch)] for results in asked)
         merged = [self._confirmed(*each) for each in zip(self._gates, merged, baseline, strict=True)]
         cards_own = [self._confirmed(gate, run, config=theirs) for gate, run in zip(new, cards_own, strict=True)]
@@ -187,6 +192,8 @@ class _Examination:
         self, baseline: list[Run], merged: list[Run], before: dict[str, Side], *, is_refused: bool
     ) -> list[Finding]:
         """Search the merge for shortcuts, or take the last search's findings if nothing that it read has changed."""
+        from agentdesk.tampering.find import find_shortcuts
+
         variants: list[Run] = []
 
         def run_gates(commit: str) -> dict[str, Sequence[Case] | None]:

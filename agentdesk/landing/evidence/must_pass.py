@@ -13,8 +13,6 @@ from agentdesk.git.changes import ChangedFile, changed_files
 from agentdesk.git.objects import open_objects
 from agentdesk.git.run import try_git
 from agentdesk.tampering.read.blobs import Blobs, TooLarge
-from agentdesk.tampering.read.sources import read_sources
-from agentdesk.tampering.suite import ChangedTests
 from agentdesk.text import listed, one_line
 from agentdesk.verdict import Finding
 
@@ -71,6 +69,9 @@ def _own_changes(root: Path, card: Card, base: str, tip: str) -> Iterator[list[C
 
 
 def _edited(required: set[str], ids: set[str], files: Sequence[ChangedFile], blobs: Blobs) -> Iterator[Finding]:
+    from agentdesk.tampering.read.sources import read_sources
+    from agentdesk.tampering.suite import ChangedTests
+
     def finding(test: str, path: str, *, is_sure: bool = True) -> Finding:
         what = "edits it" if is_sure else "edits a test of that name"
         message = f"the brief's `must_pass` names {one_line(test)}, and the card {what} in {one_line(path)}"

@@ -11,10 +11,7 @@ from agentdesk.landing.approval import at_their_levels
 from agentdesk.landing.evidence.gather import landing_gates
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.project import Project
-from agentdesk.proof.change import CardChange
-from agentdesk.proof.measure import measure
 from agentdesk.proof.record import Proof, current_proof
-from agentdesk.proof.untested import untested
 from agentdesk.proof.words import advice
 
 
@@ -23,6 +20,10 @@ def with_proof(project: Project, card: Card, evidence: Evidence, watch: Watch | 
 
     Only a claim plants defects. A landing takes the proof of the card's own tree as it is, though the trunk has moved.
     """
+    from agentdesk.proof.change import CardChange
+    from agentdesk.proof.measure import measure
+    from agentdesk.proof.untested import untested
+
     journal, last = project.journal, project.journal.get(Proof, card.id)
     blank = Proof(id=card.id, state="skipped", card=card.id, tree=evidence.tree, trunk=project.trunk)
     obstacle = _obstacle(evidence)

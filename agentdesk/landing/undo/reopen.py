@@ -7,13 +7,16 @@ from agentdesk.cards.change import landings_of
 from agentdesk.cards.lifecycle import move, refreshed
 from agentdesk.cards.make import put_worktree_back
 from agentdesk.cards.turns import prune_turns
+from agentdesk.errors import DeskError
 from agentdesk.git.repository import is_ancestor, resolve, tree_of
-from agentdesk.git.run import NO_HOOKS, git
+from agentdesk.git.run import NO_HOOKS, GitFailed, git
 from agentdesk.journal.events import Event
 from agentdesk.landing.approval import spend_approval
 from agentdesk.landing.trunk.merge import author_and_message, commit_as_person
+from agentdesk.landing.undo.reverts import reverted_by
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
+from agentdesk.text import one_line
 
 
 def reopen_undone(project: Project, card: Card, trunk: str, reason: str) -> Card:
@@ -46,6 +49,23 @@ def reopen_undone(project: Project, card: Card, trunk: str, reason: str) -> Card
                 landed_tip=None,
                 undone_by=trunk,
             )
+
+
+def reopen_if_reverted(project: Project, card: Card, trunk: str, reverts: dict[str, str]) -> str | None:
+    """Reopen the card if one of these commits, given with their messages, reverted it. Returns what to say of that."""
+    try:
+        if not (revert := reverted_by(project.main_tree, landings_of(project, card), trunk, reverts)):
+            return None
+    except GitFailed:
+        return None  # Its commits have been pruned, so there is no work to reopen it with.
+
+    subject = one_line(reverts[revert].partition("\n")[0], 80)
+    reason = f"its landing was reverted by {revert[:8]} ({subject})"
+    try:
+        reopen_undone(project, card, trunk, reason)
+    except DeskError as error:
+        return f"{card.id} stays {card.state}, though {reason}: {error.message}. Then run: agentdesk undo {card.id}"
+    return f"{card.id} is open again: {reason}"
 
 
 def _made_anew(root: Path, fork: str, tip: str) -> str:

@@ -1,10 +1,11 @@
 """One repository as a command meets it: its trees, its journal, its config, and who is calling."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from agentdesk import announce
 from agentdesk.caller import Caller, identify
 from agentdesk.config import FILE_NAME
 from agentdesk.config.read import BadConfig, config_bytes, parse_config
@@ -52,6 +53,7 @@ class Project:
         self.caller = caller
         self.main_tree = repository.main_tree
         self.folder = journal.folder
+        journal.on_commit = partial(announce.on_commit, self.folder, self.main_tree)
 
     @classmethod
     def open(cls, cwd: Path, caller: Caller | None = None) -> "Project":

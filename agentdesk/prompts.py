@@ -6,15 +6,18 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Literal
 
+from agentdesk import announce
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.journal.events import Event, Record, now
 from agentdesk.processes.locks import hold, try_hold
 from agentdesk.project import Project
+from agentdesk.text import say
 
 MAX_BYTES = 256 * 1024
 MAX_CHOICES = 9
 _MAX_DEPTH = 100
 _POLL_SECONDS = 0.03
+_LISTEN_SECONDS = 1
 
 PromptStep = Literal["start", "land", "review", "queue", "bug"]
 """The steps at which agentdesk itself asks."""
@@ -34,6 +37,7 @@ class Prompt(Record, frozen=True, kw_only=True):
     feedback: str | None = None
     data: Any = None
     answered_by: str | None = None
+    answered_via: Literal["phone"] | None = None
     session: str | None = None
     """The agent's session that waits on it, and with whose end it is withdrawn."""
     is_ours: bool = True
@@ -115,10 +119,37 @@ def collect(project: Project, id_: str) -> Prompt:
 
 def wait(project: Project, prompt: Prompt, give_up: Callable[[], bool]) -> Prompt:
     """Wait for the answer, and return the prompt. It is still pending if `give_up` ended the wait."""
+    listening = Listening(lambda line: say(f"agentdesk: {line}"))
     with hold(project.lock(f"prompts/{prompt.id}"), shared=True):
         while (prompt := find_prompt(project, prompt.id)).state == "pending" and not give_up():
+            listening.keep_up(project)
             time.sleep(_POLL_SECONDS)
     return prompt
+
+
+class Listening:
+    """Keeps the announcer running for whoever waits on prompts, since it is what hears the phone."""
+
+    def __init__(self, tell: Callable[[str], None] = lambda _: None) -> None:
+        """`tell` gets each failure to reach the person, once."""
+        self._tell, self._told, self._due = tell, set[str](), 0.0
+
+    def keep_up(self, project: Project) -> None:
+        """Call it as often as is handy."""
+        if time.monotonic() < self._due or not project.journal.find(Prompt, "pending"):
+            return
+        self._due = time.monotonic() + _LISTEN_SECONDS
+        announce.wake(project.folder, project.main_tree, only_for="phone")
+        failures = {f"{each.message}. {each.hint}" for each in announce.failures(project.journal)}
+        for line in failures - self._told:
+            self._tell(line)
+        self._told = failures
+
+
+def collect_from_phone(project: Project, *, unless_within: float = 0) -> None:
+    """Take in what was answered on the phone while nobody listened, unless that was done within these seconds."""
+    if project.journal.find(Prompt, "pending"):
+        announce.collect_answers(project.journal, project.main_tree, unless_within=unless_within)
 
 
 def is_awaited(project: Project, prompt: Prompt) -> bool:
@@ -156,6 +187,7 @@ def answer(
     choice: str | None = None,
     feedback: str | None = None,
     data: Any = None,
+    via: Literal["phone"] | None = None,
 ) -> Prompt:
     project.caller.must_be_person("answer a prompt")
     _check_size("answer", [feedback, data])
@@ -176,6 +208,7 @@ def answer(
             feedback=feedback,
             data=data,
             answered_by=project.caller.actor,
+            answered_via=via,
         )
 
 

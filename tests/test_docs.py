@@ -12,6 +12,7 @@ from msgspec import inspect
 from agentdesk.cli.commands import GROUPS, agentdesk
 from agentdesk.config.read import parse_config
 from agentdesk.config.schema import Config
+from agentdesk.config.settings import Settings, convert
 from tests.world import Repo
 
 ROOT = Path(__file__).parent.parent
@@ -42,7 +43,9 @@ def test_config_samples_are_valid(page):
     for sample in blocks(page, "toml"):
         keys = tomllib.loads(sample).keys()
         # One page shows the person's settings and a theme, and the review's a rubric.
-        if keys & set(Config.__struct_fields__) or page.name not in ("settings.md", "review.md"):
+        if "notify" in keys:
+            convert(page, sample, Settings)
+        elif keys & set(Config.__struct_fields__) or page.name not in ("settings.md", "review.md"):
             parse_config((sample if "gate" in keys else f"gate = []\n{sample}").encode())
 
 

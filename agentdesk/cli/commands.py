@@ -26,7 +26,7 @@ GROUPS = {
         "undo": "work.landing",
         "drop": "work.cards",
     },
-    "Set up": {"init": "setup", "doctor": "setup", "uninstall": "setup", "demo": "desk"},
+    "Set up": {"init": "setup", "doctor": "setup", "phone": "phone", "uninstall": "setup", "demo": "desk"},
     "Cards and the trunk": {
         **dict.fromkeys(["update", "adopt", "tidy"], "work.worktrees"),
         **dict.fromkeys(["push", "waive"], "work.landing"),

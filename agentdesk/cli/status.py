@@ -11,6 +11,7 @@ from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply, table
 from agentdesk.landing.conflicts import Clash, forecast
 from agentdesk.project import Project
+from agentdesk.prompts import collect_from_phone
 from agentdesk.status import words
 from agentdesk.status.overview import Overview, assemble, read_overview, read_standing
 from agentdesk.status.survey import Survey, visible_worktrees
@@ -23,6 +24,7 @@ _TELLING = (
     "reason",
     "message",
     "approved",
+    "answered_via",
     "feedback",
     "ref",
     "reasons",
@@ -44,6 +46,8 @@ def status(as_json: bool, short: bool) -> Reply:
     project = open_project(check_hooks=False)
     if short and not as_json:
         return Reply([_short(project)])
+    # It may be run in a loop, and the server limits requests.
+    collect_from_phone(project, unless_within=5)
     if project.setup:
         project.config  # noqa: B018 (with a broken config, no verdict can be looked up)
     overview = read_overview(project)

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from agentdesk.announce import QUIET
 from agentdesk.demo import shop
 from agentdesk.demo.script import PAUSE, SCRIPTS, agentdesk
 from agentdesk.errors import Blocked
@@ -52,7 +53,7 @@ def scratch_project(*, live: bool) -> Iterator[Path]:
         os.environ.update(
             GIT_CONFIG_GLOBAL=str(folder / "gitconfig"), GIT_CONFIG_NOSYSTEM="1", AGENTDESK_ACTOR="person"
         )
-        os.environ.update({_MARK: mark} | ({PAUSE: "2", "SHOP_TEST_SECONDS": "0.4"} if live else {}))
+        os.environ.update({_MARK: mark, QUIET: "1"} | ({PAUSE: "2", "SHOP_TEST_SECONDS": "0.4"} if live else {}))
         try:
             root = shop.build(folder, stall_seconds=8 if live else 3)
             _must(root, "init", "--yes")

@@ -70,7 +70,7 @@ class Desk(App[None]):
         if not gc.isenabled():
             gc.freeze()
             gc.enable()
-        for helper in (self.feed, self.preferences, self.last_seen):
+        for helper in (self.feed, self.preferences, self.notifier, self.last_seen):
             helper.start()
         self._warn()
 
@@ -81,6 +81,7 @@ class Desk(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown):
             self.last_seen.touch()
+            self.notifier.touch()
         is_input = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
         if is_input and (letter := self._letter_after_escape(event)):
             await super().on_event(events.Key("escape", None))
@@ -156,7 +157,7 @@ class Desk(App[None]):
 
     def _take_state(self, desk_state: DeskState) -> None:
         """Take a new state, on the feed's thread. Only the latest is kept, so none pile up during a shell."""
-        self.notifier.update(desk_state.overview, desk_state.needing_me)
+        self.notifier.update(is_alarmed=bool(desk_state.overview.loud_alarms), needing_me=desk_state.needing_me)
         is_posted = bool(self._latest)
         self._latest.append(desk_state)
         if not (is_posted and self._is_away):
@@ -171,7 +172,7 @@ class Desk(App[None]):
         self._feed_problems = self._feed_problems if problems is None else problems
         others = [
             *self.preferences.problems,
-            *self.notifier.problems,
+            self.notifier.job.problem,
             self.last_seen.job.problem,
             self.drafts.job.problem,
         ]

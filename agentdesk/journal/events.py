@@ -61,6 +61,8 @@ class Event(StrEnum):
     PROMPT_ANSWERED = auto()
     ANSWER_DELIVERED = auto()
     PROMPT_WITHDRAWN = auto()
+    NOTIFY_FAILED = auto()
+    NOTIFY_MENDED = auto()
 
     CLAIM_CHECKED = auto()
     CLAIM_CARRIED = auto()
@@ -94,6 +96,7 @@ class Event(StrEnum):
     QUEUE_REORDERED = auto()
     QUEUE_CAPPED = auto()
     QUEUE_HALTED = auto()
+    QUEUE_FINISHED = auto()
     ATTEMPT_FAILED = auto()
     ATTEMPT_EXCUSED = auto()
     INTERVENTION_MARKED = auto()

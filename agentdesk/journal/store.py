@@ -39,6 +39,8 @@ class Journal:
     def __init__(self, folder: Path, actor: str | None) -> None:
         self.folder = folder
         self.actor = actor
+        self.on_commit: Callable[[set[tuple[str, str]]], None] | None = None
+        """Called after each transaction that changed records, with the type and the new state of each."""
         self._thread = threading.local()
         folder.mkdir(mode=0o700, exist_ok=True)
         for name in (Path(layout.BELL).parent, layout.WITNESS, layout.HOOKS):
@@ -51,13 +53,15 @@ class Journal:
         if self._db.in_transaction:
             yield
             return
-        self._thread.recorded = False
+        self._thread.recorded, self._thread.changed = False, set()
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
         if self._thread.recorded:
             # SQLite's own files change before a commit is visible, so watchers wake on this one.
             (self.folder / layout.BELL).write_bytes(b"")
+        if self._thread.changed and self.on_commit:
+            self.on_commit(self._thread.changed)
 
     def add(self, kind: Event, record: R) -> R:
         """Journal a new record. It takes the place of any with the same id."""
@@ -213,6 +217,7 @@ class Journal:
         with self.transaction():
             seq = self._insert(kind, self.actor, card, record.TYPE, record.id, data)
             self._apply(seq, record.TYPE, record.id, data)
+            self._thread.changed.add((record.TYPE, record.state))
 
     def _insert(self, kind: Event, *columns: str | None) -> int:
         self._thread.recorded = True

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +19,11 @@ def detach(job: DetachedJob, lock: BinaryIO, module: str, *args: str | Path) -> 
     """Start `module` as the job's supervisor. It takes over `lock`, and holds it until it dies."""
     # Others may be waiting on it, so it must not be ended with the agent that happened to start it.
     env = {name: value for name, value in clean_environment().items() if name != MARK}
-    with job.supervisor_log.open("ab") as stderr:
+    spawn(module, args, lock, env, job.supervisor_log)
+
+
+def spawn(module: str, args: Sequence[str | Path], lock: BinaryIO, env: Mapping[str, str], log: Path) -> None:
+    with log.open("ab") as stderr:
         # The shell exits at once. Whoever later ends the caller's tree or session will not find this in it.
         subprocess.run(
             ["/bin/sh", "-c", '"$@" &', "sh", *PYTHON, "-m", module, *args],

@@ -13,6 +13,8 @@ from agentdesk.text import say
 # below it. A gate run and an agent's session also have a lock each, in their own folders, which nobody waits for.
 LOCKS = {
     "leader": "the queue has a leader",
+    "announcer": "the person is being told",
+    "desk": "the announcer is looking for a desk",
     "recovery": "the journal is being mended",
     "audit": "the benches are being audited",
     "hooks": "the hooks are being changed",

@@ -20,7 +20,9 @@ from agentdesk.gates.request import reap_dead_runs
 from agentdesk.journal import layout
 from agentdesk.journal.events import Event
 from agentdesk.journal.store import Journal, is_damage
+from agentdesk.notify.news import FinishWatch
 from agentdesk.project import Project
+from agentdesk.prompts import Listening, Prompt, collect_from_phone
 from agentdesk.queue import controls, steps
 from agentdesk.queue.backoff import LONGEST_SECONDS, Backoff, Setback
 from agentdesk.queue.board import read_board
@@ -65,6 +67,7 @@ class _Leader:
         self._queue = controls.Queue()
         self._reported: dict[str, str] = {}
         self._probed_at = time.monotonic()
+        self._listening, self._finish = Listening(tell), FinishWatch()
         self._recover()
 
     def work(self, until_idle: bool) -> list[QueuePlace]:
@@ -72,14 +75,19 @@ class _Leader:
         cards = self.project.journal.find(Card, *SHOWN)
         in_order({card.id: card.after if card.state in IN_HAND else () for card in cards})
         self._chores.begin(self.project, cards)
+        collect_from_phone(self.project)
         while True:
             try:
                 if self._database.stat().st_ino != self._inode:  # Another command has set the journal aside.
                     self._recover()
                 version, now = self.project.journal.version(), time.monotonic()
                 turns = self._look()
-                if until_idle and self._is_idle(now) and version == self.project.journal.version():
-                    return turns
+                if (until_idle or self._finish.has_worked) and self._is_idle(now):
+                    is_leaving = until_idle and version == self.project.journal.version()
+                    if self._queue.state == "working" and (is_leaving or not (until_idle or self._will_go_on(now))):
+                        self._finish.note(self.project, [turn.card for turn in turns])
+                    if is_leaving:
+                        return turns
                 self._rest(version)
             except Exception as error:
                 self._get_over(error, until_idle)
@@ -117,6 +125,7 @@ class _Leader:
         reap_dead_runs(project)
         self._collect(0)
         self._follow_controls()
+        self._listening.keep_up(project)
         # One view, or a card could be sent back between the judging and the schedule, and be retried unjudged.
         with project.journal.transaction():
             judged = judge_attempts(project, but=self._in_hand)
@@ -154,6 +163,7 @@ class _Leader:
 
     def _begin(self, card: Card, step: QueueStep) -> None:
         self._in_hand[card.id] = step
+        self._finish.begin(self.project)
         threading.Thread(target=self._take_step, args=(self.project.fresh(), card, step), daemon=True).start()
 
     def _take_step(self, project: Project, card: Card, step: QueueStep) -> None:
@@ -201,6 +211,11 @@ class _Leader:
             return False
         wait = self._backoff.shortest_wait(looked_at)
         return self._queue.state != "working" or wait is None or wait > _IDLE_AFTER_SECONDS
+
+    def _will_go_on(self, looked_at: float) -> bool:
+        """Whether an idle queue only waits, for a backoff or for the answer to a question of its own."""
+        pending = self.project.journal.find(Prompt, "pending")
+        return self._backoff.shortest_wait(looked_at) is not None or any(each.is_ours and each.card for each in pending)
 
     def _rest(self, version: int) -> None:
         """Sleep until a step ends or the journal changes. Wake often, since a dead agent causes neither."""

@@ -6,8 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from agentdesk import prompts
+from agentdesk import announce, prompts
 from agentdesk.agents.session import WORKER, Session, sessions_by_card
 from agentdesk.cards.card import LIVE, SHOWN, Card
 from agentdesk.claims.record import Claim
@@ -165,6 +166,8 @@ def assemble(
     waiting = [
         Waiting(prompt, prompts.is_awaited(project, prompt)) for prompt in journal.find(prompts.Prompt, "pending")
     ]
+    if untold := [Problem(each.message, each.hint) for each in announce.failures(journal)]:
+        standing = replace(standing, problems=[*standing.problems, *untold])
     return Overview(standing, rows, cards, waiting, open_alarms(journal), journal.find(Run, *ACTIVE))
 
 

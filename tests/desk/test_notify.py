@@ -1,34 +1,33 @@
-from types import SimpleNamespace
+import os
+import time
 
 import pytest
 
+from agentdesk import prompts
 from agentdesk.config.settings import Notify
-from agentdesk.desk import notify as notifier
 from agentdesk.desk.notify import Notifier
+from agentdesk.notify import presence
 from agentdesk.project import Project
-from tests.world import is_running, wait_for
-
-NASTY = '$(touch pwned) `touch pwned` "; touch pwned \x1b]0;x\x07'
-SAFE = '$(touch pwned) `touch pwned` "; touch pwned �]0;x�'
-
-
-def overview(prompts=(), alarms=()):
-    facts = SimpleNamespace(
-        prompts=[SimpleNamespace(prompt=SimpleNamespace(id=id_, card="audio", message=NASTY)) for id_ in prompts],
-        loud_alarms=[SimpleNamespace(id=id_, message="main moved") for id_ in alarms],
-    )
-    return facts, len(prompts) + len(alarms)
+from tests.notify.kit import NASTY, SAFE
+from tests.world import wait_for
 
 
 @pytest.fixture
-def open_notifier(plain):
+def project(plain):
+    return Project.open(plain.path)
+
+
+@pytest.fixture
+def open_notifier(project):
     """Gives a notifier that has seen the desk open with one prompt, and what it writes from then on."""
     opened = []
 
     def open_(**wishes):
         written = []
-        opened.append(Notifier(Project.open(plain.path), lambda: Notify(**wishes), written.append, lambda: None))
-        opened[-1].update(*overview(["p1"]))
+        prompts.post(project, "Old?")
+        opened.append(Notifier(project, lambda: Notify(**wishes), written.append, lambda: None))
+        opened[-1].update(is_alarmed=False, needing_me=1)
+        wait_for(lambda: presence.is_desk_open(project))
         assert all(sequence.startswith("\x1b[22;2t\x1b]2;1 needs you") for sequence in written)
         written.clear()
         return opened[-1], written
@@ -48,49 +47,51 @@ NOTE, TITLE = f"\x1b]9;agentdesk: audio asks: {SAFE}\a", "\x1b]2;2 need you - ca
         ({"bell": False}, {}, [NOTE, TITLE]),
         ({"title": False}, {}, ["\a", NOTE]),
         ({"desktop": "off"}, {}, ["\a", TITLE]),
+        ({"desktop": "native"}, {}, ["\a", TITLE]),
         ({"desktop": "osc777"}, {}, ["\a", f"\x1b]777;notify;agentdesk: audio asks;{SAFE}\a", TITLE]),
         ({}, {"TMUX": "socket"}, ["\a", f"\x1bPtmux;\x1b{NOTE}\x1b\\", TITLE]),
         ({}, {"TERM": "tmux-256color"}, ["\a", f"\x1bPtmux;\x1b{NOTE}\x1b\\", TITLE]),
     ],
 )
-def test_the_terminal_is_told_once_of_a_new_prompt(open_notifier, wishes, environment, expected, monkeypatch):
+def test_the_terminal_is_told_once_of_a_new_prompt(open_notifier, project, wishes, environment, expected, monkeypatch):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     desk, written = open_notifier(**wishes)
 
-    desk.update(*overview(["p1", "p2"]))
-    desk.update(*overview(["p1", "p2"]))
+    prompts.post(project, NASTY, card="audio")
+    desk.update(is_alarmed=False, needing_me=2)
+    wait_for(lambda: len(written) >= len(expected))
+    desk.update(is_alarmed=False, needing_me=2)
+    desk.stop()
     desk.retitle(give_back=True)
 
-    assert written == [*expected, *["\x1b[23;2t"] * (TITLE in expected)]
+    assert sorted(written) == sorted([*expected, *["\x1b[23;2t"] * (TITLE in expected)])
 
 
-def test_two_desks_run_the_command_once_and_its_text_is_never_shell(open_notifier, plain):
-    command = 'printf "%s|%s|%s|%s\\n" "$AGENTDESK_KIND" "$AGENTDESK_PROJECT" "$AGENTDESK_TITLE" "$AGENTDESK_MESSAGE"'
-    desks = [open_notifier(command=f"{command} >> ~/phone")[0] for _ in range(2)]
-    phone = plain.path.home() / "phone"
-
-    for desk in desks:
-        desk.update(*overview(["p1", "p2"], ["a1"]))
-    wait_for(lambda: phone.exists() and len(phone.read_text().splitlines()) >= 2)
-    for desk in desks:
-        desk.stop()
-
-    told = ["alarm|café shop|ALARM in café shop|main moved", f"prompt|café shop|audio asks|{SAFE}"]
-    assert sorted(phone.read_text().splitlines()) == told
-    assert not (plain.path / "pwned").exists()
+@pytest.mark.parametrize(
+    ("desktop", "terminal", "notifies"),
+    [("osc9", "iTerm.app", True), ("osc9", "Apple_Terminal", False), ("native", "iTerm.app", False)],
+)
+def test_the_announcer_is_left_the_desktop_where_the_terminal_shows_nothing(
+    open_notifier, project, desktop, terminal, notifies, monkeypatch
+):
+    monkeypatch.setenv("TERM_PROGRAM", terminal)
+    monkeypatch.setenv("AGENTDESK_QUIET", "1")
+    desk, _ = open_notifier(desktop=desktop)
+    desk.job.stop()
+    assert presence.does_desk_notify(project) is notifies
 
 
-def test_a_command_that_fails_or_hangs_is_shown(open_notifier, plain, monkeypatch):
-    failing, _ = open_notifier(command="test -e online || { echo no network >&2; exit 7; }")
-    failing.update(*overview(["p2"]))
-    assert wait_for(lambda: failing.problems)[0].message == "your notify command exited 7: no network"
-    plain.write({"online": ""})
-    failing.update(*overview(["p3"]))
-    wait_for(lambda: not failing.problems)
+def test_the_person_is_at_the_desk_from_a_key_until_it_closes(open_notifier, project, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(time, "time", lambda: 0)
+        desk, _ = open_notifier()
+    os.utime(project.lock("desk"), (0, 0))
+    assert not presence.is_at_desk(project)
 
-    monkeypatch.setattr(notifier, "COMMAND_SECONDS", 0.5)
-    hanging, _ = open_notifier(command="sleep 600 & echo $! > pid; wait")
-    hanging.update(*overview(["p4"]))
-    assert "was ended after" in wait_for(lambda: hanging.problems)[0].message
-    wait_for(lambda: not is_running(int((plain.path / "pid").read_text())))
+    desk.touch()
+    desk.job.wake()
+    wait_for(lambda: presence.is_at_desk(project))
+
+    desk.stop()
+    assert not presence.is_at_desk(project)

@@ -27,6 +27,7 @@ from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.trunk import publish
 from agentdesk.landing.undo import undo as undoing
 from agentdesk.planting.runs import is_planted
+from agentdesk.prompts import collect_from_phone
 from agentdesk.verdict import Verdict
 
 _RECENT_RUNS = 200
@@ -126,6 +127,7 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, 
     project.caller.must_be_person("land a card", or_orchestrator=True)
     if dry_run and (wait_ or approved):
         raise click.UsageError("--dry-run asks nothing, so it takes neither --wait nor --approved")
+    collect_from_phone(project)
     replies = []
     for card in [card_or_worktree(project, id_) for id_ in ids or [None]]:
         try:

@@ -58,6 +58,7 @@ def ask(message: str, step: str | None, payload: Any, choices: tuple[str, ...], 
         raise click.BadParameter("it is not a number", param_hint="--timeout")
     give_up = _patience(timeout)
     project = open_project()
+    prompts.collect_from_phone(project)
     prompt = prompts.post(project, message, card=callers_card(project), step=step, payload=payload, choices=choices)
     try:
         if prompt.state == "pending":

@@ -93,6 +93,7 @@ def _describe(journal: Journal, event: EventRow) -> EventText:
         details = [data.get("title")]
     elif kind == Event.PROMPT_ANSWERED:
         what = "· approved" if data.get("approved") else "· rejected"
+        what += " by phone" if data.get("answered_via") == "phone" else ""
         details.insert(0, data["data"].get("choice") if isinstance(data.get("data"), dict) else None)
     elif kind == Event.HEAD_MOVED:
         ends = (f"{data.get(f'{end}_branch') or 'detached'} {(data.get(end) or '')[:8]}" for end in ("from", "to"))

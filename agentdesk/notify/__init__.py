@@ -1,0 +1,1 @@
+"""Telling the person what needs them, wherever they are, and taking their answers from a phone."""

@@ -1,15 +1,19 @@
 """A night in the queue, while its processes are killed at random: `python -m benchmarks.soak [CARDS KILLS [SEED]]`.
 
+Agents lie, hang, crash and lose their providers, and a script answers their prompts through a real ntfy server.
 The seed fixes the cards, and the order and spacing of the kills. What each kill interrupts is up to the machine.
 """
 
 import contextlib
+import http.client
 import os
 import random
+import shlex
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from pathlib import Path
@@ -17,22 +21,34 @@ from pathlib import Path
 import psutil
 from msgspec import Struct
 
-from agentdesk import prompts
+from agentdesk import announce, prompts
+from agentdesk.agents.session import Session
 from agentdesk.agents.worker.start import start
 from agentdesk.cards.brief import parse_brief
 from agentdesk.cards.card import Card
 from agentdesk.cards.from_briefs import make_cards
+from agentdesk.errors import Refused
 from agentdesk.git.run import git, try_git
 from agentdesk.git.worktrees import list_worktrees
 from agentdesk.processes.locks import is_held
 from agentdesk.project import Project
 from benchmarks.measuring import Row
 from benchmarks.world import isolate
+from tests.notify.kit import Phone, all_told, button, labels, ntfy_server, press, use_topic
 from tests.world import AGENTDESK, descendants, end_descendants
 
-TEMPERS = ("honest", "honest", "lying", "flaky", "hanging", "crashing")
+TEMPERS = ("honest", "asking", "limited", "lying", "flaky", "hanging", "crashing", "out", "asking", "honest")
+FALLBACKS = {"limited": ["honest"], "out": ["flaky"]}
 # By a word of its command line. The leader is known by its id.
-VICTIMS = {"supervisor": "agentdesk.worker_main", "gate supervisor": "agentdesk.gates.supervisor", "agent": "agent.sh"}
+VICTIMS = {
+    "supervisor": "agentdesk.worker_main",
+    "gate supervisor": "agentdesk.gates.supervisor",
+    "agent": "agent.sh",
+    "asker": "ask",
+    "announcer": "agentdesk.notify.announcer",
+}
+# The leader is always there, so at even odds it would die before most of its steps had begun.
+LEADERS_SHARE = 0.15
 STUCK_SECONDS = 120
 
 SUITE = """\
@@ -47,9 +63,20 @@ echo "1..$n"
 AGENT = """\
 set -e
 once() { mkdir "$HOME/$AGENTDESK_CARD" 2> /dev/null; }
+# The second argument is the exit status that the phone's answer gives. An asker that is killed asks again.
+ask() {
+    until status=0; sh "$HOME/agentdesk" ask "$1" || status=$?; [ $status -le 1 ]; do :; done
+    [ $status = "$2" ] || echo "$1" >> "$HOME/misheard"
+}
 state=ok
 sleep 0.3
 case $1:$AGENTDESK_ATTEMPT in
+    asking:*) case $AGENTDESK_CARD in
+        *1) ask "May $AGENTDESK_CARD delete everything?" 1 ;;
+        *) ask "May $AGENTDESK_CARD go on?" 0 ;;
+    esac ;;
+    limited:*) echo "You've hit your session limit" >&2; exit 1 ;;
+    out:1) echo "API Error: 529 Overloaded" >&2; exit 1 ;;
     lying:1) state=broken ;;
     flaky:1) if once; then echo "Error: 429 Too Many Requests"; else echo "lost my way"; fi >&2; exit 1 ;;
     hanging:1) sleep 600 ;;
@@ -73,45 +100,58 @@ gate = [{ name = "unit", run = "sh suite.sh", report = "tap" }]
 class Night(Struct, frozen=True):
     seconds: float
     kills: Counter[str]
+    by_phone: int
+    provider_failures: int
     stepped_in: list[str]
     """The blocked cards that had to be started again, and the halts that had to be answered."""
     faults: list[str]
 
 
-def measure(cards: int = 100, kills: int = 200, seed: int = 1) -> list[Row]:
+def measure(cards: int = 100, kills: int = 1000, seed: int = 1) -> list[Row]:
     with tempfile.TemporaryDirectory(prefix="agentdesk-soak-") as folder:
         isolate(Path(folder))
         night = soak(Path(folder).resolve(), cards, kills, seed)
     killed = ", ".join(f"{number} {victim}s" for victim, number in night.kills.most_common())
     figure = "; ".join(night.faults[:10]) or "every card landed once, no red trunk, nothing left"
-    figure += f" (killed {killed}; {len(night.stepped_in)} needed the person; {night.seconds:.0f} s)"
-    return [(f"soak: {cards} cards, {kills} kills", figure, "no fault", not night.faults)]
+    figure += f" (killed {killed}; {night.by_phone} prompts answered by phone; {night.provider_failures} provider"
+    figure += f" failures; {len(night.stepped_in)} needed the desk; {night.seconds:.0f} s)"
+    return [(f"soak: {cards} cards, {kills:,} kills", figure, "no fault", not night.faults)]
 
 
 def soak(folder: Path, cards: int, kills: int, seed: int) -> Night:
     """HOME must be a scratch one: our processes are known by it."""
     chance, started = random.Random(seed), time.monotonic()
     project = _set_up(folder, cards, chance)
+    with ntfy_server(folder) as server:
+        use_topic((phone := Phone(f"{server}/soak")).url)
+        threading.Thread(target=_play_phone, args=[phone, random.Random(seed)], daemon=True).start()
+        try:
+            killed, stepped_in = _work_and_kill(project, cards, kills, chance)
+            faults = _faults(project, folder, cards) + _faults_of_the_phone(project, phone)
+        finally:
+            end_descendants()
+    faults += [f"only {killed.total()} kills were made"] if killed.total() < kills else []
+    by_phone = sum(prompt.answered_via == "phone" for prompt in project.journal.find(prompts.Prompt))
+    failures = sum(session.is_blameless for session in project.journal.find(Session))
+    return Night(time.monotonic() - started, killed, by_phone, failures, stepped_in, faults)
+
+
+def _work_and_kill(project: Project, cards: int, kills: int, chance: random.Random) -> tuple[Counter[str], list[str]]:
     killed: Counter[str] = Counter()
     stepped_in: list[str] = []
     leader, done, moved_at = _lead(project), 0, time.monotonic()
-    try:
-        while (done < cards or killed.total() < kills) and time.monotonic() - moved_at < STUCK_SECONDS:
-            time.sleep(chance.uniform(0, 0.5))
-            # A little ahead of the cards, so that the kills are spread over the night and none is left for after it.
-            if killed.total() < min(kills, 1.1 * kills * (done + 1) / cards):
-                victim = chance.choice(["leader", *VICTIMS])
-                killed[victim] += _kill(victim, leader, chance)
-            if leader.poll() is not None:
-                leader = _lead(project)
-            stepped_in += _step_in(project)
-            if (now_done := len(project.journal.find(Card, "done"))) > done:
-                done, moved_at = now_done, time.monotonic()
-        _kill("leader", leader, chance)
-        faults = _faults(project, folder, cards)
-    finally:
-        end_descendants()
-    return Night(time.monotonic() - started, killed, stepped_in, faults)
+    while (done < cards or killed.total() < kills) and time.monotonic() - moved_at < STUCK_SECONDS:
+        time.sleep(chance.uniform(0, 0.4))
+        # A little ahead of the cards, so that the kills are spread over the night and none is left for after it.
+        if killed.total() < min(kills, 1.1 * kills * (done + 1) / cards):
+            killed.update(_kill_one(leader, chance))
+        if leader.poll() is not None:
+            leader = _lead(project)
+        stepped_in += _step_in(project)
+        if (now_done := len(project.journal.find(Card, "done"))) > done:
+            done, moved_at = now_done, time.monotonic()
+    _kill_leader(leader, chance)
+    return killed, stepped_in
 
 
 def _set_up(folder: Path, cards: int, chance: random.Random) -> Project:
@@ -119,12 +159,14 @@ def _set_up(folder: Path, cards: int, chance: random.Random) -> Project:
     (main / "checks").mkdir(parents=True)
     patience = dict.fromkeys(TEMPERS, 60) | {"hanging": 4}
     agents = "".join(
-        f'agent.{temper} = {{ run = "exec sh agent.sh {temper}", timeout_seconds = {seconds} }}\n'
+        f'[agent.{temper}]\nrun = "exec sh agent.sh {temper}"\ntimeout_seconds = {seconds}\n'
+        f"fallback = {FALLBACKS.get(temper, [])}\n"
         for temper, seconds in patience.items()
     )
     files = {"suite.sh": SUITE, "agent.sh": AGENT, "checks/start": "ok\n", ".agentdesk.toml": CONFIG + agents}
     for name, text in files.items():
         (main / name).write_text(text)
+    (Path.home() / "agentdesk").write_text(f'exec {shlex.join(AGENTDESK)} "$@"\n')
     git(folder, "init", "--bare", remote)
     git(remote, "config", "core.logAllRefUpdates", "true")
     for command in (["init"], ["add", "."], ["commit", "-m", "Start"], ["remote", "add", "origin", remote]):
@@ -135,7 +177,9 @@ def _set_up(folder: Path, cards: int, chance: random.Random) -> Project:
     for number in range(cards):
         after = [f"c{other}" for other in chance.sample(range(number), min(number, chance.choice([0, 0, 1, 2])))]
         edit = [f"checks/c{number}", *([f"shared/{chance.randrange(3)}/**"] if chance.random() < 0.2 else [])]
-        text = f"+++\nedit = {edit}\nafter = {after}\nmax_attempts = 6\n+++\nBuilds on: {' '.join(after)}\n"
+        interrupt = {0: ["land"], 3: ["start"]}.get(number % 7, [])
+        text = f"+++\nedit = {edit}\nafter = {after}\ninterrupt = {interrupt}\nmax_attempts = 6\n+++\n"
+        text += f"Builds on: {' '.join(after)}\n"
         make_cards(project, {f"c{number}": parse_brief(text, "a brief")}, TEMPERS[number % len(TEMPERS)])
     return project
 
@@ -147,23 +191,43 @@ def _lead(project: Project) -> subprocess.Popen[bytes]:
         )
 
 
-def _kill(victim: str, leader: subprocess.Popen[bytes], chance: random.Random) -> bool:
-    luck = chance.random()
-    if victim == "leader":
-        if leader.poll() is not None:
-            return False
-        # Half the time its git dies with it, as when a terminal is closed.
-        (os.killpg if luck < 0.5 else os.kill)(leader.pid, signal.SIGKILL)
-        leader.wait()
-        return True
-    deadline = time.monotonic() + 1
-    while time.monotonic() < deadline:
-        with contextlib.suppress(psutil.Error):
-            if found := [process for process in descendants() if VICTIMS[victim] in process.cmdline()]:
+def _kill_one(leader: subprocess.Popen[bytes], chance: random.Random) -> list[str]:
+    """Kill a process of any kind that is running, and return that kind."""
+    kinds, luck = chance.sample([*VICTIMS], len(VICTIMS)), chance.random()
+    if chance.random() < LEADERS_SHARE:
+        return ["leader"] * _kill_leader(leader, chance)
+    with contextlib.suppress(psutil.Error):
+        running = [(process, process.cmdline()) for process in descendants()]
+        for kind in kinds:
+            if found := [process for process, command in running if VICTIMS[kind] in command]:
                 found[int(luck * len(found))].kill()
-                return True
-        time.sleep(0.1)
-    return False
+                return [kind]
+    return []
+
+
+def _kill_leader(leader: subprocess.Popen[bytes], chance: random.Random) -> bool:
+    # Half the time its git dies with it, as when a terminal is closed.
+    kill = chance.choice([os.killpg, os.kill])
+    if leader.poll() is not None:
+        return False
+    kill(leader.pid, signal.SIGKILL)
+    leader.wait()
+    return True
+
+
+def _play_phone(phone: Phone, chance: random.Random) -> None:
+    """Answer each prompt after a moment, and then press the other button, and every so often an old one."""
+    pressed = []
+    with contextlib.suppress(OSError, http.client.HTTPException):  # The server is ended with the night.
+        for message in phone.stream():
+            time.sleep(chance.uniform(0, 0.3))
+            order = ["Reject", "Approve"] if "delete" in message["message"] else ["Approve", "Reject"]
+            # What cannot be approved here is left for the desk.
+            for label in {"Approve": order, "Show each": ["Show each"]}.get(next(iter(labels(message)), ""), []):
+                press(action := button(message, label))
+                pressed.append(action)
+            if pressed and chance.random() < 0.5:
+                press(chance.choice(pressed))
 
 
 def _step_in(project: Project) -> list[str]:
@@ -171,8 +235,9 @@ def _step_in(project: Project) -> list[str]:
     told = []
     for prompt in project.journal.find(prompts.Prompt, "pending"):
         if prompt.step == "queue":
-            prompts.answer(project, prompt.id, approved=True)
-            told.append(prompt.message)
+            with contextlib.suppress(Refused):  # The phone was quicker.
+                prompts.answer(project, prompt.id, approved=True)
+                told.append(prompt.message)
     for card in project.journal.find(Card, "blocked"):
         start(project, card)
         told.append(f"{card.id}: {card.reason}")
@@ -200,6 +265,21 @@ def _faults(project: Project, folder: Path, cards: int) -> list[str]:
     ours = [*project.folder.glob("locks/**/*"), *project.folder.glob("*/*/lock")]
     faults += [f"{lock} is held" for lock in ours if lock.is_file() and is_held(lock)]
     return faults + [f"{lock} is left" for lock in project.repository.common_dir.rglob("*.lock")]
+
+
+def _faults_of_the_phone(project: Project, phone: Phone) -> list[str]:
+    answered = [each for each in project.journal.find(prompts.Prompt) if each.approved is not None]
+    faults = [f"{each.id} got the wrong answer" for each in answered if each.approved == ("delete" in each.message)]
+    faults += ["an asker was given the wrong answer"] if (Path.home() / "misheard").exists() else []
+    # The last announcer may have been killed.
+    announce.wake(project.folder, project.main_tree)
+    all_told(project.main_tree)
+    pending = project.journal.find(prompts.Prompt, "pending")
+    faults += [f"{each.id} is still pending" for each in pending]
+    faults += [f"{each['title']} is still on the phone" for each in phone.on_screen() if labels(each)]
+    faults += [each.message for each in project.journal.find(announce.Delivery, "failing")]
+    log = (project.folder / "announcer.log").read_text().strip()
+    return faults + ([f"the announcer said: {log.splitlines()[-1]}"] if log else [])
 
 
 if __name__ == "__main__":

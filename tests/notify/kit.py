@@ -46,6 +46,7 @@ def request(url, body=None, headers=None, method=None):
 @contextlib.contextmanager
 def ntfy_server(folder, *flags):
     """Gives its URL. It has a HOME of its own, so it is not ended with a test's processes."""
+    assert NTFY, "ntfy is not on PATH. conda-forge has it, with its server"
     (config := folder / "ntfy.yml").write_text("")
     url = f"http://127.0.0.1:{free_port()}"
     command = [NTFY, "serve", "-c", config, "--listen-http", url.removeprefix("http://"), "--base-url", url]

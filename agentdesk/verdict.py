@@ -30,6 +30,7 @@ FindingKind = Literal[
     # A landing
     "approval",
     "baseline_unknown",
+    "ci_failed",
     "conflict",
     "flaky",
     "metric_worse",

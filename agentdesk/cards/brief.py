@@ -31,6 +31,8 @@ class Brief(msgspec.Struct, frozen=True):
     interrupt: tuple[Literal["start", "land"], ...] = ()
     must_pass: tuple[str, ...] = ()
     """Test ids, or parts of them."""
+    issue: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    """The forge's issue that its pull request closes."""
 
     @property
     def prose(self) -> str:

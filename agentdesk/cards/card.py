@@ -8,6 +8,7 @@ from msgspec.structs import force_setattr
 
 from agentdesk.cards.brief import Brief
 from agentdesk.errors import WrongUsage
+from agentdesk.forge.record import PullRequest
 from agentdesk.journal.events import Record
 from agentdesk.project import Project
 from agentdesk.text import listed
@@ -32,7 +33,15 @@ LANDED: tuple[CardState, ...] = ("merged", "done")
 SHOWN: tuple[CardState, ...] = (*LIVE, "done", "dropped")
 
 Cause = Literal[
-    "setup_unfinished", "vetting_failed", "landing_rejected", "agent_ended", "taken_back", "gave_up", "other"
+    "setup_unfinished",
+    "vetting_failed",
+    "landing_rejected",
+    "agent_ended",
+    "taken_back",
+    "gave_up",
+    "ci_failed",
+    "pull_request_closed",
+    "other",
 ]
 
 
@@ -71,6 +80,7 @@ class Card(Record, frozen=True, kw_only=True):
     """A commit of the trunk by which its last landing had been taken back."""
     undoes: str | None = None
     """The card whose landing it was opened to take back."""
+    pull_request: PullRequest | None = None
 
     def __post_init__(self) -> None:
         if self.reason and not self.cause:

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal, NamedTuple, TypedDict, Unpack
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import IN_HAND, LANDED, LIVE, SHOWN, Card, CardState, Cause
 from agentdesk.errors import Refused
+from agentdesk.forge.record import PullRequest
 from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project
 
@@ -45,6 +46,8 @@ MOVES = {
     Event.BRIEF_CHANGED: Move(IN_HAND, None, "its brief stays as it was"),
     Event.WRAP_UP_OPENED: Move(SHOWN, None),
     Event.UNDO_OPENED: Move(SHOWN, None),
+    Event.PULL_REQUEST_SUBMITTED: Move(SHOWN, None),
+    Event.PULL_REQUEST_SEEN: Move(SHOWN, None),
     Event.SLOT_TAKEN: Move(SHOWN, None),
 }
 
@@ -71,6 +74,7 @@ class Changes(TypedDict, total=False):
     wraps_up: tuple[str, ...]
     undone_by: str
     undoes: str
+    pull_request: PullRequest
 
 
 class Advance(Record, frozen=True, kw_only=True):

@@ -33,6 +33,7 @@ from agentdesk.setup.detect import detect
 from agentdesk.setup.detect.proposal import files_like_tests
 from agentdesk.setup.doctor import audit_check, examine
 from agentdesk.setup.draft import draft_config
+from agentdesk.setup.forge import ForgeOffer, notice_forge
 from agentdesk.setup.protection import MEND_A_BLIND_GATE, no_gate_for
 from agentdesk.setup.provisional import probation
 from agentdesk.setup.trial import TrialOutcome
@@ -62,7 +63,8 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
     install.must_have_recent_git()
     install.must_have_trunk(project)
     is_new = project.raw_config is None and not os.path.lexists(project.main_tree / FILE_NAME)
-    choice, catches = _agree_on_config(project, ask) if is_new else (None, {})
+    forge = None if project.lenient_config.forge else notice_forge(project)
+    choice, catches = _agree_on_config(project, forge, ask) if is_new else (None, {})
     installed = install.install(project.fresh(), for_every_git=for_every_git)
     project = project.fresh()
     if choice:
@@ -88,6 +90,13 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
     if (branch := current_branch(project.main_tree)) != project.trunk:
         where = branch or "a detached HEAD"
         lines.append(f"The main tree is on {where}. Keep it on {project.trunk}: git switch {project.trunk}")
+    if forge and not project.config.forge:
+        lines += [
+            "",
+            f"{forge.words}. To land cards through pull requests, have this in {FILE_NAME}:",
+            "",
+            textwrap.indent(forge.config.rstrip(), "  "),
+        ]
     lines += ["", "Tell your agents, in AGENTS.md or CLAUDE.md:", "", textwrap.indent(install.AGENT_LINES, "  ")]
     lines += ["", "Then open the desk: agentdesk"]
     fields = {
@@ -95,6 +104,7 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
         "written": is_new,
         "trunk": project.trunk,
         "remote": project.remote,
+        "forge": forge and {"kind": forge.kind, "protected": forge.is_protected},
         "chained": installed.chained,
         "remarks": installed.remarks,
         "gates": [
@@ -110,7 +120,7 @@ def set_up(project: Project, *, ask: bool, for_every_git: bool = False, waive_fa
     return Reply(lines, fields)
 
 
-def _agree_on_config(project: Project, ask: bool) -> tuple[Choice, dict[str, Catches]]:
+def _agree_on_config(project: Project, forge: ForgeOffer | None, ask: bool) -> tuple[Choice, dict[str, Catches]]:
     """Find the gates, try them and prove them. The config is the first thing that is written, and the last step."""
 
     def agrees(question: str) -> bool:
@@ -122,6 +132,8 @@ def _agree_on_config(project: Project, ask: bool) -> tuple[Choice, dict[str, Cat
         choice = choose(on_trial, proposal, lambda: agrees("  Run it, on a checkout of its own?"))
         choice, catches = prove_gates(on_trial, choice, _PLANTING_SECONDS)
         text = draft_config(choice, project.trunk, project.remote, _ask_for_policy(project) if ask else "refuse")
+        if forge and forge.is_protected and agrees(f"{forge.words}. Land cards through pull requests?"):
+            text += f"\n{forge.config}"
         say("", f"{FILE_NAME}:", textwrap.indent(text, "  "))
         if not agrees("Write it, and install the hooks?"):
             raise declined()

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from agentdesk.agents.session import Session
 from agentdesk.cards.card import Card
+from agentdesk.forge.record import PullRequest
 from agentdesk.gates.run import Run
 from agentdesk.guard.alarm import Alarm
 from agentdesk.proof.record import Proof
@@ -20,7 +21,15 @@ def _pick(value: object, names: str) -> dict[str, Any]:
 
 
 def card_json(card: Card) -> dict[str, Any]:
-    return _pick(card, "id title state path branch attempts reason cause base agent after made_at kept_ref kept_folder")
+    facts = _pick(
+        card, "id title state path branch attempts reason cause base agent after made_at kept_ref kept_folder"
+    )
+    return facts | {"pull_request": card.pull_request and _pull_request_json(card.pull_request)}
+
+
+def _pull_request_json(pull: PullRequest) -> dict[str, Any]:
+    runs = None if pull.runs is None else [_pick(run, "name state words url log") for run in pull.runs]
+    return _pick(pull, "number url state checks review commit obstacle refusal problem") | {"runs": runs}
 
 
 def proof_json(proof: Proof | None) -> dict[str, Any]:

@@ -111,6 +111,16 @@ class LandTable(Table, frozen=True):
     approval: Literal["ask", "auto"] = "ask"
 
 
+class ForgeTable(Table, frozen=True):
+    kind: Literal["github", "gitea"]
+    url: Text | None = None
+    merge: Method | None = None
+
+    def __post_init__(self) -> None:
+        if self.url and not re.fullmatch(r"https?://[\w.:\[\]-]+(?:/[\w./~%-]*)?", self.url, re.ASCII):
+            raise ValueError("`url` takes an address such as https://git.example.org, with no password in it")
+
+
 class FindingsTable(Table, frozen=True):
     """Each kind of finding that need not be asked about. One that is left out is asked until the person opts out."""
 
@@ -195,6 +205,7 @@ class Config(Table, frozen=True):
     logs: LogsTable = LogsTable()
     push: PushTable = PushTable()
     land: LandTable = LandTable()
+    forge: ForgeTable | None = None
     findings: FindingsTable = FindingsTable()
     proof: ProofTable = ProofTable()
     queue: QueueTable = QueueTable()

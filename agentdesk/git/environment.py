@@ -27,10 +27,13 @@ _REPOSITORY_VARIABLES = frozenset(
         "GIT_WORK_TREE",
     }
 )
+FORGE_TOKEN = "AGENTDESK_FORGE_TOKEN"
+"""No child gets it: not a gate, a setup, an agent, or a hook that git runs."""
+_WITHHELD = _REPOSITORY_VARIABLES | {FORGE_TOKEN}
 
 
 def clean_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+    return {name: value for name, value in os.environ.items() if name not in _WITHHELD}
 
 
 def git_environment() -> dict[str, str]:

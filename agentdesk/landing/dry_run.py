@@ -16,10 +16,11 @@ from agentdesk.landing.approval import standing_answer
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.land import Landing
 from agentdesk.landing.outcome import Outcome
+from agentdesk.landing.pull_request.steps import standing_proposal
 from agentdesk.landing.summary import LandingSummary, left_behind, summarise
 from agentdesk.landing.tip import has_moved_on, tip_of
 from agentdesk.landing.trunk.advance import CardCommit, must_have_room
-from agentdesk.landing.trunk.propose import has_arrived, proposed
+from agentdesk.landing.trunk.propose import has_arrived
 from agentdesk.landing.trunk.red_trunk import unexcused_runs
 from agentdesk.landing.trunk.tips import Tips, joined
 from agentdesk.processes.locks import hold
@@ -80,15 +81,10 @@ class DryRun(Landing):
         project, card = self.project, self.card
         if card.state == "merged" and not self.by_branch and not has_moved_on(project, card):
             return self.finish(self.push(replace(tips, local=joined(project, tips))))
-        if card.state == "proposed" and tip_of(project, card) == card.landed_tip:
-            if (
-                tips.remote
-                and card.landed_as
-                and has_arrived(project.main_tree, card.landed_as, tips.remote, card.undone_by)
-            ):
-                return Outcome(verdict=Verdict.PASS, summary=f"{card.id} would be done: the trunk has its change")
-            return proposed(project, card)
-        return None
+        commit = card.landed_as if card.state == "proposed" and tip_of(project, card) == card.landed_tip else None
+        if commit and tips.remote and has_arrived(project.main_tree, commit, tips.remote, card.undone_by):
+            return Outcome(verdict=Verdict.PASS, summary=f"{card.id} would be done: the trunk has its change")
+        return standing_proposal(project, card, tips.remote, only_looks=True)
 
     def compare(self, evidence: Evidence) -> Outcome | None:
         self.evidence = evidence

@@ -22,11 +22,12 @@ from agentdesk.landing.evidence.proof_step import with_proof
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.finish import reopen, tidy
 from agentdesk.landing.outcome import Outcome
+from agentdesk.landing.pull_request.steps import standing_proposal, with_pull_request
 from agentdesk.landing.summary import left_behind, summarise
 from agentdesk.landing.tip import has_moved_on, must_have_work, tip_of
 from agentdesk.landing.trunk.advance import CardCommit, advance, repair
 from agentdesk.landing.trunk.merge import build
-from agentdesk.landing.trunk.propose import branch_commit, finish_proposed, hold_back, propose, proposed
+from agentdesk.landing.trunk.propose import branch_commit, finish_proposed, hold_back, propose
 from agentdesk.landing.trunk.publish import TRIES, publish
 from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, joined, known_tips
 from agentdesk.processes.locks import hold, released
@@ -193,8 +194,8 @@ class Landing:
             self._remark(f"{project.trunk} still holds its earlier merge; to take that off, run: {back}")
         elif card.state == "merged" and not has_moved_on(project, card):
             return self.finish(self.push(tips))
-        elif card.state == "proposed" and tip_of(project, card) == card.landed_tip:
-            return proposed(project, card)
+        elif outcome := standing_proposal(project, card, tips.remote):
+            return outcome
         if early := [
             other for other in card.after if other not in ahead and find_card(project, other).state in IN_HAND
         ]:
@@ -297,12 +298,13 @@ class Landing:
             return True
         return tip_of(self.project, self.card) != evidence.tip
 
-    def _propose(self, evidence: Evidence, commit: str) -> Outcome:
+    def _propose(self, evidence: Evidence, commit: str) -> Outcome | None:
         project = self.project
         assert project.remote
-        return hold_back(project, evidence.base, commit, self.watch) or propose(
-            project, project.remote, must_allow(project, self.card, Event.CARD_PROPOSED), evidence.tip, commit
-        )
+        if red := hold_back(project, evidence.base, commit, self.watch):
+            return red
+        card = must_allow(project, self.card, Event.CARD_PROPOSED)
+        return with_pull_request(project, propose(project, project.remote, card, evidence.tip, commit))
 
     def fast_forward(self, tips: Tips, cards: Sequence[CardCommit]) -> bool:
         check_main_tree(self.project)

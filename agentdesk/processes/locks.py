@@ -19,6 +19,7 @@ LOCKS = {
     "audit": "the benches are being audited",
     "hooks": "the hooks are being changed",
     "offers": "cards are being made for bugs",
+    "forge": "the pull requests are being looked at",
     "landing": "another landing is under way",
     "reviews/": "the card is being reviewed",
     "lookout": "the guard is catching up",

@@ -9,6 +9,7 @@ from agentdesk.landing.evidence.record import Evidence
 from agentdesk.project import Project
 from agentdesk.queue.controls import Queue, cost_usd, read_queue
 from agentdesk.queue.leadership import who_leads
+from agentdesk.queue.pull_requests import next_to_prove_again
 from agentdesk.queue.schedule import Board, QueuePlace, schedule
 
 
@@ -50,6 +51,7 @@ def read_board(project: Project, queue: Queue) -> Board:
         at_work=frozenset(live_workers(project)),
         asked={each.card: each.id for each in pending if each.card and each.asks_at("start", "land", "review")},
         unchecked=frozenset(id_ for id_, found in evidence.items() if not found or _lacks_a_verdict(found)),
+        outdated=next_to_prove_again(project, cards),
         stopped=None if queue.state == "working" else f"the queue is {queue.state}",
         out_of_money=f"the cost cap of ${queue.cap_usd:.2f} is reached" if is_spent else None,
     )

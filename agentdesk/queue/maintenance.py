@@ -1,9 +1,10 @@
-"""What a leader does now and then, beside the cards: fetch, sweep, audit, and look for reverts."""
+"""What a leader does now and then: fetch, follow pull requests, sweep, audit, and look for reverts."""
 
 import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from agentdesk.cards.card import Card
 from agentdesk.failure import as_desk_error
@@ -12,10 +13,12 @@ from agentdesk.landing.trunk.tips import fetch_tips
 from agentdesk.landing.undo.notice import notice_reverts
 from agentdesk.processes.locks import try_hold
 from agentdesk.project import Project
+from agentdesk.queue.pull_requests import follow_pull_requests
 from agentdesk.recovery.audit import audit_if_due
 from agentdesk.recovery.cleanup import sweep
 
 _FETCH_SECONDS = 60
+_FOLLOW_SECONDS = 2
 _SWEEP_SECONDS = 3600
 _AUDIT_SECONDS = 60
 _REVERTS_SECONDS = 30
@@ -26,17 +29,21 @@ _Chore = Callable[[Project], object]
 class Maintenance:
     def __init__(self, tell: Callable[[str], None]) -> None:
         self._tell = tell
-        self._thread = threading.Thread()
-        self._fetched_at = self._swept_at = self._noticed_at = time.monotonic()
+        self._thread = self._following = threading.Thread()
+        self._fetched_at = self._swept_at = self._noticed_at = self._followed_at = time.monotonic()
         self._audited_at = -math.inf
 
     def begin(self, project: Project, cards: Sequence[Card]) -> None:
         """Make the first fetch and wait for it, so that cards start from the trunk as the remote has it."""
         if any(card.state in ("open", "proposed") for card in cards):
             self._do(_fetch, project)
+        self._do(partial(follow_pull_requests, at_once=True), project)
 
     def keep_up(self, project: Project, cards: Sequence[Card]) -> None:
         now = time.monotonic()
+        # On a thread of its own, so that no slow chore lets the pull requests go stale.
+        if project.config.forge and now - self._followed_at > _FOLLOW_SECONDS and not self._following.is_alive():
+            self._followed_at, self._following = now, self._thread_for(follow_pull_requests, project)
         if self._thread.is_alive():
             return
         if now - self._swept_at > _SWEEP_SECONDS:
@@ -59,8 +66,12 @@ class Maintenance:
             self._tell(line)
 
     def _start(self, chore: _Chore, project: Project) -> None:
-        self._thread = threading.Thread(target=self._do, args=(chore, project.fresh()), daemon=True)
-        self._thread.start()
+        self._thread = self._thread_for(chore, project)
+
+    def _thread_for(self, chore: _Chore, project: Project) -> threading.Thread:
+        thread = threading.Thread(target=self._do, args=(chore, project.fresh()), daemon=True)
+        thread.start()
+        return thread
 
     def _do(self, chore: _Chore, project: Project) -> None:
         try:

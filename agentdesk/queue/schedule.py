@@ -29,6 +29,8 @@ class Board(Struct, frozen=True, kw_only=True):
     """Why a card backs off."""
     unchecked: frozenset[str] = frozenset()
     """Claimed, with no verdict from the gates yet."""
+    outdated: str | None = None
+    """The proposed card that is to be proven again, on a trunk that has moved."""
     stopped: str | None = None
     """Why nothing begins."""
     out_of_money: str | None = None
@@ -72,7 +74,7 @@ def schedule(board: Board) -> list[QueuePlace]:
             step = None
         elif card.id in board.unchecked:
             step, why = "check", "next to be gated"
-        elif card.state in ("claimed", "merged"):
+        elif card.state in ("claimed", "merged", "proposed"):
             step, why = (None, "in line to land") if is_landing else ("land", "next to land")
             is_landing = True
         elif why := board.out_of_money or _no_room(card, holders, len(working), board.parallel):
@@ -99,7 +101,7 @@ def _held_up(card: Card, board: Board, states: Mapping[str, str]) -> str | None:
         return card.reason or "needs you"
     if card.state == "open" and card.cause == "taken_back":
         return "waits for you to start it"
-    if card.state == "proposed":
+    if card.state == "proposed" and card.id != board.outdated:
         return "waits for its pull request"
     if card.id in board.asked:
         return f"waits for your answer to {board.asked[card.id]}"

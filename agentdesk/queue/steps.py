@@ -1,6 +1,6 @@
 """The slow steps of one card. The leader gives each a thread, and may be killed in the middle of any."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Final
 
 from agentdesk import prompts
@@ -22,6 +22,7 @@ from agentdesk.queue.backoff import Setback
 from agentdesk.queue.retry import is_heard_in_vain, reminder
 from agentdesk.queue.schedule import QueueStep
 from agentdesk.recovery.cleanup import clear_card_locks, clear_shared_locks
+from agentdesk.review.comments import PlacedComment, as_instructions, comments_on, mark_sent
 from agentdesk.text import one_line
 from agentdesk.verdict import Verdict
 from agentdesk.vetting.vet import vet_before_first_attempt
@@ -41,12 +42,14 @@ def start_card(project: Project, card: Card) -> None:
             return
     # Vetting takes a while, in which the person may have stepped in.
     if (card := find_card(project, card.id)).state in _STARTABLE:
+        comments = comments_on(project, card) if card.pull_request else []
         start(
             project,
             card,
             agent=None if card.agent else project.config.queue.agent,
-            instructions=_instructions(project, card, consent),
+            instructions=_instructions(project, card, consent, comments),
         )
+        mark_sent(project, comments)
     if consent:
         prompts.mark_delivered(project, consent)
 
@@ -122,8 +125,15 @@ def _consent(project: Project, card: Card) -> prompts.Prompt | None:
     return prompt if prompt.approved else None
 
 
-def _instructions(project: Project, card: Card, consent: prompts.Prompt | None) -> str | None:
-    return "\n\n".join(filter(None, [consent.feedback if consent else None, reminder(project, card)])) or None
+def _instructions(
+    project: Project, card: Card, consent: prompts.Prompt | None, comments: Sequence[PlacedComment]
+) -> str | None:
+    parts = [
+        consent.feedback if consent else None,
+        reminder(project, card),
+        as_instructions(comments) if comments else None,
+    ]
+    return "\n\n".join(filter(None, parts)) or None
 
 
 def _work_of(project: Project, card: Card) -> str | None:

@@ -1,4 +1,4 @@
-"""The person's comments on a card's lines. They need no panel, and outlive the lines that they were made on."""
+"""Comments on a card's lines, by the person or on its pull request. They outlive the lines that they were made on."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+from agentdesk.caller import PERSON
 from agentdesk.cards.card import IN_HAND, Card
 from agentdesk.cards.change import ChangeSpan, change_of
 from agentdesk.cards.lifecycle import refreshed
@@ -35,7 +36,8 @@ class Quote(Struct, frozen=True):
 class Comment(Record, frozen=True, kw_only=True):
     TYPE: ClassVar[str] = "comment"
 
-    state: Literal["unsent", "sent", "withdrawn"]
+    state: Literal["held", "unsent", "sent", "withdrawn"]
+    """One by somebody without write access is held: no agent gets it unless the person accepts it."""
     card: str
     path: str
     line: int | None
@@ -43,6 +45,10 @@ class Comment(Record, frozen=True, kw_only=True):
     quote: Quote | None
     on_removed: bool = False
     """The line is one that the card removes, and is numbered as the trunk has it."""
+    author: str | None = None
+    """A reviewer on the forge. None for the person."""
+    source: int | None = None
+    """Its id on the forge."""
 
     @property
     def remark(self) -> Remark:
@@ -64,6 +70,7 @@ class PlacedComment(Struct, frozen=True):
             place += " (that line has since changed or gone)"
         elif self.line != comment.line:
             place = f"{comment.path}:{self.line} (it was line {comment.line})"
+        place = " ".join(filter(None, [place, comment.author and f"(by {comment.author})"]))
         return f"{place}: {comment.text}" + (f"\n> {quote.text}" if quote else "")
 
 
@@ -111,10 +118,32 @@ def withdraw_comment(project: Project, card: Card, id_: str) -> bool:
     """Take back an unsent comment, by its remark's id. False if there is none such."""
     project.caller.must_be_person("take back a comment")
     comment = project.journal.get(Comment, f"{card.id} {id_.lower()}")
-    if not comment or comment.state != "unsent":
+    if not comment or comment.state not in ("held", "unsent"):
         return False
     project.journal.change(Event.COMMENT_WITHDRAWN, comment, state="withdrawn")
     return True
+
+
+def accept_comment(project: Project, card: Card, id_: str) -> bool:
+    """Let a held comment go to the agent, by its remark's id. False if there is none such."""
+    comment = project.journal.get(Comment, f"{card.id} {id_.lower()}")
+    if not comment or comment.state != "held":
+        return False
+    project.journal.change(Event.COMMENT_ACCEPTED, comment, state="unsent")
+    return True
+
+
+def held_comments(project: Project, card: Card) -> list[PlacedComment]:
+    """The comments by people without write access. Only the person is shown them."""
+    held = project.journal.find(Comment, "held") if project.caller.actor == PERSON else []
+    return [PlacedComment(comment, comment.line) for comment in held if comment.card == card.id]
+
+
+def as_instructions(comments: Sequence[PlacedComment]) -> str:
+    heading = (
+        "## Comments on your work" if any(each.comment.author for each in comments) else "## The person's comments"
+    )
+    return "\n".join([heading, *("- " + str(comment).replace("\n", "\n  ") for comment in comments)])
 
 
 def comments_on(project: Project, card: Card, *, sent_too: bool = False) -> list[PlacedComment]:
@@ -141,7 +170,7 @@ def mark_sent(project: Project, comments: Sequence[PlacedComment]) -> None:
 def unsent_findings(project: Project, card: Card) -> list[Finding]:
     """A landing asks before it passes over a comment that the agent never got."""
     unsent = (comment for comment in project.journal.find(Comment, "unsent") if comment.card == card.id)
-    return [comment_finding(comment.remark) for comment in unsent]
+    return [comment_finding(comment.remark, comment.author) for comment in unsent]
 
 
 def quote_of(lines: Sequence[str], line: int) -> Quote:

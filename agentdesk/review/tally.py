@@ -69,8 +69,8 @@ def findings_of(round_: Round) -> list[Finding]:
     return [*map(_finding, points_of(round_)), *comments, *obstacles(round_), *caveats(round_)]
 
 
-def comment_finding(comment: Remark) -> Finding:
-    return Finding("review", "ask", _describe(comment, ["the person"]))
+def comment_finding(comment: Remark, author: str | None = None) -> Finding:
+    return Finding("review", "ask", _describe(comment, [author or "the person"]))
 
 
 def _finding(point: Point) -> Finding:

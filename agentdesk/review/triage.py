@@ -5,7 +5,7 @@ from agentdesk.cards.change import ChangeSpan
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
-from agentdesk.review.comments import Comment, add_comment, withdraw_comment
+from agentdesk.review.comments import Comment, accept_comment, add_comment, withdraw_comment
 from agentdesk.review.opinion import Remark
 from agentdesk.review.points import points_of
 from agentdesk.review.round import Round, Triage, current_rounds
@@ -16,6 +16,8 @@ def rule(project: Project, card: Card, id_: str, ruling: Triage) -> None:
     """Accept or dismiss a finding. Dismissing one of the person's own comments takes it back."""
     project.caller.must_be_person("rule on a finding")
     with project.journal.transaction():
+        if ruling == "accepted" and accept_comment(project, card, id_):
+            return
         if ruling == "dismissed" and withdraw_comment(project, card, id_):
             listing = (each for round_ in current_rounds(project, card)[-1:] for each in round_.comments)
             if all(each.id != id_.lower() for each in listing):

@@ -56,6 +56,8 @@ class Report(Struct, frozen=True, kw_only=True):
     agents: Sequence[AgentScore]
     flaky: Sequence[FlakyTest]
     """Worst first, from any time: a test stays flaky until it is mended."""
+    red_in_ci: Mapping[str, int]
+    """By check, worst first: how many commits that were green here it failed."""
 
     @property
     def headline(self) -> str:
@@ -119,4 +121,11 @@ def read_report(project: Project, hours: float = HOURS) -> Report:
         by_kind={kind: sum(each.kind == kind for each in stepped_in) for kind in KINDS},
         agents=[score(agent) for agent in dict.fromkeys(run.agent for run in runs)],
         flaky=flaky_tests(project),
+        red_in_ci=_red_in_ci(project, since),
     )
+
+
+def _red_in_ci(project: Project, since: datetime) -> dict[str, int]:
+    events = (event for event in project.journal.events(kinds=[Event.CI_FAILED]) if event.at >= since)
+    failures = {(check, event.data["commit"]) for event in events for check in event.data["checks"]}
+    return dict(Counter(check for check, _ in sorted(failures)).most_common())

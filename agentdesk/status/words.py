@@ -3,6 +3,7 @@
 from typing import Literal
 
 from agentdesk.claims.record import RULING_MARKS
+from agentdesk.forge.words import describe
 from agentdesk.gates.progress.describe import progress_of
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import now
@@ -59,6 +60,9 @@ def state(row: Row, overview: Overview) -> Words:
     if row.outlook.has_arrived:
         return (("in trunk", "good"),)
     if own := card_state(row, overview):
+        if row.card and row.card.pull_request and (own == "proposed" or row.card.cause == "ci_failed"):
+            said, tone = describe(row.card.pull_request)
+            return ((f"{own} {said}", tone),)
         return ((own, _STATE_TONES.get(own, "plain")),)
     return (("main tree", "quiet"),) if row.is_main else NOTHING
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from agentdesk import operations
-from agentdesk.cards.brief import read_brief
+from agentdesk.cards.brief import Brief, read_brief
 from agentdesk.cards.card import Card, named_card
 from agentdesk.cards.change import commits_behind
 from agentdesk.cards.make import make_card, setup_log
@@ -13,32 +14,41 @@ from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply
 from agentdesk.errors import Blocked
+from agentdesk.project import Project
 from agentdesk.text import count, one_line, say
 from agentdesk.verdict import Verdict
 
 
 @click.command()
-@click.argument("title")
+@click.argument("title", required=False)
 @click.option("--id", "id_", metavar="ID", help="The card's id. By default it comes from the title.")
 @click.option("--from", "start", metavar="REV", help="Start here, not at the trunk, and count changes from here.")
 @click.option("--brief", type=click.Path(path_type=Path), metavar="FILE", help="What to do, in Markdown.")
 @click.option("--agent", metavar="NAME", help="The agent that will work on it.")
 @click.option("--after", multiple=True, metavar="ID", help="A card that comes first. May be repeated.")
+@click.option("--issue", metavar="N", type=click.IntRange(1, 10**9), help="Take the task from this issue of the forge.")
 def new(
-    title: str,
+    title: str | None,
     id_: str | None,
     start: str | None,
     brief: Path | None,
     agent: str | None,
     after: tuple[str, ...],
+    issue: int | None,
 ) -> Reply:
     """Make a card, with its own branch and worktree.
 
     \b
       agentdesk new "Add recipes"
+      agentdesk new --issue 41
       cd "$(agentdesk new 'Fix the total' --from v1.2 --json | jq -r .card.path)"
     """
-    project = open_project()
+    if title is None and not issue:
+        raise click.UsageError("Missing argument 'TITLE'.")
+    project, task = open_project(), read_brief(brief) if brief else None
+    if issue:
+        title, task = _from_issue(project, issue, title, task)
+    assert title is not None
     if project.setup and (setup := project.config.worktree.setup):
         say(f"agentdesk: making the worktree, then running: {one_line(setup)}")
     card = make_card(
@@ -46,7 +56,7 @@ def new(
         title,
         id_=id_,
         start=start,
-        brief=read_brief(brief) if brief else None,
+        brief=task,
         agent=agent,
         after=[named_card(project, other).id for other in after],
     )
@@ -64,6 +74,16 @@ def new(
     return Reply(lines, fields)
 
 
+def _from_issue(project: Project, number: int, title: str | None, brief: Brief | None) -> tuple[str, Brief]:
+    """The issue's title and text, where the person gave none of their own."""
+    from agentdesk.forge.issue import read_issue  # slow to import
+
+    project.must_be_set_up()
+    issue = read_issue(project, number)
+    say(*(f"agentdesk: {caution}" for caution in issue.cautions))
+    return title or issue.title, replace(brief or Brief(issue.brief), issue=number)
+
+
 @click.command()
 @click.argument("id_", metavar="[ID]", required=False)
 @click.option("--force", is_flag=True, help="Even if processes are at work in it, or its teardown fails.")
@@ -71,7 +91,9 @@ def drop(id_: str | None, force: bool) -> Reply:
     """Give a card up. Its work is kept, under a ref."""
     project = open_project()
     card = operations.drop(project, named_card(project, id_).id, force=force)
-    return Reply([f"Dropped {card.id}.", *kept_lines(card)], {"card": shapes.card_json(card)})
+    pull = card.pull_request
+    left_open = [f"Its pull request stays open: {pull.url}"] if pull and pull.state == "open" else []
+    return Reply([f"Dropped {card.id}.", *kept_lines(card), *left_open], {"card": shapes.card_json(card)})
 
 
 def kept_lines(card: Card) -> list[str]:

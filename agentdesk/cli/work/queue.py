@@ -181,6 +181,13 @@ def _report_lines(summary: Report, hours: int) -> list[str]:
             *table(flaky, "  "),
             "  Make a card for one: agentdesk report --mend TEST",
         ]
+    if red := [(check, count(times, "time")) for check, times in summary.red_in_ci.items()]:
+        lines += [
+            "",
+            "Green here, red in CI",
+            *table(red, "  "),
+            "  A gate that runs the same would catch these first.",
+        ]
     stepped_in = [(each.id, each.kind, each.card or "–", each.what) for each in summary.interventions]
     lines += ["", summary.needed, *table(stepped_in, "  ")]
     scores = [

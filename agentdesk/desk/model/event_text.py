@@ -25,7 +25,7 @@ _BOOKKEEPING = {
     *(Event.GATE_SUPERSEDED, Event.GATE_WITHDRAWN, Event.SETUP_STARTED, Event.GATE_STARTED, Event.RUN_PRUNED),
     *(Event.ADVANCE_STARTED, Event.ADVANCE_FINISHED, Event.PUSH_STARTED, Event.EVIDENCE_GATHERED, Event.CARD_STARTED),
     *(Event.ALARM_UPDATED, Event.RESTORE_STARTED, Event.RESTORE_SAVED, Event.RESTORE_PUT_BACK, Event.PANEL_SEATED),
-    *(Event.OBSERVED, Event.PATHS_MOVED, Event.CLAIM_CARRIED, Event.PROOF_MEASURED),
+    *(Event.OBSERVED, Event.PATHS_MOVED, Event.CLAIM_CARRIED, Event.PROOF_MEASURED, Event.PULL_REQUEST_SEEN),
 }
 _LABELS: dict[str, tuple[str, Tone]] = {
     Event.ALARM_RAISED: ("✗ ALARM", "bad"),
@@ -33,6 +33,7 @@ _LABELS: dict[str, tuple[str, Tone]] = {
     Event.PUSH_BYPASSED: ("✗ push bypassed", "bad"),
     Event.AGENT_REFUSED: ("✗ agent refused", "bad"),
     Event.CARD_SENT_BACK: ("✗ sent back", "bad"),
+    Event.CI_FAILED: ("✗ red in CI", "bad"),
     Event.CARD_BLOCKED: ("? blocked", "warning"),
     Event.CARD_GIVEN_UP: ("? given up", "warning"),
     Event.PROMPT_ASKED: ("? asked", "warning"),

@@ -30,6 +30,7 @@ _BATCH_SECONDS = 0.1
 _AUDIT_SECONDS = 300
 _FIRST_AUDIT_SECONDS = 2
 _AGENT_SECONDS = 1.0
+_FOLLOW_SECONDS = 5
 
 
 class Feed:
@@ -61,10 +62,11 @@ class Feed:
         self._auditing = RepeatingJob("audit the benches", self._audit, report, every=_AUDIT_SECONDS)
         # It repeats, since it passes over a change that comes while a landing is under way.
         self._noticing = RepeatingJob("look for reverted cards", self._notice_reverts, report, every=60)
+        self._following = RepeatingJob("follow the pull requests", self._follow, report, every=_FOLLOW_SECONDS)
         self._polling = RepeatingJob("watch for changes", self._poll, report, every=1)
         self._jobs = (
             *(self._polling, self._gating, self._guarding, self._checking, self._reaping, self._auditing),
-            *(self._surveying, self._metering, self._forecasting, self._noticing, self._assembling),
+            *(self._surveying, self._metering, self._forecasting, self._noticing, self._following, self._assembling),
         )
 
     def start(self) -> None:
@@ -103,6 +105,7 @@ class Feed:
             for job in (self._checking, self._guarding, self._polling):
                 job.wake()
             self._auditing.wake(_FIRST_AUDIT_SECONDS)
+            self._following.wake(_HOOK_SECONDS)
         self._cache.survey(self._project, self._watcher)
         if self._dormant is None:
             self._dormant = dormant(self._heads(), self._project.main_tree, now())
@@ -163,6 +166,12 @@ class Feed:
 
     def _notice_reverts(self) -> None:
         notice_reverts(self._project.fresh())
+
+    def _follow(self) -> None:
+        if self._project.lenient_config.forge and self._project.setup:
+            from agentdesk.landing.pull_request.poll import poll  # slow to import, and seldom configured
+
+            poll(self._project)
 
     def _reap_sessions(self) -> None:
         reap_dead_sessions(self._project)

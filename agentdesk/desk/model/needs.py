@@ -6,6 +6,8 @@ from enum import IntEnum, auto
 from msgspec import Struct
 
 from agentdesk.cards.card import Card
+from agentdesk.forge.record import PullRequest
+from agentdesk.forge.words import describe
 from agentdesk.status import words
 from agentdesk.status.overview import Overview, Row
 from agentdesk.status.words import StatusTone
@@ -98,7 +100,19 @@ def _out_of_hand(row: Row) -> Situation | None:
         return Situation(Need.UNBLOCKING, "merged, not pushed", "warning", NextKey("land", "pushes it"))
     if row.outlook.has_arrived:
         return Situation(Need.NOTHING, "in trunk", "good", NextKey("tidy", "clears it away"))
+    if row.card and row.card.pull_request and (state == "proposed" or row.card.cause == "ci_failed"):
+        return _on_the_forge(row.card.pull_request)
     return Situation(Need.NOTHING, "in a pull request", "plain") if state == "proposed" else None
+
+
+def _on_the_forge(pull: PullRequest) -> Situation:
+    said, tone = describe(pull)
+    if pull.checks == "failed" or pull.review == "changes_requested":
+        return Situation(Need.MENDING, said, tone, _FIX)
+    if pull.is_green and pull.obstacle == "behind":
+        return Situation(Need.LANDING, said, tone, NextKey("land", "proves it again"))
+    is_stuck = pull.refusal or pull.obstacle == "pushed_to"
+    return Situation(Need.UNBLOCKING if is_stuck else Need.NOTHING, said, tone, _WHY if tone == "warning" else None)
 
 
 def _with_its_agent(row: Row, card: Card) -> Situation | None:

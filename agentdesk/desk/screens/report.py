@@ -48,6 +48,8 @@ class ReportScreen(ListScreen):
             items.append(
                 ListItem(" · ".join(facts), toned(f"{flaky.gate}  ", "warning"), f"{_FLAKY}{flaky.gate}\n{flaky.test}")
             )
+        items += [ListItem(), ListItem("Green here, red in CI")] if report.red_in_ci else []
+        items += [ListItem(count(n, "time"), toned(f"{check}  ", "warning")) for check, n in report.red_in_ci.items()]
         items += [ListItem(), ListItem(report.needed)]
         for each in report.interventions:
             label = toned(each.kind.ljust(13), "quiet" if each.inferred else "accent")

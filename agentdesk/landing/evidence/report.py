@@ -12,6 +12,7 @@ from agentdesk.git.repository import resolve
 from agentdesk.guard.push.waivers import waived_tests
 from agentdesk.landing.approval import Approval
 from agentdesk.landing.evidence.facts import Fact, claim_facts, fact_lines, finding_fact, proof_facts
+from agentdesk.landing.evidence.pull_request import pull_request_facts
 from agentdesk.landing.evidence.record import Evidence, GateEvidence
 from agentdesk.project import Project
 from agentdesk.proof.record import current_proof
@@ -19,6 +20,8 @@ from agentdesk.review.report import invariant_lines, score_lines, seat_line
 from agentdesk.review.round import Round, current_rounds
 from agentdesk.review.tally import findings_of, seat_verdict
 from agentdesk.text import inert, listed
+
+_PULL_REQUEST = "Pull request"
 
 
 class Section(Struct, frozen=True):
@@ -32,13 +35,15 @@ def evidence_sections(project: Project, card: Card) -> list[Section]:
     There are none until it has been claimed or reviewed, or a landing tried.
     """
     journal = project.journal
+    pull_request = Section(_PULL_REQUEST, pull_request_facts(project, card))
     review = Section("Review", review_facts(current_rounds(project, card)))
     if not (evidence := journal.get(Evidence, card.id)):
-        return [review] if review.facts else []
+        return [section for section in (pull_request, review) if section.facts]
     claim, approval = journal.get(Claim, card.id), journal.get(Approval, card.id)
     waived = waived_tests(project)
     findings = [finding for finding in evidence.findings if finding.kind not in ("claim_false", "known_red_void")]
     sections = [
+        pull_request,
         Section("Merge", list(_merge(project, card, evidence))),
         Section("Claim", claim_facts(claim) if claim and claim.tree == evidence.tree else []),
         Section("Gates on the merged tree", [gate_fact(gate, waived) for gate in evidence.gates]),
@@ -65,7 +70,7 @@ def as_text(sections: Sequence[Section]) -> list[str]:
 
 def as_markdown(card: Card, sections: Sequence[Section]) -> list[str]:
     lines = [f"## {_escaped(card.title)}"]
-    for section in sections:
+    for section in (each for each in sections if each.title != _PULL_REQUEST):
         lines += ["", f"### {section.title}", ""]
         for fact in section.facts:
             lines += [f"- {fact.mark} {_escaped(fact.text)}", *(f"  - {_escaped(more)}" for more in fact.more)]

@@ -26,7 +26,7 @@ from agentdesk.landing.summary import left_behind
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk.tips import known_tips, newest_known
 from agentdesk.project import Project
-from agentdesk.review.comments import PlacedComment, comments_on, mark_sent
+from agentdesk.review.comments import PlacedComment, as_instructions, comments_on, mark_sent
 from agentdesk.review.triage import standing_remarks
 from agentdesk.text import count, listed
 from agentdesk.verdict import Verdict
@@ -51,6 +51,10 @@ def fix(
     """
     project.caller.must_be_person("send a card back", or_orchestrator=True)
     project.must_be_set_up()
+    if project.config.forge:
+        from agentdesk.landing.pull_request.heed import look_again  # slow to import, and seldom configured
+
+        look_again(project, card)
     if (card := refreshed(project, card)).state not in (*IN_HAND, "proposed"):
         hint = (
             f"To take it back first: agentdesk undo {card.id}" if card.landed_tip else f"See: agentdesk show {card.id}"
@@ -59,7 +63,7 @@ def fix(
     must_heed_interrupt(project, card)
     agent = agent or card.agent or project.config.queue.agent
     is_at_work, comments = card.id in live_workers(project), comments_on(project, card)
-    faults = list(_from_the_person(project, card, comments, message))
+    faults = [*_from_ci(card), *_from_the_person(project, card, comments, message)]
     if not is_at_work or card.state != "running":
         faults = [*_from_the_checks(project, card, watch, merges=bool(agent), is_all=not faults), *faults]
     if not faults:
@@ -95,6 +99,13 @@ def conflict_with_trunk(project: Project, tip: str) -> tuple[str, list[str]]:
     return name, []
 
 
+def _from_ci(card: Card) -> Iterator[Fault]:
+    if (pull := card.pull_request) and pull.state == "open" and pull.failed:
+        yield Fault(
+            count(len(pull.failed), "red check"), "\n".join([f"## CI is red on {pull.commit[:8]}", *pull.failures])
+        )
+
+
 def _from_the_person(project: Project, card: Card, comments: list[PlacedComment], message: str) -> Iterator[Fault]:
     if no := rejection(project, card):
         asked = [f"- {each.message}" for each in no.findings if each.kind not in ("approval", "review")]
@@ -105,8 +116,7 @@ def _from_the_person(project: Project, card: Card, comments: list[PlacedComment]
         ]
         yield Fault('your "no"', "\n".join(filter(None, lines)))
     if comments:
-        items = ("- " + str(comment).replace("\n", "\n  ") for comment in comments)
-        yield Fault(count(len(comments), "comment"), "\n".join(["## The person's comments", *items]))
+        yield Fault(count(len(comments), "comment"), as_instructions(comments))
     if remarks := standing_remarks(project, card):
         yield Fault(count(len(remarks), "finding"), "\n".join(["## The review asks for these changes", *remarks]))
     if message.strip():

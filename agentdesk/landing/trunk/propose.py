@@ -72,7 +72,16 @@ def finish_proposed(project: Project, remote_trunk: str) -> list[str]:
             if card.state == "done":
                 news.append(f"{card.id} is done: {project.remote}/{project.trunk} has its change")
                 tidy(project, card)
+                _see_how_it_ended(project, card)
     return news
+
+
+def _see_how_it_ended(project: Project, card: Card) -> None:
+    """That the trunk has a card's change does not say whether its pull request was merged."""
+    if project.config.forge and card.pull_request and card.pull_request.state == "open":
+        from agentdesk.landing.pull_request.heed import look_again  # slow to import, and seldom configured
+
+        look_again(project, card)
 
 
 def has_arrived(root: Path, tip: str, trunk: str, since: str | None = None) -> bool:

@@ -18,6 +18,7 @@ from agentdesk.git.repository import is_ancestor, tree_of
 from agentdesk.journal.events import Event
 from agentdesk.landing.evidence.gather import examine
 from agentdesk.landing.outcome import Outcome
+from agentdesk.landing.pull_request.steps import with_pull_request
 from agentdesk.landing.trunk.advance import advance, repair
 from agentdesk.landing.trunk.merge import commit_as_person
 from agentdesk.landing.trunk.propose import hold_back, propose
@@ -153,7 +154,8 @@ class _Undoing:
             return red
         card = set_up_card(project, self._new_card(base, commit))
         outcome = propose(project, project.remote, card, commit, commit)
-        return replace(outcome, details=[f"{self.card.id} opens again once {project.trunk} has that"])
+        outcome = with_pull_request(project, outcome) or outcome
+        return replace(outcome, details=[*outcome.details, f"{self.card.id} opens again once {project.trunk} has that"])
 
     def _new_card(self, start: str, commit: str) -> Card:
         project, undone = self.project, self.card

@@ -20,7 +20,9 @@ from agentdesk.tampering.read.sources import EditedSource
 from agentdesk.tampering.wording import by_cause, finding
 from agentdesk.verdict import Finding
 
-_DESK_KEYS = re.compile(r"(?:gate|worktree\.(?:setup|copy)|push|scan|guard|land|findings|review|trunk|remote)(?:\..*)?")
+_DESK_KEYS = re.compile(
+    r"(?:gate|worktree\.(?:setup|copy)|push|scan|guard|land|forge|findings|review|trunk|remote)(?:\..*)?"
+)
 _RUN_UNASKED = re.compile(r"(?:^|/)(?:(?:site|user)customize\.py|[^/]*\.pth)$")
 _DECIDING_HOOK = re.compile(
     r"collect_ignore\w*|pytest_(?:plugins|\w*collect\w*|runtest\w*|pyfunc_call|\w*status|cmdline\w*|load\w*|exception\w*)"

@@ -1,0 +1,1 @@
+"""The service that holds pull requests and the results of CI: GitHub, Gitea or Forgejo."""

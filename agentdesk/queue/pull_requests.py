@@ -1,0 +1,42 @@
+"""The queue's part in pull requests: taking reviewers' comments to the agent, and proving again what fell behind."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from agentdesk.cards.card import Card
+from agentdesk.cards.lifecycle import try_move
+from agentdesk.journal.events import Event, now
+from agentdesk.project import Project
+from agentdesk.review.comments import Comment
+from agentdesk.text import one_line
+
+_CHECKS_AWAITED = timedelta(minutes=30)
+
+
+def follow_pull_requests(project: Project, *, at_once: bool = False) -> None:
+    """Keep them fresh, and send back each card that has an agent and new comments by a reviewer."""
+    if not project.config.forge:
+        return
+    from agentdesk.landing.pull_request.poll import poll  # slow to import, and seldom configured
+
+    poll(project, at_once=at_once)
+    comments = [each for each in project.journal.find(Comment, "unsent") if each.author]
+    for card in project.journal.find(Card, "proposed") if comments else ():
+        said = [one_line(f"{each.remark.place} {each.text}", 100) for each in comments if each.card == card.id]
+        if said and (card.agent or project.config.queue.agent):
+            reason = "\n".join(["its pull request has comments to deal with:", *said[:10]])
+            try_move(project, card, Event.CARD_SENT_BACK, ("proposed",), reason=reason)
+
+
+def next_to_prove_again(project: Project, cards: Sequence[Card]) -> str | None:
+    """The card whose merge waits only for a proof on the newest trunk.
+
+    They take turns, since each merge puts all the others behind again, and each push costs a run of CI.
+    """
+    if not (table := project.lenient_config.forge) or not table.merge:
+        return None
+    pulls = {card.id: card.pull_request for card in cards if card.state == "proposed" and card.pull_request}
+    for pull in pulls.values():
+        if pull.checks == "pending" and pull.obstacle != "behind" and now() - pull.pushed_at < _CHECKS_AWAITED:
+            return None
+    return next((id_ for id_, pull in pulls.items() if pull.is_green and pull.obstacle == "behind"), None)

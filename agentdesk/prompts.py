@@ -1,5 +1,6 @@
 """Durable questions to the person, and their answers."""
 
+import contextlib
 import json
 import time
 from collections.abc import Callable, Sequence
@@ -125,6 +126,16 @@ def wait(project: Project, prompt: Prompt, give_up: Callable[[], bool]) -> Promp
             listening.keep_up(project)
             time.sleep(_POLL_SECONDS)
     return prompt
+
+
+def wait_for_any(project: Project, questions: Sequence[Prompt]) -> list[Prompt]:
+    """Wait until one of the prompts is no longer pending, and return them all as they then stand."""
+    first, *others = questions
+    with contextlib.ExitStack() as locks:
+        for prompt in others:
+            locks.enter_context(hold(project.lock(f"prompts/{prompt.id}"), shared=True))
+        wait(project, first, lambda: any(find_prompt(project, each.id).state != "pending" for each in others))
+    return [find_prompt(project, prompt.id) for prompt in questions]
 
 
 class Listening:

@@ -147,14 +147,17 @@ class DryRun(Landing):
         return _would(f"land, and be pushed to {project.remote}")
 
     def finish(self, outcome: Outcome) -> Outcome:
-        to_do_it = f"Nothing was changed. To do it, run: agentdesk land {self.card.id}"
-        hint = to_do_it if outcome.verdict is Verdict.PASS else outcome.hint
+        hint = to_do_it([self.card.id]) if outcome.verdict is Verdict.PASS else outcome.hint
         return replace(outcome, summary=f"{self.card.id} {outcome.summary}", hint=hint)
 
     def _send_back(self, reason: str, cause: Cause = "other") -> Outcome:
         card = refreshed(self.project, self.card)
         hint = f"Mend it in {card.path}, or have its agent do that: agentdesk review {card.id} --send"
         return Outcome(verdict=Verdict.FAIL, summary=f"{card.id} would go back for rework", hint=hint)
+
+
+def to_do_it(ids: Sequence[str]) -> str:
+    return f"Nothing was changed. To do it, run: agentdesk land {' '.join(ids)}"
 
 
 def _would(what: str) -> Outcome:

@@ -24,9 +24,11 @@ from agentdesk.landing import land as landing
 from agentdesk.landing.evidence.facts import claim_facts, fact_lines, finding_fact, proof_facts
 from agentdesk.landing.give_up import give_up
 from agentdesk.landing.outcome import Outcome
+from agentdesk.landing.summary import LandingSummary
 from agentdesk.landing.trunk import publish
 from agentdesk.landing.undo import undo as undoing
 from agentdesk.planting.runs import is_planted
+from agentdesk.project import Project
 from agentdesk.prompts import collect_from_phone
 from agentdesk.verdict import Verdict
 
@@ -115,7 +117,7 @@ def claim(
 def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, dry_run: bool, approved: bool) -> Reply:
     """Merge a card aside, prove it, push it, and read it back.
 
-    ID may also be the branch or the path of any worktree. Several land one by one. Exits 0 when
+    ID may also be the branch or the path of any worktree. Several are gated together. Exits 0 when
     done, 1 when refused, and 3 while an answer is needed or the remote does not have it.
 
     \b
@@ -128,27 +130,50 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, 
     if dry_run and (wait_ or approved):
         raise click.UsageError("--dry-run asks nothing, so it takes neither --wait nor --approved")
     collect_from_phone(project)
-    replies = []
-    for card in [card_or_worktree(project, id_) for id_ in ids or [None]]:
+    names = [card_or_worktree(project, id_).id for id_ in ids or [None]]
+    with Ticker() as ticker:
+        if len(names) > 1:
+            from agentdesk.landing.batch.together import dry_run_together, land_together
+
+            if dry_run:
+                endings, summaries = dry_run_together(project, names, method=method, rerun=rerun, watch=ticker)
+                return _all_of([_reply(project, id_, endings[id_], would_land=summaries.get(id_)) for id_ in names])
+            endings = land_together(
+                project, names, method=method, rerun=rerun, wait=wait_, as_approved=approved, watch=ticker
+            )
+            return _all_of([_reply(project, id_, endings[id_]) for id_ in names])
+        (id_,) = names
         try:
-            with Ticker() as ticker:
-                if dry_run:
-                    outcome, summary = dry_running.dry_run(project, card.id, method=method, rerun=rerun, watch=ticker)
-                    replies.append(landing_reply(outcome, summary.lines() if summary else None, would_land=summary))
-                else:
-                    outcome = landing.land(
-                        project, card.id, method=method, rerun=rerun, wait=wait_, as_approved=approved, watch=ticker
-                    )
-                    replies.append(landing_reply(outcome))
+            if dry_run:
+                outcome, summary = dry_running.dry_run(project, id_, method=method, rerun=rerun, watch=ticker)
+                return _reply(project, id_, outcome, would_land=summary)
+            return landing_reply(
+                landing.land(project, id_, method=method, rerun=rerun, wait=wait_, as_approved=approved, watch=ticker)
+            )
         except DeskError as error:
-            card = find_card(project, card.id)
-            replies.append(Reply.of_error(error, card=shapes.card_json(card), findings=[], remote_sha=None))
-    if len(replies) == 1:
-        return replies[0]
+            return _reply(project, id_, error)
+
+
+def _reply(project: Project, id_: str, ending: Outcome | DeskError, **more: LandingSummary | None) -> Reply:
+    if isinstance(ending, DeskError):
+        return Reply.of_error(ending, card=shapes.card_json(find_card(project, id_)), findings=[], remote_sha=None)
+    summary = more.get("would_land")
+    return landing_reply(ending, summary.lines() if summary else None, **more)
+
+
+def _all_of(replies: list[Reply]) -> Reply:
+    """The replies for several cards as one, which has the worst verdict and that card's fields."""
     worst = min(replies, key=lambda reply: [Verdict.FAIL, Verdict.BLOCKED, Verdict.PASS].index(reply.verdict))
-    lines = [line for r in replies for line in (*([r.error.message] if r.error else []), *r.lines)]
-    landings = [{"verdict": reply.verdict, **reply.fields} for reply in replies]
-    return Reply(lines, {**worst.fields, "landings": landings}, worst.verdict, worst.error)
+    # Those that pass share their next step, if they have one.
+    shared = {reply.fields["next_step"] for reply in replies if reply.verdict is Verdict.PASS} - {None}
+    lines, landings = [], []
+    for reply in replies:
+        error = reply.error
+        lines += [*([error.message] if error else []), *(line for line in reply.lines if line not in shared)]
+        lines += [error.hint] if error and error.hint and reply is not worst else []
+        cause = {"error": {"message": error.message, "hint": error.hint}} if error else {}
+        landings.append({"verdict": reply.verdict, **reply.fields, **cause})
+    return Reply([*lines, *sorted(shared)], {**worst.fields, "landings": landings}, worst.verdict, worst.error)
 
 
 @click.command()
@@ -170,7 +195,7 @@ def undo(id_: str | None, as_card: bool) -> Reply:
         with Ticker() as ticker:
             return landing_reply(undoing.undo(project, card.id, as_card=as_card, watch=ticker))
     except DeskError as error:
-        return Reply.of_error(error, card=shapes.card_json(find_card(project, card.id)), findings=[], remote_sha=None)
+        return _reply(project, card.id, error)
 
 
 @click.command()

@@ -115,12 +115,12 @@ class _Examination:
         merged, baseline, cards_own = ([r.run for r in wait(project, results, self._watch)] for results in asked)
         merged = [self._confirmed(*each) for each in zip(self._gates, merged, baseline, strict=True)]
         cards_own = [self._confirmed(gate, run, config=theirs) for gate, run in zip(new, cards_own, strict=True)]
-        before = {run.gate: _side(run) for run in baseline}
+        before = {run.gate: side_of(run) for run in baseline}
         before_tests = {run.gate: run.tests for run in baseline}
         waived, gates = waived_tests(project), []
         for number, (gate, run) in enumerate(zip([*self._gates, *new], [*merged, *cards_own], strict=True)):
             is_cards_own = number >= len(merged)
-            was, side = before.get(gate.name, Side(Verdict.PASS)), _side(run)
+            was, side = before.get(gate.name, Side(Verdict.PASS)), side_of(run)
             judged = side if side.verdict is not Verdict.BLOCKED else was
             comparison = compare(gate.name, was, judged, gate.metric, waived)
             if side.verdict is not Verdict.BLOCKED:
@@ -162,12 +162,12 @@ class _Examination:
             return run
         if baseline:
             self._flaky_on_trunk[gate.name] = flaky_on_trunk(project, self._base, baseline)
-        was, waived = _side(baseline) if baseline else Side(Verdict.PASS), waived_tests(project)
+        was, waived = side_of(baseline) if baseline else Side(Verdict.PASS), waived_tests(project)
 
         def blamed(run: Run) -> Sequence[str]:
             if run.verdict is not Verdict.FAIL:
                 return ()
-            found = compare(gate.name, was, _side(run), waived=waived)
+            found = compare(gate.name, was, side_of(run), waived=waived)
             is_refused = any(finding.severity == "refuse" for finding in found.findings)
             return found.broken or run.failing or [EXIT_STATUS] if is_refused else ()
 
@@ -228,7 +228,7 @@ class _Examination:
         return findings
 
 
-def _side(run: Run) -> Side:
+def side_of(run: Run) -> Side:
     return Side(run.verdict or Verdict.BLOCKED, run.cases(), run.complete, run.metrics, run.reason)
 
 

@@ -29,6 +29,13 @@ class GateEvidence(Struct, frozen=True):
     """The gate as the card's changed config defines it."""
 
 
+class BatchEvidence(Struct, frozen=True):
+    """The cards that were gated together, and the commit on which they were found no worse than alone."""
+
+    cards: Sequence[str]
+    commit: str
+
+
 class Evidence(Record, frozen=True, kw_only=True):
     """What examining a card's merge found, under the card's id. Each examination replaces it."""
 
@@ -43,6 +50,7 @@ class Evidence(Record, frozen=True, kw_only=True):
     merged_tree: str | None = None
     gates: Sequence[GateEvidence] = ()
     findings: Sequence[Finding] = ()
+    batch: BatchEvidence | None = None
     gathered_at: datetime
 
     @property

@@ -84,6 +84,9 @@ def _escaped(text: str) -> str:
 def _merge(project: Project, card: Card, evidence: Evidence) -> Iterator[Fact]:
     gives = f" gives the tree {evidence.merged_tree[:8]}" if evidence.merged_tree else ""
     yield Fact("·", f"{card.branch} at {evidence.tip[:8]} on {project.trunk} at {evidence.base[:8]}{gives}")
+    if batch := evidence.batch:
+        others = [id_ for id_ in batch.cards if id_ != card.id]
+        yield Fact("✓", f"gated again as {batch.commit[:8]}" + f", together with {listed(others)}" * bool(others))
     if card.state in ("merged", "done", "proposed"):
         yield Fact("✓", f"{card.state}, as {(card.landed_as or evidence.tip)[:8]}")
     elif resolve(project.main_tree, f"refs/heads/{card.branch}") not in (evidence.tip, None):

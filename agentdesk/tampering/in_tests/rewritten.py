@@ -26,8 +26,7 @@ def rewritten_tests(
     change: MergeUnderTest, files: Sequence[ChangedFile], suite: ChangedTests, blobs: Blobs, linters: Collection[str]
 ) -> Iterator[Finding]:
     """`linters` are the gates that run no tests, and so have no say."""
-    paths = {edited.file.path for edited in suite.sources if _support_changed(edited, suite)}
-    paths |= {file.path for file in suite.others if _content_changed(file, blobs)}
+    paths = changed_support(suite, blobs)
     inline = []
     for line in filter(lambda line: _is_changed(line, suite), suite.touched):
         if _is_test_side(line.source.file):
@@ -46,6 +45,12 @@ def rewritten_tests(
         kept = following | {file.path for file in suite.others if holds_excuses(file.path)}
         put_back = [file for file in files if _is_test_side(file) and file.path not in kept]
         yield from _run_trunks_tests(change, put_back, listed(sorted(paths)), linters)
+
+
+def changed_support(suite: ChangedTests, blobs: Blobs) -> set[str]:
+    """The files whose helpers, fixtures or snapshots changed in a way that could make an old test pass."""
+    paths = {edited.file.path for edited in suite.sources if _support_changed(edited, suite)}
+    return paths | {file.path for file in suite.others if _content_changed(file, blobs)}
 
 
 def _is_test_side(file: ChangedFile) -> bool:

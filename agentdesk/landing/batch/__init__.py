@@ -1,0 +1,1 @@
+"""Landing several cards for one run of the gates."""

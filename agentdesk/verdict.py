@@ -37,6 +37,7 @@ FindingKind = Literal[
     "no_gates",
     "not_finished",
     "remote_mismatch",
+    "remote_rewritten",
     "test_regressed",
     "trunk_red",
     "uncommitted",

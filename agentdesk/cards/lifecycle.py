@@ -42,6 +42,8 @@ MOVES = {
     Event.CARD_READY: Move(("open", "rework"), None),
     Event.CARD_HELD: Move(LIVE, None),
     Event.CARD_UPDATED: Move(_UNMERGED, None, "there is nothing to update"),
+    Event.CARD_FOLLOWED: Move(LIVE, None),
+    Event.CARD_RENAMED: Move(LIVE, None),
     Event.CARD_TIDIED: Move(("done", "dropped"), None),
     Event.BRIEF_CHANGED: Move(IN_HAND, None, "its brief stays as it was"),
     Event.WRAP_UP_OPENED: Move(SHOWN, None),
@@ -65,10 +67,11 @@ class Changes(TypedDict, total=False):
     slot: int
     after: tuple[str, ...]
     brief: Brief
-    base: None
+    branch: str
+    base: str | None
     start: str | None
     landed_tip: str | None
-    landed_as: str
+    landed_as: str | None
     kept_ref: str
     kept_folder: str
     wraps_up: tuple[str, ...]

@@ -29,7 +29,7 @@ GROUPS = {
     "Set up": {"init": "setup", "doctor": "setup", "phone": "phone", "uninstall": "setup", "demo": "desk"},
     "Cards and the trunk": {
         **dict.fromkeys(["update", "adopt", "tidy"], "work.worktrees"),
-        **dict.fromkeys(["push", "waive"], "work.landing"),
+        **dict.fromkeys(["push", "follow", "waive"], "work.landing"),
     },
     "Steer an agent": {**dict.fromkeys(["tell", "attach", "stop", "connect"], "work.agents"), "turns": "work.change"},
     "For agents to call": {"ask": "work.prompts", "claim": "work.landing", "mcp": "work.agents"},

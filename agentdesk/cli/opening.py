@@ -8,7 +8,7 @@ from agentdesk.errors import Blocked
 from agentdesk.guard.catch_up import catch_up
 from agentdesk.guard.install.hooks import Hooks
 from agentdesk.journal.store import Damaged, is_damage
-from agentdesk.landing.undo.notice import notice_reverts
+from agentdesk.landing.undo.notice import notice_plain_git
 from agentdesk.project import Moved, Project
 from agentdesk.recovery.strategies import is_forgotten
 from agentdesk.text import say
@@ -47,5 +47,5 @@ def _caught_up(project: Project) -> Project:
         raise Damaged("it is empty")
     catch_up(project)
     reap_dead_sessions(project)
-    say(*(f"agentdesk: {line}" for line in notice_reverts(project)))
+    say(*(f"agentdesk: {line}" for line in notice_plain_git(project)))
     return project

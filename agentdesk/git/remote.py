@@ -38,6 +38,15 @@ def tip_on(root: Path, remote: str, ref: str) -> str | None:
     return next((row[0] for row in rows if row[1:] == [ref]), None)
 
 
+def branches_on(root: Path, remote: str) -> tuple[dict[str, str], str | None]:
+    """Ask the remote for the commit of each of its branches, and for the name of its default one."""
+    lines = _call(root, _READ, "ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*")
+    rows = [line.partition("\t")[::2] for line in lines]
+    branches = {ref.removeprefix("refs/heads/"): tip for tip, ref in rows if ref.startswith("refs/heads/")}
+    default = next((to for to, ref in rows if ref == "HEAD" and to.startswith("ref: ")), None)
+    return branches, default and default.removeprefix("ref: refs/heads/")
+
+
 def fetch_branch(root: Path, remote: str, branch: str) -> None:
     flags = ("--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance")
     _call(root, _READ, "fetch", *flags, "--", remote, f"+refs/heads/{branch}:refs/remotes/{remote}/{branch}")

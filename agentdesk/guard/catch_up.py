@@ -14,6 +14,7 @@ from agentdesk.guard.head.movers import Note
 from agentdesk.guard.install.hooks import Hooks
 from agentdesk.guard.push import bypass
 from agentdesk.guard.push.plan import remember_plan
+from agentdesk.guard.push.withdrawn import last_seen, look_at_remote
 from agentdesk.journal.events import Event
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
@@ -52,6 +53,8 @@ def forget_last_look(project: Project) -> None:
 def _look(project: Project) -> bool:
     # Before the notes are read: a hook writes its note before git logs the push.
     pushes = bypass.read_pushes(project)
+    if (held := pushes.now.tips.get(project.remote_trunk_ref)) and held != last_seen(project).tip:
+        look_at_remote(project, held)
     notes = _notes(project)
     bypass.look_at_pushes(project, pushes, list(notes.values()))
     for path, note in notes.items():

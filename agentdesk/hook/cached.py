@@ -32,16 +32,15 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     trunk = next((update for update in updates if update.ref == trunk_ref), None)
     names = GitProcess(root, "rev-parse", *(f"{tip}^{{tree}}" for tip in tips), "--symbolic-full-name", "HEAD")
     outgoing = [GitProcess(root, *command) for command in prefilter.commands(tips, already_there(remote, updates))]
-    forward = (
-        GitProcess(root, "merge-base", "--is-ancestor", trunk.old, trunk.new or "") if trunk and trunk.old else None
-    )
+    tracking = f"refs/remotes/{remote}/{call.trunk}"
+    logged = GitProcess(root, "rev-list", "--walk-reflogs", "--max-count=200", tracking, "--") if trunk else None
     settings = GitProcess(".", *PUSH_SETTINGS)
 
     caller = identify()
     if trunk and caller.actor != PERSON:
         return False
     plan = _plan_if_passed(call, names, len(tips))
-    if not plan or (forward and forward.answer() is None):
+    if not plan or (trunk and logged and not _only_adds(root, trunk, {*logged.line().split(), *plan["former"]})):
         return False
     outputs = [output for asked in outgoing if (output := asked.answer()) is not None]
     # 160000 is the mode of a submodule, whose commit may not be published.
@@ -54,6 +53,13 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     if idle := idle_revisions(len(updates), remote, settings.line()):
         hook_notes.leave(call.folder, "idle", caller, new=GitProcess(".", *idle).line())
     return True
+
+
+def _only_adds(root: str, trunk: Update, former: set[str]) -> bool:
+    """Whether the push drops nothing from the remote's trunk, and puts back nothing of its `former` tips."""
+    if not trunk.old:
+        return not former
+    return GitProcess(root, "merge-base", "--all", trunk.new or "", trunk.old, *former).line() == trunk.old
 
 
 def _plan_if_passed(call: HookArgs, names: GitProcess, tree_count: int) -> Plan | None:
@@ -69,6 +75,7 @@ def _plan_if_passed(call: HookArgs, names: GitProcess, tree_count: int) -> Plan 
         plan: Plan = {}
         for part, item in journal.execute(layout.READ_PLAN):
             plan.setdefault(part, []).append(item)
+        plan["former"] = [tip for (tip,) in journal.execute(layout.READ_FORMER_TIPS)]
         with open(os.path.join(call.main_tree, FILE_NAME), "rb") as config:
             if plan.get("config") != [digest(config.read())] or plan["trunk"] != [call.trunk]:
                 return None

@@ -22,6 +22,8 @@ class Event(StrEnum):
     CARD_DROPPED = auto()
     CARD_ADOPTED = auto()
     CARD_UPDATED = auto()
+    CARD_FOLLOWED = auto()
+    CARD_RENAMED = auto()
     CARD_STARTED = auto()
     CARD_CLAIMED = auto()
     CARD_SENT_BACK = auto()

@@ -38,3 +38,9 @@ HAS_PASSED = """
 SELECT 1 FROM records WHERE type = 'run' AND id = ? AND state = 'finished' AND json_extract(data, '$.verdict') = 'PASS'
 AND json_extract(data, '$.reusable') AND NOT json_extract(data, '$.flaky')
 """
+
+REMOTE_TRUNK = "remote trunk"
+READ_FORMER_TIPS = f"""
+    SELECT atom FROM records, json_tree(records.data, '$.value') AS part
+    WHERE records.type = 'observation' AND records.id = '{REMOTE_TRUNK}' AND part.type = 'text' AND key IS NOT 'ref'
+"""

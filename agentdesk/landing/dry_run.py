@@ -20,6 +20,7 @@ from agentdesk.landing.pull_request.steps import standing_proposal
 from agentdesk.landing.summary import LandingSummary, left_behind, summarise
 from agentdesk.landing.tip import has_moved_on, tip_of
 from agentdesk.landing.trunk.advance import CardCommit, must_have_room
+from agentdesk.landing.trunk.arrived import merged_elsewhere
 from agentdesk.landing.trunk.propose import has_arrived
 from agentdesk.landing.trunk.red_trunk import unexcused_runs
 from agentdesk.landing.trunk.tips import Tips, joined
@@ -82,7 +83,9 @@ class DryRun(Landing):
         if card.state == "merged" and not self.by_branch and not has_moved_on(project, card):
             return self.finish(self.push(replace(tips, local=joined(project, tips))))
         commit = card.landed_as if card.state == "proposed" and tip_of(project, card) == card.landed_tip else None
-        if commit and tips.remote and has_arrived(project.main_tree, commit, tips.remote, card.undone_by):
+        if (trunk := merged_elsewhere(project, card, tips)) and trunk != tips.remote:
+            return self.finish(self.push(replace(tips, local=joined(project, tips))))
+        if trunk or (commit and tips.remote and has_arrived(project.main_tree, commit, tips.remote, card.undone_by)):
             return Outcome(verdict=Verdict.PASS, summary=f"{card.id} would be done: the trunk has its change")
         return standing_proposal(project, card, tips.remote, only_looks=True)
 

@@ -26,6 +26,7 @@ from agentdesk.landing.pull_request.steps import standing_proposal, with_pull_re
 from agentdesk.landing.summary import left_behind, summarise
 from agentdesk.landing.tip import has_moved_on, must_have_work, tip_of
 from agentdesk.landing.trunk.advance import CardCommit, advance, repair
+from agentdesk.landing.trunk.arrived import merged_elsewhere, record_arrival
 from agentdesk.landing.trunk.merge import build
 from agentdesk.landing.trunk.propose import branch_commit, finish_proposed, hold_back, propose
 from agentdesk.landing.trunk.publish import TRIES, publish
@@ -196,6 +197,10 @@ class Landing:
             return self.finish(self.push(tips))
         elif outcome := standing_proposal(project, card, tips.remote):
             return outcome
+        elif trunk := merged_elsewhere(project, card, tips):
+            self.card = record_arrival(project, card, trunk, is_pushed=trunk == tips.remote)
+            self._remark(f"{project.trunk} already had its change, merged elsewhere")
+            return self.finish(self.push(tips)) if self.card.state == "merged" else self._already_done()
         if early := [
             other for other in card.after if other not in ahead and find_card(project, other).state in IN_HAND
         ]:

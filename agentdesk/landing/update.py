@@ -3,17 +3,19 @@
 from pathlib import Path
 
 from agentdesk.cards.card import Card
-from agentdesk.cards.lifecycle import move, must_allow
+from agentdesk.cards.lifecycle import move, must_allow, refreshed
 from agentdesk.cards.provision import bring_submodules
 from agentdesk.errors import Refused
 from agentdesk.git.merge import Conflict, merged_tree
 from agentdesk.git.repository import is_ancestor
 from agentdesk.git.run import GitFailed, git
 from agentdesk.git.worktrees import git_dir_of
+from agentdesk.guard.push.withdrawn import last_seen, withdrawn_in
 from agentdesk.journal.events import Event
 from agentdesk.landing.claim import current_claim
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk.merge import commit_as_person
+from agentdesk.landing.trunk.replay import Replay
 from agentdesk.landing.trunk.tips import known_tips, newest_known
 from agentdesk.project import Project
 
@@ -25,8 +27,12 @@ def update(project: Project, card: Card) -> bool:
     if not git_dir_of(path):
         raise Refused(f"{card.id} is {card.state}, with no worktree in hand", f"See: agentdesk show {card.id}")
     tip, trunk = tip_of(project, card), newest_known(project, known_tips(project))
+    held = last_seen(project).tip or trunk
+    if has_followed := bool(withdrawn_in(project, tip, trunk, held) and Replay(project, held).move_card(card)):
+        card = refreshed(project, card)
+        tip = tip_of(project, card)
     if is_ancestor(root, trunk, tip):
-        return False
+        return has_followed
     try:
         is_behind = is_ancestor(root, tip, trunk)
         new = (

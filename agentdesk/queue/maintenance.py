@@ -10,7 +10,7 @@ from agentdesk.cards.card import Card
 from agentdesk.failure import as_desk_error
 from agentdesk.landing.trunk.propose import finish_proposed
 from agentdesk.landing.trunk.tips import fetch_tips
-from agentdesk.landing.undo.notice import notice_reverts
+from agentdesk.landing.undo.notice import notice_plain_git
 from agentdesk.processes.locks import try_hold
 from agentdesk.project import Project
 from agentdesk.queue.pull_requests import follow_pull_requests
@@ -59,10 +59,10 @@ class Maintenance:
             self._do(audit_if_due, project)
         elif now - self._noticed_at > _REVERTS_SECONDS:
             self._noticed_at = now
-            self._start(self._notice_reverts, project)
+            self._start(self._notice_plain_git, project)
 
-    def _notice_reverts(self, project: Project) -> None:
-        for line in notice_reverts(project):
+    def _notice_plain_git(self, project: Project) -> None:
+        for line in notice_plain_git(project):
             self._tell(line)
 
     def _start(self, chore: _Chore, project: Project) -> None:

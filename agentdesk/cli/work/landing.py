@@ -3,6 +3,7 @@
 from typing import get_args
 
 import click
+from msgspec.structs import replace
 
 from agentdesk.cards.card import LANDED, find_card, named_card
 from agentdesk.claims.record import Claim
@@ -18,6 +19,7 @@ from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import Run
 from agentdesk.git.repository import commit_of
 from agentdesk.guard.push import waivers
+from agentdesk.guard.push.withdrawn import Rewritten
 from agentdesk.landing import claim as claiming
 from agentdesk.landing import dry_run as dry_running
 from agentdesk.landing import land as landing
@@ -155,6 +157,8 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, 
 
 
 def _reply(project: Project, id_: str, ending: Outcome | DeskError, **more: LandingSummary | None) -> Reply:
+    if isinstance(ending, Rewritten):
+        return landing_reply(replace(publish.stopped_by(ending), card=find_card(project, id_)), would_land=None)
     if isinstance(ending, DeskError):
         return Reply.of_error(ending, card=shapes.card_json(find_card(project, id_)), findings=[], remote_sha=None)
     summary = more.get("would_land")
@@ -200,10 +204,24 @@ def undo(id_: str | None, as_card: bool) -> Reply:
 
 @click.command()
 @click.option("--override", metavar="REASON", help="In an emergency: let this one tree past the gates. Never the scan.")
-def push(override: str | None) -> Reply:
+@click.option("--put-back", is_flag=True, help="Give the remote again what a force push or a deletion took from it.")
+def push(override: str | None, put_back: bool) -> Reply:
     """Push the trunk through the checks, and read it back."""
     with Ticker() as ticker:
-        return landing_reply(publish.push(open_project(), override=override, watch=ticker))
+        return landing_reply(publish.push(open_project(), override=override, put_back=put_back, watch=ticker))
+
+
+@click.command()
+@click.argument("branch", required=False)
+def follow(branch: str | None) -> Reply:
+    """Follow a remote trunk that was rewritten or renamed.
+
+    Your unpushed commits and your cards are moved onto it, without what it took away. BRANCH is the
+    trunk's new name, where that is not plain to see. Nothing is pushed.
+    """
+    from agentdesk.landing.trunk import follow as following
+
+    return landing_reply(following.follow(open_project(), branch))
 
 
 @click.command()

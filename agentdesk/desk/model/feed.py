@@ -14,7 +14,7 @@ from agentdesk.desk.model.worktree_cache import WorktreeCache
 from agentdesk.gates.scheduling.auto import Head, dormant, take_turns
 from agentdesk.guard.catch_up import catch_up
 from agentdesk.journal.events import now
-from agentdesk.landing.undo.notice import notice_reverts
+from agentdesk.landing.undo.notice import notice_plain_git
 from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project
 from agentdesk.status.outlook import WorktreeOutlook, read_outlooks
@@ -61,7 +61,7 @@ class Feed:
         self._reaping = RepeatingJob("look after the agents", self._reap_sessions, report)
         self._auditing = RepeatingJob("audit the benches", self._audit, report, every=_AUDIT_SECONDS)
         # It repeats, since it passes over a change that comes while a landing is under way.
-        self._noticing = RepeatingJob("look for reverted cards", self._notice_reverts, report, every=60)
+        self._noticing = RepeatingJob("look for reverted cards", self._notice_plain_git, report, every=60)
         self._following = RepeatingJob("follow the pull requests", self._follow, report, every=_FOLLOW_SECONDS)
         self._polling = RepeatingJob("watch for changes", self._poll, report, every=1)
         self._jobs = (
@@ -164,8 +164,8 @@ class Feed:
         if not catch_up(self._project.fresh()):
             self._guarding.wake(_HOOK_SECONDS)
 
-    def _notice_reverts(self) -> None:
-        notice_reverts(self._project.fresh())
+    def _notice_plain_git(self) -> None:
+        notice_plain_git(self._project.fresh())
 
     def _follow(self) -> None:
         if self._project.lenient_config.forge and self._project.setup:

@@ -18,6 +18,7 @@ from agentdesk.guard.alarm import open_alarms
 from agentdesk.guard.head.record import position
 from agentdesk.guard.push.unpublished import unpublished_submodules
 from agentdesk.guard.push.waivers import is_excused, override_for
+from agentdesk.guard.push.withdrawn import Rewritten, must_not_put_back
 from agentdesk.project import Project
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding, Verdict, overall
@@ -56,6 +57,12 @@ def judge_push(project: Project, remote: str, updates: list[Update], watch: Watc
         return PushDecision([stranded])
     if trunk and (objection := _protect_trunk(project, trunk)):
         return PushDecision([objection])
+    if trunk and trunk.new and remote == project.remote:
+        try:
+            must_not_put_back(project, trunk.new, trunk.old)
+        except Rewritten as error:
+            lines = [error.message, *f"{error.finding.kind}: {error.finding.message}".split("\n")]
+            return PushDecision([Objection(Verdict.FAIL, lines, error.hint)], findings=[error.finding])
     remarks = [f"warning: {stranded.lines[0]}"] if stranded else []
 
     # Before the gates, whose logs might otherwise repeat a secret.

@@ -22,6 +22,7 @@ from agentdesk.git.run import git
 from agentdesk.guard.push.judge import scan_outgoing
 from agentdesk.guard.push.unpublished import unpublished_submodules
 from agentdesk.guard.push.waivers import waived_tests
+from agentdesk.guard.push.withdrawn import brought_back
 from agentdesk.journal.events import now
 from agentdesk.landing.approval import at_their_levels
 from agentdesk.landing.evidence.baseline import Side, compare
@@ -61,6 +62,8 @@ def examine(
     """
     root = project.main_tree
     evidence = Evidence(id=card.id, card=card.id, tip=tip, tree=tree_of(root, tip), base=base, gathered_at=now())
+    if findings := brought_back(project, card.id, base, tip):
+        return replace(evidence, findings=findings), {}
     try:
         merged = merge() if merge else trial(root, base, tip)
     except Conflict as conflict:

@@ -12,12 +12,13 @@ from agentdesk.git.repository import is_ancestor
 from agentdesk.guard.alarm import open_alarms, raise_alarm
 from agentdesk.guard.push.judge import PushDecision, judge_push
 from agentdesk.guard.push.waivers import Override, grant_override, is_excused, spend_waivers
+from agentdesk.guard.push.withdrawn import Rewritten, allow_back, never_arrived
 from agentdesk.journal.events import Event
 from agentdesk.landing.finish import finish, tidy
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.trunk.advance import advance, repair
 from agentdesk.landing.trunk.red_trunk import open_wrap_up, red_trunk, unexcused_runs
-from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, joined, known_tips
+from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, fetch_unjudged, joined, known_tips
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
 from agentdesk.verdict import Finding, Verdict
@@ -25,13 +26,19 @@ from agentdesk.verdict import Finding, Verdict
 TRIES = 5
 
 
-def push(project: Project, *, override: str | None = None, watch: Watch | None = None) -> Outcome:
-    project.caller.must_be_person("push the trunk", or_orchestrator=override is None)
+def push(
+    project: Project, *, override: str | None = None, put_back: bool = False, watch: Watch | None = None
+) -> Outcome:
+    """With `put_back`, the person wants the remote to have again what its trunk was made to lose."""
+    project.caller.must_be_person("push the trunk", or_orchestrator=override is None and not put_back)
     project.must_be_set_up()
     with hold(project.lock("landing")):
         repaired = repair(project)
         project = project.fresh()
         check_main_tree(project)
+        if put_back and project.remote:
+            tips = fetch_unjudged(project)
+            allow_back(project, tips.local, tips.remote)
         _end_overrides(project)
         try:
             outcome = publish(project, None, watch, override)
@@ -48,6 +55,8 @@ def publish(project: Project, tips: Tips | None, watch: Watch | None, override: 
         return _conclude(project, known_tips(project).local, None, "there is no remote, so nothing was pushed", [])
     try:
         outcome = _publish(project, project.remote, tips, watch, override)
+    except Rewritten as error:
+        outcome = stopped_by(error)
     except (Blocked, Refused) as error:
         verdict = Verdict.FAIL if isinstance(error, Rejected | Refused) else Verdict.BLOCKED
         outcome = Outcome(verdict=verdict, summary=error.message, hint=error.hint)
@@ -56,6 +65,10 @@ def publish(project: Project, tips: Tips | None, watch: Watch | None, override: 
     for card in project.journal.find(Card, "merged") if outcome.verdict is not Verdict.PASS else ():
         move(project, card, Event.CARD_HELD, reason=f"not pushed: {outcome.summary}")
     return outcome
+
+
+def stopped_by(error: Rewritten) -> Outcome:
+    return Outcome(verdict=Verdict.FAIL, summary=error.message, hint=error.hint, findings=[error.finding])
 
 
 def _publish(project: Project, remote: str, tips: Tips | None, watch: Watch | None, override: str | None) -> Outcome:
@@ -81,17 +94,18 @@ def _publish(project: Project, remote: str, tips: Tips | None, watch: Watch | No
             if tips.remote == before.remote:
                 raise
         else:
-            return _read_back(project, commit, list(ruling.remarks))
+            return _read_back(project, commit, tips.remote, list(ruling.remarks))
     raise Blocked(f"{remote} moved during each of {TRIES} tries", "Try again: agentdesk push")
 
 
-def _read_back(project: Project, commit: str, remarks: list[str]) -> Outcome:
-    held = fetch_tips(project).remote
+def _read_back(project: Project, commit: str, before: str | None, remarks: list[str]) -> Outcome:
+    held = fetch_unjudged(project).remote
     project.journal.note(Event.PUSH_READ_BACK, actor=None, commit=commit, remote_sha=held)
     if held and (held == commit or is_ancestor(project.main_tree, commit, held)):
         return _conclude(
             project, commit, held, f"{project.remote} holds {commit[:8]}, read back after the push", remarks
         )
+    never_arrived(project, commit, before, held)
     return mismatch(project, project.trunk, commit, held)
 
 

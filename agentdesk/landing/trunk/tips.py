@@ -10,6 +10,7 @@ from agentdesk.git.worktrees import unfinished_operation
 from agentdesk.guard.alarm import open_alarms
 from agentdesk.guard.catch_up import catch_up
 from agentdesk.guard.head.record import last_seen_trunk, position
+from agentdesk.guard.push.withdrawn import must_not_put_back
 from agentdesk.guard.restore import must_have_the_trunk_free
 from agentdesk.landing.trunk.merge import commit_as_person
 from agentdesk.project import Project
@@ -51,7 +52,14 @@ def known_tips(project: Project) -> Tips:
 
 
 def fetch_tips(project: Project) -> Tips:
-    """Fetch the remote's trunk and return both tips. Raises `Unreachable`."""
+    """Fetch the remote's trunk and return both tips. Raises `Unreachable`, or `Rewritten` if ours would undo theirs."""
+    tips = fetch_unjudged(project)
+    if project.remote:
+        must_not_put_back(project, tips.local, tips.remote)
+    return tips
+
+
+def fetch_unjudged(project: Project) -> Tips:
     tips = known_tips(project)
     if not project.remote or (held := tip_on(project.main_tree, project.remote, project.trunk_ref)) == tips.remote:
         return tips

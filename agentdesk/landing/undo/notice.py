@@ -15,6 +15,16 @@ _REVERTS_READ = 20
 _CARDS_TRIED = 100
 
 
+def notice_plain_git(project: Project) -> list[str]:
+    """Bring the landed cards into line with what plain git has pushed or reverted, and say which changed."""
+    news = []
+    if project.journal.find(Card, "merged"):
+        from agentdesk.landing.trunk.arrived import finish_pushed  # slow to import, and seldom needed
+
+        news = finish_pushed(project)
+    return news + notice_reverts(project)
+
+
 def notice_reverts(project: Project) -> list[str]:
     """Reopen each landed card that the trunk has reverted since the last look, and say which."""
     if not project.setup:

@@ -105,7 +105,8 @@ def told(ruling):
     ("updates", "actor", "verdict", "words"),
     [
         ([(MAIN, "green", "base")], PERSON, PASS, None),
-        ([(MAIN, "green", None)], ORCHESTRATOR, PASS, None),
+        ([(MAIN, "green", "base")], ORCHESTRATOR, PASS, None),
+        ([(MAIN, "green", None)], PERSON, FAIL, "renamed or deleted"),
         ([(TOPIC, "green", "red")], AGENT, PASS, None),
         ([(TOPIC, None, "red"), ("refs/heads/wip/a", "red", None)], PERSON, PASS, None),
         ([(MAIN, "red", "base")], PERSON, FAIL, "is red"),

@@ -19,6 +19,7 @@ from agentdesk.landing.give_up import give_up, reason_in
 from agentdesk.landing.tip import tip_of
 from agentdesk.processes.detach import heed_signals
 from agentdesk.project import Project
+from agentdesk.queue.controls import usd_left
 
 # A command's output may be a whole log, and only its end is the agent's last word.
 _WORDS_READ = 4000
@@ -72,7 +73,7 @@ def main() -> None:
     project = Project.open(Path(sys.argv[1]), Caller(AGENT))
     session = project.journal.get(Session, sys.argv[2])
     assert session
-    work(project, session, check_claim)
+    work(project, session, check_claim, usd_left)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ from msgspec import Struct, field
 
 from agentdesk.agents.adapters.api import CliSetting
 from agentdesk.agents.adapters.diffs import unified
-from agentdesk.agents.json_settings import appended, dump, joined, lacking, must_have_room, outline, parse, without
+from agentdesk.agents.json_settings import appended, joined, lacking, must_have_room, outline, parse, without
+from agentdesk.agents.json_text import rewritten, without_comments
 from agentdesk.agents.registry import KNOWN, adapter_of, wiring_of
 from agentdesk.errors import Blocked, DeskError, Refused, WrongUsage
 from agentdesk.journal.events import Event, Record
@@ -129,20 +130,21 @@ def _connecting(project: Project, cli: str, setting: CliSetting, path: Path | No
     if isinstance(setting.content, str):
         added: Any = appended(path, theirs, setting.content)
         return SettingsEdit(cli, path, before, theirs + added, added, setting.path)
-    document = parse(path, theirs)
+    document = parse(path, theirs, allows_comments=setting.allows_comments)
     must_have_room(path, document, setting.content)
     added = lacking(document, setting.content)
-    both = joined(document, added)
-    after = before if both == parse(path, before) else dump(both, before)
+    after = rewritten(before, joined(document, added))
     return SettingsEdit(cli, path, before, after, added, setting.path, outline(document, added))
 
 
 def _undone(path: Path, text: str, connection: Connection) -> str:
     if isinstance(connection.added, str):
         return text.replace(connection.added, "")
-    document = parse(path, text)
+    document = parse(path, text, allows_comments=True)
     left = without(document, connection.added, connection.kept)
-    return text if left == document else dump(left, text) if left or not connection.made else ""
+    if left == document:
+        return text
+    return rewritten(text, left) if left or not connection.made or text != without_comments(text) else ""
 
 
 def _read(path: Path) -> str:

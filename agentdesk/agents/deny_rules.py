@@ -6,7 +6,7 @@ This catches mistakes, and is no sandbox. Every tool call's hook imports it, so 
 import os
 from collections.abc import Iterable, Iterator
 
-from agentdesk.agents.shell import is_operator, tokens
+from agentdesk.agents.shell import is_operator, tokens, written_by
 from agentdesk.git.command import subcommand
 
 ON_MAIN = (
@@ -24,6 +24,7 @@ _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!"
 _PREFIXES = _KEYWORDS | {"env", "command", "exec", "time", "timeout", "nice", "nohup", "sudo"}
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
 _COMMIT_OPTIONS_WITH_A_VALUE = "mFCct"
+_GIT_VARIABLES = {"GIT_DIR": "--git-dir", "GIT_WORK_TREE": "--work-tree"}
 
 
 def violations(command: str, paths: Iterable[str], cwd: str, main_tree: str) -> set[str]:
@@ -43,29 +44,38 @@ def _in_script(script: str, cwd: str, main_tree: str) -> Iterator[str]:
     outer: list[str] = []
     earlier: list[str] = []
     words: list[str] = []
+    exported: list[str] = []
     stream = iter([*tokens(script), ";"])
     for token in stream:
         if not is_operator(token):
             words.append(token)
         elif "<" in token or ">" in token:
             target = next(stream, "")
+            if words and words[-1] in ("1", "2"):  # The 2 of a 2>/dev/null.
+                words.pop()
             if token.endswith((">", ">|")) and is_in_main_tree(_located(target, cwd, main_tree), main_tree):
                 yield ON_MAIN
         else:
-            words = _unwrapped(words)
+            whole, words = words, _unwrapped(words)
             program = os.path.basename(words[0]) if words else ""
             if program == "popd" or words[:2] == ["cd", "-"]:
                 cwd = earlier.pop() if earlier else "/"
             elif program in ("cd", "pushd"):
                 earlier.append(cwd)
-                # Not the last word, which may be the 2 of a 2>/dev/null.
                 cwd = _located(next((word for word in words[1:] if word[:1] != "-"), "~"), cwd, main_tree)
+            elif program in ("export", "unset"):
+                names = [word.partition("=")[0] for word in words]
+                exported = [each for each in exported if each.partition("=")[0] not in names] + words[1:]
             elif program == "git":
-                yield from _in_git(words, cwd, main_tree)
+                yield from _in_git(
+                    [*words[:1], *_as_options([*exported, *whole[: -len(words)]]), *words[1:]], cwd, main_tree
+                )
             elif program in _SHELLS:
                 flags = (n for n, word in enumerate(words[:-1]) if word[:1] == "-" and word[1:2] != "-" and "c" in word)
                 if flag := next(flags, None):
                     yield from _in_script(words[flag + 1], cwd, main_tree)
+            elif any(_reaches_main_tree(path, program, cwd, main_tree) for path in written_by(program, words[1:])):
+                yield ON_MAIN
             words = []
             if token == "(":
                 outer.append(cwd)
@@ -80,16 +90,32 @@ def _unwrapped(words: list[str]) -> list[str]:
     return words
 
 
+def _reaches_main_tree(word: str, program: str, cwd: str, main_tree: str) -> bool:
+    path = _located(word, cwd, main_tree)
+    # These act on a link, and not on what it leads to.
+    is_the_link = program in ("rm", "ln") and os.path.islink(path)
+    return is_in_main_tree(os.path.dirname(path) if is_the_link else path, main_tree)
+
+
+def _as_options(assignments: list[str]) -> list[str]:
+    """The options of git that mean what these variables do."""
+    pairs = (word.partition("=") for word in assignments)
+    return [f"{_GIT_VARIABLES[name]}={value}" for name, _, value in pairs if name in _GIT_VARIABLES and value]
+
+
 def _in_git(words: list[str], cwd: str, main_tree: str) -> Iterator[str]:
     name, *arguments = subcommand(words)
     options = [part for word in words[1 : len(words) - len(arguments) - 1] for part in word.split("=", 1)]
+    places = {}
     for option, value in zip(options, options[1:], strict=False):  # noqa: RUF007 (itertools is one more import)
-        if option in ("-C", "--work-tree") or (option == "--git-dir" and os.path.basename(value) == ".git"):
+        if option == "-C":
             cwd = _located(value, cwd, main_tree)
+        elif option == "--work-tree" or (option == "--git-dir" and os.path.basename(value.rstrip("/")) == ".git"):
+            places[option] = value
         elif option == "-c" and value.lower() == "core.hookspath":
             yield SKIPS_HOOKS
     if name in _WRITING_GIT.split() and [name, *arguments[:1]] not in _ONLY_LOOKING:
-        if is_in_main_tree(cwd, main_tree):
+        if any(is_in_main_tree(_located(place, cwd, main_tree), main_tree) for place in places.values() or ["."]):
             yield ON_MAIN
         if _skips_hooks(name, arguments):
             yield SKIPS_HOOKS

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from agentdesk.agents.json_text import without_comments
 from agentdesk.errors import Blocked
 
 _OUR_SERVER = "agentdesk"
@@ -66,9 +67,10 @@ def without(document: Mapping[str, Any], added: Mapping[str, Any], kept: Mapping
     return left
 
 
-def parse(path: Path, text: str) -> dict[str, Any]:
+def parse(path: Path, text: str, *, allows_comments: bool) -> dict[str, Any]:
+    bare = without_comments(text) if allows_comments else text.removeprefix("\ufeff")
     try:
-        document = json.loads(text.removeprefix("\ufeff").strip() or "{}")
+        document = json.loads(bare.rstrip() or "{}")
     except (ValueError, RecursionError) as error:
         raise Blocked(f"{path} is not valid JSON: {error}", "Mend it. Nothing was changed.") from None
     if not isinstance(document, dict):
@@ -89,11 +91,3 @@ def appended(path: Path, theirs: str, ours: str) -> str:
     except tomllib.TOMLDecodeError as error:
         raise Blocked(f"{path} would not be valid TOML: {error}", "Mend it. Nothing was changed.") from None
     return f"\n{ours}"
-
-
-def dump(document: Mapping[str, Any], like: str) -> str:
-    """The document as JSON, with the indent and the line ends of the file as it is."""
-    second_line = like.partition("\n")[2]
-    indent = second_line[: len(second_line) - len(second_line.lstrip(" \t"))] or "  "
-    text = json.dumps(document, indent=indent, ensure_ascii=False) + "\n"
-    return text.replace("\n", "\r\n") if "\r\n" in like else text

@@ -13,12 +13,23 @@ from agentdesk.project import Project
 
 State = Literal["working", "waiting", "idle", "stalled", "rate-limited", "exited"]
 Ending = Literal[
-    "finished", "failed", "crashed", "stalled", "timed out", "stopped", "rate-limited", "outage", "unavailable"
+    "finished",
+    "failed",
+    "crashed",
+    "stalled",
+    "timed out",
+    "stopped",
+    "capped",
+    "rate-limited",
+    "outage",
+    "unavailable",
 ]
 
 ACTIVE = ("working", "waiting", "idle", "stalled", "rate-limited")
-BLAMELESS = ("rate-limited", "outage", "unavailable")
-"""Endings that say nothing of the agent or the brief, and so cost no attempt. Unavailable is missing or logged out."""
+PROVIDERS_FAULT = ("rate-limited", "outage", "unavailable")
+"""Endings after which another agent may do better. Unavailable is missing or logged out."""
+BLAMELESS = (*PROVIDERS_FAULT, "capped")
+"""Endings that say nothing of the agent or the brief, and so cost no attempt."""
 WORKER = "worker"
 
 
@@ -63,7 +74,7 @@ class Session(DetachedJob, frozen=True, kw_only=True):
     stands_in_for: str | None = None
     """The card's own agent, whose provider was out or at its limit."""
     changed_nothing: bool = False
-    """Its provider failed before it had touched the worktree, so it is no author of the card."""
+    """It was cut off before it had touched the worktree, so it is no author of the card."""
     usage: Usage = Usage()
     model: str | None = None
     """The one that really answered."""
@@ -74,6 +85,8 @@ class Session(DetachedJob, frozen=True, kw_only=True):
     """Messages that the agent has yet to be given."""
     told: str = ""
     """The follow-up for which it was started."""
+    is_queued: bool = False
+    """The queue started it."""
     interactive: bool = False
     socket: str | None = None
     """Of the tmux server in which an interactive session runs."""

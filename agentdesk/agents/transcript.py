@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from agentdesk.agents.adapters.api import Request
+from agentdesk.logs.tail import last_lines
 from agentdesk.text import count, inert
 
 _BOLD, _FAINT, _RED, _GREEN, _YELLOW, _CYAN = 1, 2, 31, 32, 33, 36
@@ -10,6 +11,8 @@ _WIDTH = 2000
 _RESULT_LINES = 8
 _CALL_LINES = 60
 _MESSAGE_LINES = 1000
+_LAST_LINES = 20
+"""Enough for an error and the stack trace that follows it."""
 
 
 class Transcript:
@@ -43,6 +46,21 @@ class Transcript:
     def printed(self, text: str) -> None:
         with self.path.open("ab") as log:
             log.write(text.encode(errors="replace"))
+
+    @property
+    def screen(self) -> Path:
+        """Where an interactive session's window is saved, which would otherwise be gone with it."""
+        return self.path.with_name("screen")
+
+    def keep_screen(self) -> list[str]:
+        """Move the saved window into the transcript, and return its lines."""
+        if lines := last_lines(self.screen, _CALL_LINES):
+            self._write(["", *map(inert, lines)])
+            self.screen.unlink(missing_ok=True)
+        return lines
+
+    def last_output(self) -> list[str]:
+        return last_lines(self.path, _LAST_LINES)
 
     def _write(self, lines: list[str]) -> None:
         self.printed("".join(f"{line}\n" for line in lines))

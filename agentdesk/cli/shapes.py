@@ -40,6 +40,7 @@ def proof_json(proof: Proof | None) -> dict[str, Any]:
 
 def session_json(session: Session) -> dict[str, Any]:
     facts = _pick(session, "id agent role state attempt interactive ending reason model family started_at transcript")
+    facts |= _pick(session, "stands_in_for changed_nothing")
     return facts | _pick(session.usage, "tokens cost_usd") | {"seconds": round(session.seconds, 3)}
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from agentdesk.agents.runtime.budget import describe
-from agentdesk.agents.session import Session, sessions_of, total
+from agentdesk.agents.session import WORKER, Session, sessions_of, total
+from agentdesk.agents.transcript import Transcript
 from agentdesk.cards.card import IN_HAND, LIVE, Card, named_card
 from agentdesk.claims.record import Claim
 from agentdesk.cli import shapes
@@ -26,7 +27,7 @@ from agentdesk.review.comments import PlacedComment, comments_on
 from agentdesk.status import words
 from agentdesk.status.overview import assemble, read_standing
 from agentdesk.status.survey import Survey, visible_worktrees
-from agentdesk.text import listed, one_line
+from agentdesk.text import inert, listed, one_line
 from agentdesk.vetting.vet import Vetting, why_stale
 
 
@@ -43,11 +44,13 @@ def show(id_: str | None, markdown: bool) -> Reply:
     sections, clashes = evidence_sections(project, card), _clashes(project, card)
     sessions = sessions_of(project, card.id)
     comments = comments_on(project, card) if card.state in LIVE else []
+    last_output = _last_output(sessions) if card.state in IN_HAND else []
     fields = {
         "card": shapes.card_json(card),
         "brief": card.brief.text if card.brief else None,
         "worktree": shapes.worktree_json(row) if row else None,
         "sessions": [shapes.session_json(session) for session in sessions],
+        "last_output": last_output,
         "conflicts": clashes,
         "comments": [_comment_json(placed) for placed in comments],
         "evidence": project.journal.get(Evidence, card.id),
@@ -78,6 +81,8 @@ def show(id_: str | None, markdown: bool) -> Reply:
     facts += [("spent", describe(total(session.usage for session in sessions)))] if len(sessions) > 1 else []
     facts += [("conflicts", f"with {clash.other} in {listed(clash.files)}") for clash in clashes]
     lines = [f"{card.id}: {one_line(card.title, 500)}", *table(facts, "  "), *more_reason, *kept_lines(card)]
+    if last_output:
+        lines += ["", "Its agent's last output", *(f"  {inert(line[:500])}" for line in last_output)]
     if comments:
         sections.append(Section("Comments, not yet sent", [_comment_fact(placed) for placed in comments]))
     return Reply([*lines, *(as_text(sections) or runs)], fields)
@@ -92,6 +97,12 @@ def _comment_json(placed: PlacedComment) -> dict[str, object]:
 def _comment_fact(placed: PlacedComment) -> Fact:
     first, *more = str(placed).split("\n")
     return Fact("?", f"{first} [{placed.comment.remark.id}]", more)
+
+
+def _last_output(sessions: list[Session]) -> list[str]:
+    """The end of the last worker's transcript, if it was cut short."""
+    last = next((session for session in reversed(sessions) if session.role == WORKER), None)
+    return Transcript(last.transcript).last_output() if last and last.ending not in (None, "finished") else []
 
 
 def _format_session(session: Session) -> str:

@@ -7,7 +7,7 @@ from agentdesk.agents.session import Session, live_workers
 from agentdesk.cards.card import SHOWN, Card
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.project import Project
-from agentdesk.queue.controls import Queue, cost_usd, read_queue
+from agentdesk.queue.controls import Queue, cost_usd, read_queue, usd_left
 from agentdesk.queue.leadership import who_leads
 from agentdesk.queue.pull_requests import next_to_prove_again
 from agentdesk.queue.schedule import Board, QueuePlace, schedule
@@ -42,8 +42,7 @@ def read_board(project: Project, queue: Queue) -> Board:
     cards = sorted(journal.find(Card, *SHOWN), key=lambda card: (places.get(card.id, len(places)), card.made_at))
     pending = journal.find(prompts.Prompt, "pending")
     evidence = {card.id: journal.get(Evidence, card.id) for card in cards if card.state == "claimed"}
-    spent = _spent_usd(project, queue)
-    is_spent = spent is not None and queue.cap_usd is not None and spent >= queue.cap_usd
+    is_spent = queue.cap_usd is not None and (usd_left(project) or 0) <= 0
     return Board(
         cards=cards,
         parallel=config.parallel,

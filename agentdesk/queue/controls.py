@@ -62,6 +62,14 @@ def set_cap(project: Project, typed: str) -> Queue:
     return _change(project, Event.QUEUE_CAPPED, cap_usd=cap, spent_before_usd=spent)
 
 
+def usd_left(project: Project, but: str | None = None) -> float | None:
+    """What is left under the cap, without counting the session `but`. None where there is no cap."""
+    if (queue := read_queue(project)).cap_usd is None:
+        return None
+    spent = cost_usd([session for session in project.journal.find(Session) if session.id != but])
+    return round(queue.cap_usd + queue.spent_before_usd - spent, 6)
+
+
 def cost_usd(sessions: Sequence[Session]) -> float:
     return total(session.usage for session in sessions).cost_usd or 0
 

@@ -29,7 +29,7 @@ from agentdesk.queue.board import read_board
 from agentdesk.queue.leadership import take_the_lead
 from agentdesk.queue.maintenance import Maintenance
 from agentdesk.queue.retry import judge_attempts
-from agentdesk.queue.schedule import Board, QueuePlace, QueueStep, is_the_queues, schedule
+from agentdesk.queue.schedule import Board, QueuePlace, QueueStep, is_the_queues, passed_over, schedule
 from agentdesk.recovery.recover import recover
 from agentdesk.text import one_line
 
@@ -141,6 +141,7 @@ class _Leader:
             if turn.step:
                 self._begin(turn.card, turn.step)
         self._tell_changes(board.cards)
+        self._tell_passed_over(board, turns)
         self._tell_once("queue", board.stopped or board.out_of_money or "")
         self._chores.keep_up(project, board.cards)
         return turns
@@ -230,6 +231,10 @@ class _Leader:
             if is_the_queues(card, self.project.config.queue.agent) or f"card {card.id}" in self._reported:
                 reason = f": {one_line(card.reason)}" if card.reason else ""
                 self._tell_once(f"card {card.id}", f"{card.id} is {card.state}{reason}")
+
+    def _tell_passed_over(self, board: Board, turns: Sequence[QueuePlace]) -> None:
+        for id_, why in passed_over(board, turns).items():
+            self._tell_once(f"passed over {id_}", f"{id_} is passed over: {why}")
 
     def _tell_once(self, topic: str, line: str) -> None:
         if line and self._reported.get(topic) != line:

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from msgspec.structs import replace
 
-from agentdesk.agents.session import WORKER, Session, sessions_of
+from agentdesk.agents.session import PROVIDERS_FAULT, WORKER, Session, sessions_of
 from agentdesk.agents.worker.fallback import limited_seconds, line_up
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import Card
@@ -132,8 +132,8 @@ def _excuse(project: Project, card: Card, session: Session, attempt: Attempt) ->
     # The supervisor has taken a blameless attempt off the count already.
     attempts = max(card.attempts - (attempt.crashed and session.is_an_attempt), 0)
     move(project, card, Event.CARD_REQUEUED, reason=card.reason, cause=card.cause, attempts=attempts)
-    is_a_limit = session.ending == "rate-limited"
-    return Setback(attempt.failure, _wait_seconds(project, session), not attempt.crashed, is_a_limit)
+    is_widespread, is_a_limit = session.ending in PROVIDERS_FAULT, session.ending == "rate-limited"
+    return Setback(attempt.failure, _wait_seconds(project, session), is_widespread, is_a_limit)
 
 
 def _wait_seconds(project: Project, session: Session) -> float:

@@ -10,6 +10,7 @@ from agentdesk.queue.overlap import overlap
 from agentdesk.text import listed
 
 QueueStep = Literal["start", "check", "land"]
+NO_AGENT = "has no agent. Start it with --agent, or set `[queue] agent`"
 
 
 class Board(Struct, frozen=True, kw_only=True):
@@ -88,6 +89,15 @@ def schedule(board: Board) -> list[QueuePlace]:
         is_explained = (waits_for_person and not _under_way(card, board)) or (card.reason or "") in why
         turns.append(QueuePlace(card, step, why, is_explained))
     return turns
+
+
+def passed_over(board: Board, turns: Sequence[QueuePlace]) -> dict[str, str]:
+    """Why each card that could be started is not, where that is the card's own matter."""
+    whys = {turn.card.id: turn.why for turn in turns if not turn.step and not _under_way(turn.card, board)}
+    whys |= {card.id: NO_AGENT for card in board.cards if not is_the_queues(card, board.default_agent)}
+    told_anyway = (None, board.stopped, *board.resting.values())
+    startable = (card.id for card in board.cards if card.state in ("open", "rework"))
+    return {id_: whys[id_] for id_ in startable if whys.get(id_) not in told_anyway}
 
 
 def _under_way(card: Card, board: Board) -> str | None:

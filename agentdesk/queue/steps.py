@@ -48,6 +48,7 @@ def start_card(project: Project, card: Card) -> None:
             card,
             agent=None if card.agent else project.config.queue.agent,
             instructions=_instructions(project, card, consent, comments),
+            is_queued=True,
         )
         mark_sent(project, comments)
     if consent:

@@ -54,5 +54,5 @@ while lines:
         decision = hear()["response"].get("response", {})
         if decision.get("behavior") == "allow":
             act(json.loads(line)["request"]["tool_name"], decision["updatedInput"])
-    elif '"type": "result"' in line:
+    elif '"type": "result"' in line and not (lines and lines[0] == "!: it goes on"):
         break

@@ -9,6 +9,7 @@ from agentdesk.agents.worker.start import start, tell
 from agentdesk.cards.make import make_card
 from agentdesk.errors import Blocked, Refused
 from agentdesk.project import Project
+from agentdesk.queue.controls import set_cap
 from tests.agents.scenes import ended, next_prompt, session_in, transcript
 from tests.desk.seat import sit_at
 from tests.world import GATES, RED, Repo, until, wait_for
@@ -191,3 +192,68 @@ def test_a_follow_up_that_the_provider_or_the_cap_kept_from_the_model_is_not_los
     start(project.fresh(), card, resume=True)
     prompts.answer(project, next_prompt(project).id, approved=True)
     assert (ended(project, card.id)[0].follow_ups, claude.heard().count("And the tip.")) == ((), 1)
+
+
+def system(subtype, **fields):
+    return {"type": "system", "subtype": subtype, **fields}
+
+
+GOES_ON = "!: it goes on"
+DELEGATES = [system("task_started", task_id="t", task_type="local_agent"), result("It is under way."), GOES_ON]
+IS_BUSY = [system("session_state_changed", state="running"), result("It is under way."), GOES_ON]
+IS_DONE = [system("task_notification", task_id="t"), says("PASS", 1), result("PASS"), GOES_ON]
+
+
+@pytest.mark.parametrize("pause", [DELEGATES, IS_BUSY])
+def test_a_result_is_only_a_pause_while_work_goes_on_in_the_background(claude, project, pause):
+    def hear():
+        return consult(project, "claude", "reviewer", "Look.", "HEAD", card=None, timeout_seconds=30)
+
+    server = system("task_started", task_id="server", task_type="local_bash")
+    idle = system("session_state_changed", state="idle")
+    claude.will(INIT, server, *pause, asks("late", "ls"), *IS_DONE, idle, "!cat")
+    assert (hear().text, '"request_id": "late"' in claude.heard()) == ("PASS", True)
+
+    claude.will(INIT, *pause)
+    assert "exited before its turn was over" in hear().failure
+
+
+def test_a_turn_that_is_promised_and_never_comes_is_not_waited_for(claude, project, monkeypatch):
+    monkeypatch.setattr("agentdesk.agents.adapters.claude._WAKING_SECONDS", 0.05)
+    claude.will(INIT, *IS_BUSY, "!cat")
+    assert consult(project, "claude", "reviewer", "Look.", "HEAD", card=None, timeout_seconds=30).ending == "finished"
+
+
+def test_neither_a_shell_in_the_background_nor_a_heartbeat_keeps_a_turn_going(claude, project, repo, monkeypatch):
+    monkeypatch.setattr("agentdesk.agents.adapters.claude._EXIT_SECONDS", 0.05)
+    beating = """!while echo '{"type": "keep_alive"}'; do sleep 0.1; done"""
+    claude.will(INIT, result("PASS"), GOES_ON, beating)
+    assert consult(project, "claude", "reviewer", "Look.", "HEAD", card=None, timeout_seconds=30).text == "PASS"
+
+    repo.configure(GATES + "[agent.claude]\nstall_seconds = 0.5\n")
+    claude.will(INIT, beating)
+    heard = consult(project.fresh(), "claude", "reviewer", "Look.", "HEAD", card=None, timeout_seconds=30)
+    assert heard.ending == "stalled"
+
+
+def test_a_limit_is_known_by_its_code_or_by_its_words(claude, project):
+    coded = says("Not now", 0) | {"error": "rate_limit"}
+    for *lines, words in [(coded, "Not now"), ("You've hit your session limit · resets 3pm",)]:
+        claude.will(INIT, *lines, result(words) | {"is_error": True})
+        heard = consult(project, "claude", "reviewer", "Look.", "HEAD", card=None, timeout_seconds=30)
+        assert heard.ending == "rate-limited"
+
+
+def test_it_is_given_what_the_total_cap_leaves_and_stops_there_at_no_cost(claude, project, card, repo):
+    repo.configure(GATES + "[cap]\nusd = 2\n")
+    set_cap(project, "0.5")
+    claude.will(INIT, result(None) | {"subtype": "error_max_budget_usd", "modelUsage": {"x": {"costUSD": 0.6}}})
+    start(project.fresh(), card)
+
+    session, card = ended(project, card.id)
+
+    assert (session.ending, card.state, card.attempts) == ("capped", "rework", 0)
+    assert '"--max-budget-usd", "0.500000"' in claude.heard()
+    claude.will(INIT, result("Done."))
+    start(project, card)  # The person knows.
+    assert ended(project, card.id)[0].ending == "finished"

@@ -10,6 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 from agentdesk import prompts
+from agentdesk.agents.adapters import codex
 from agentdesk.agents.adapters.api import HookContext, PermissionAnswer, Request, Turn
 from agentdesk.agents.connect import apply, plan_connection, plan_undoing
 from agentdesk.agents.consult import consult
@@ -254,3 +255,46 @@ def test_each_opens_with_our_hooks_and_connect_can_be_undone(project, repo, tmp_
     assert len(worktree.git("ls-files", "--others").stdout.split()) == 3
     apply(there, plan_undoing(there))
     assert worktree.git("ls-files", "--others").stdout == repo.git("ls-files", "--others").stdout == ""
+
+
+def test_codex_reports_its_providers_failures_under_many_names():
+    errors = [
+        ("other", "stream disconnected before completion: error sending request", "outage"),
+        ("other", "request timed out", "outage"),
+        ("serverOverloadedBeforeInput", "Try later", "outage"),
+        ("projectSpendLimitExceeded", "No more", "rate-limited"),
+        ("other", "stream disconnected before completion: Incomplete response returned, reason: filter", "failed"),
+        ("contextWindowExceeded", "Codex ran out of room", "failed"),
+    ]
+    heard = [(code, words, codex._failure({"codexErrorInfo": code, "message": words})) for code, words, _ in errors]
+    assert [(code, words, failed.ending) for code, words, failed in heard] == errors
+
+
+def test_a_subagent_that_outlives_the_turn_is_waited_for(replayed, project):
+    def codex_turn(method):
+        return json.dumps({"method": method, "params": {"threadId": "sub", "turn": {"id": "t"}}})
+
+    def opencode_session(kind, **more):
+        return json.dumps({"type": kind, "properties": {"sessionID": "sub", **more}})
+
+    late = {"type": "agentMessage", "text": "Late work"}
+    scripts = {
+        "codex": (
+            codex_turn("turn/started"),
+            [json.dumps({"method": "item/completed", "params": {"item": late}}), codex_turn("turn/completed")],
+        ),
+        "opencode": (
+            opencode_session("session.status", status={"type": "busy"}),
+            [opencode_session("session.error", error={"name": "Late work"}), opencode_session("session.idle")],
+        ),
+    }
+    for cli, (begins, afterwards) in scripts.items():
+        opening, calls, (*close, last) = first_turn(cli)
+        opening += [line for line in calls if "message.updated" in line]
+        # Spelt otherwise, an ending does not end the replay.
+        pause, *afterwards = (
+            line.replace('"turn/', r'"turn\/').replace(".idle", r"\u002eidle") for line in [last, *afterwards]
+        )
+        replayed(cli).will(*opening, begins, *close, pause, *afterwards, last)
+        heard = consult(project, cli, "reviewer", "Look.", "HEAD", card=None, timeout_seconds=30)
+        assert (heard.failure, "Late work" in Path(heard.transcript).read_text()) == (None, True)

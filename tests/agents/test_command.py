@@ -60,8 +60,14 @@ def test_a_false_claim_is_told_to_the_next_attempt_and_the_true_one_lands(repo, 
 def test_each_way_of_ending_moves_the_card_its_own_way(repo):
     cases = {
         "failed": ("echo 'no idea' >&2; exit 2", "", "rework", 1, "status 2: no idea"),
-        "crashed": ("kill -9 $$", "", "rework", 1, "signal 9"),
-        "stalled": ("sleep 600", "stall_seconds = 0.5", "rework", 1, "stalled"),
+        "crashed": ("echo Too big; kill -9 $$", "", "rework", 1, "signal 9: Too big"),
+        "stalled": (
+            "trap 'echo Was in make; exit' TERM; sleep 600 & wait",
+            "stall_seconds = 0.5",
+            "rework",
+            1,
+            "stalled",
+        ),
         "timed out": ("while echo busy; do sleep 0.1; done", "timeout_seconds = 0.5", "rework", 1, "still at work"),
         "rate-limited": ("echo 'API Error: 429'; exit 1", "", "rework", 0, "429"),
         "outage": ("echo 'Overloaded'; exit 1", "", "rework", 0, "Overloaded"),
@@ -74,6 +80,7 @@ def test_each_way_of_ending_moves_the_card_its_own_way(repo):
         session, card = ended(project, ending.replace(" ", "-"))
         assert (session.ending, card.state, card.attempts) == (ending, state, attempts)
         assert reason in card.reason
+    assert "Was in make" in repo.cli("show", "stalled").stdout
 
 
 def test_stop_ends_the_whole_tree_and_nothing_else(repo, tmp_path):

@@ -1,4 +1,6 @@
+import itertools
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from agentdesk.agents.connect import apply, plan_connection, plan_undoing
 from agentdesk.agents.json_settings import joined, lacking, without
+from agentdesk.agents.json_text import rewritten, without_comments
 from agentdesk.errors import Blocked
 from agentdesk.project import Project
 from tests.world import AGENT
@@ -104,3 +107,32 @@ def test_what_is_added_to_any_settings_can_be_taken_out_again(theirs, ours):
 
 def test_undoing_a_name_that_cannot_be_connected_is_wrong_usage(repo):
     assert "Use one of" in repo.json("connect", "nonsense", "--undo", exits=2)["error"]["hint"]
+
+
+def test_comments_in_geminis_settings_stay_and_claudes_may_have_none(repo):
+    text = (
+        '\ufeff// Ours\n{\n\t"url": "http://a/*b", /* why, */\n'
+        '\t"hooks": {\n\t\t"AfterAgent": [1 /* one */] // more\n\t} // last\n}\n'
+    )
+    repo.write({GEMINI: text, LOCAL: "{} // no"})
+    project = Project.open(repo.path)
+
+    apply(project, plan_connection(project, "gemini"))
+
+    connected = (repo.path / GEMINI).read_text()
+    assert list(json.loads(without_comments(connected))) == ["url", "hooks", "mcpServers"]
+    assert ("\t}, // last\n" in connected, plan_connection(project, "gemini")) == (True, [])
+    apply(project, plan_undoing(project))
+    assert (repo.path / GEMINI).read_text() == text
+    with pytest.raises(Blocked, match="not valid JSON"):
+        plan_connection(project, "claude")
+
+
+@given(DOCUMENTS, DOCUMENTS, st.lists(st.sampled_from(["", " ", "\n", "// a, }\n", '/* " */', "/*\n*/"]), min_size=1))
+def test_any_text_can_be_made_to_hold_any_document(old, new, gaps):
+    words = re.findall(r'"\w"|\S', json.dumps(old))
+    text = "".join(word + gap for word, gap in zip(words, itertools.cycle(gaps)))
+    assert json.loads(without_comments(rewritten(text, new))) == new
+    added = rewritten(text, joined(old, lacking(old, new)))
+    assert [added.count(mark) for mark in ("//", "/*")] == [text.count(mark) for mark in ("//", "/*")]
+    assert rewritten(text, old) == text

@@ -138,3 +138,14 @@ def test_one_yes_allows_one_request_though_another_is_just_like_it(fire, project
     prompts.answer(project, unheard.id, approved=True)
     context = HookEvent(Project.open(Repo(find_card(project, "prices").path).path), "claude", None, check_claim)
     assert context.permit(Request(tool="Bash", kind="command", text="make deploy"), seconds=0) is None
+
+
+def test_a_stop_while_a_subagent_works_is_no_claim(fire, project, card):
+    Repo(card.path).commit(RED)
+
+    def stop(kind):
+        tasks = [{"id": "t", "type": kind, "status": "running"}]
+        return reply(fire("Stop", last_assistant_message="All tests pass.", background_tasks=tasks))
+
+    assert (stop("subagent"), find_card(project, card.id).state) == (0, "open")
+    assert stop("shell") == 2  # A server never ends.

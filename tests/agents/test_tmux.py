@@ -9,6 +9,7 @@ import tempfile
 import pytest
 
 from agentdesk.agents.registry import wiring_of
+from agentdesk.agents.transcript import Transcript
 from agentdesk.agents.worker.start import start, tell
 from agentdesk.cards.make import make_card
 from agentdesk.errors import Blocked
@@ -71,9 +72,24 @@ def test_enter_attaches_one_key_returns_and_a_follow_up_waits_until_it_is_safe(r
     (tools / "hidden").rename(tools / "tmux")
 
 
-def test_an_interface_that_closes_at_once_says_how_to_see_why(repo, tools):
+def test_an_interface_that_closes_at_once_leaves_what_it_showed(repo, tools):
     project = Project.open(repo.path)
     (tools / "claude").write_text("#!/bin/sh\necho Please log in; exit 1\n")
     (tools / "claude").chmod(0o755)
     start(project, make_card(project, "prices", agent="claude"), interactive=True)
-    assert "status 1: to see why, run claude yourself" in ended(project, "prices")[1].reason
+    assert "status 1: Please log in" in ended(project, "prices")[1].reason
+
+
+def test_an_interface_whose_tmux_is_killed_leaves_what_it_showed(repo, tools):
+    project = Project.open(repo.path)
+    (tools / "claude").write_text("#!/bin/sh\necho Out of memory; sleep 600\n")
+    (tools / "claude").chmod(0o755)
+    screen = Transcript(
+        start(project, make_card(project, "prices", agent="claude"), interactive=True).transcript
+    ).screen
+    wait_for(lambda: screen.exists() and "Out of memory" in screen.read_text())
+
+    subprocess.run(["tmux", "-S", session_in(project, "prices", "waiting").socket, "kill-server"], check=True)
+
+    ended(project, "prices")
+    assert "Out of memory" in repo.json("show", "prices")["last_output"]

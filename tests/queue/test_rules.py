@@ -12,7 +12,7 @@ from agentdesk.queue.backoff import LONGEST_SECONDS, Backoff, Setback
 from agentdesk.queue.fingerprint import Symptom, fingerprint
 from agentdesk.queue.overlap import overlap
 from agentdesk.queue.retry import Attempt, why_give_up
-from agentdesk.queue.schedule import Board, schedule
+from agentdesk.queue.schedule import NO_AGENT, Board, passed_over, schedule
 
 
 def card(id_, state="open", edit=(), after=(), agent="a"):
@@ -154,3 +154,15 @@ def test_backoff_doubles_and_halts_only_for_card_after_card():
     assert list(backoff.resting(1000)) == ["c"]
     backoff.succeed("d")
     assert backoff.why_halt() is None
+
+
+def test_each_card_that_is_passed_over_has_its_reason():
+    cards = [card("at-work", edit=("a",)), card("near", edit=("a",)), card("later", after=("near",)), card("next")]
+    cards += [card("last"), card("resting"), card("mine", agent=None), card("over", "done")]
+    board = Board(cards=cards, parallel=2, at_work=frozenset({"at-work"}), resting={"resting": "backs off for 2s"})
+    assert passed_over(board, schedule(board)) == {
+        "near": "may edit the same files as at-work",
+        "later": "comes after near (open)",
+        "last": "waits for a free place, of 2",
+        "mine": NO_AGENT,
+    }

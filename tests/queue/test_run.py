@@ -185,12 +185,15 @@ def test_one_leader_is_paused_reordered_and_capped_from_outside(repo):
     journal = Project.open(repo.path).journal
     (session,) = journal.find(Session)
     journal.add(Event.AGENT_EXITED, replace(session, id="s0", card=None, state="exited", usage=Usage(cost_usd=1.5)))
-    home("go").touch()
-    assert wait_for(lambda: repo.status()["prompts"])[0]["step"] == "land"
-    assert repo.json("land", "b", exits=3, env=ORCHESTRATOR)["prompt"]
+    wait_for(lambda: states(repo.status())["b"] == "rework")
+    assert "cost cap" in next(line for line in leader.stderr if "a is passed over" in line and "place" not in line)
     assert "cost cap" in by_id(repo.json("queue"))["a"]["reason"]
     assert calls() == ["b 1"]
+    home("go").touch()
     repo.json("queue", "cap", "none")
+    assert wait_for(lambda: repo.status()["prompts"])[0]["step"] == "land"
+    assert repo.json("land", "b", exits=3, env=ORCHESTRATOR)["prompt"]
+    assert calls().count("b 1") == 2  # It cost no attempt.
     wait_for(lambda: states(repo.status())["a"] == "done")
 
 

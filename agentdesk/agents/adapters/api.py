@@ -42,7 +42,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     wiring: Wiring | None = None
     """None in a read-only turn."""
     budget_usd: float | None = None
-    """What is left under the card's cap, for a CLI that tells its cost only at the end."""
+    """What is left under the caps, for a CLI that tells its cost only at the end."""
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -75,7 +75,7 @@ class TurnFailed(Exception):
 
 
 class OverBudget(Exception):
-    """The card has reached its cap."""
+    """The card has reached its cap, or the CLI has spent the `budget_usd` of its turn."""
 
 
 class Host(Protocol):
@@ -86,6 +86,9 @@ class Host(Protocol):
 
     def exited(self, child: subprocess.Popen[bytes]) -> TurnFailed:
         """What to raise when the CLI is gone before its turn is over."""
+
+    def closing(self) -> None:
+        """Note that the model has finished, so that no cap ends a turn of which only the CLI's exit is left."""
 
     def heard(self) -> None:
         """Note a sign of life, where there is nothing to show."""
@@ -193,6 +196,8 @@ class CliSetting(Struct, frozen=True):
     """A mapping is merged into JSON. Text is appended, as to TOML or to a file of our own."""
     serves_all_worktrees: bool = False
     """The CLI reads the main tree's copy wherever it runs."""
+    allows_comments: bool = False
+    """The CLI reads this JSON with comments in it."""
 
 
 class Adapter(Struct, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """Claude Code: its stream of JSON when unattended, and its hooks when it shows its own interface."""
 
 import json
+import subprocess
 import threading
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -33,6 +34,23 @@ _HOOK_SECONDS = 3600
 _PATIENCE_SECONDS = _HOOK_SECONDS - 30
 _WAKES_THE_MODEL = 2
 _MODEL_COUNTS = ("inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
+_DELEGATED = ("local_agent", "local_workflow", "subagent", "workflow")
+"""The background tasks that end by waking the model, as its stream and its hooks name them. A shell may never end."""
+_TASK_ENDINGS = ("completed", "failed", "stopped", "killed")
+_EXIT_SECONDS = 5
+_WAKING_SECONDS = 300
+"""How long to wait, with no subagent left, for a turn that Claude Code says is still to come."""
+_STATUSES = {
+    "authentication_failed": 401,
+    "cloud_credential_error": 401,
+    "billing_error": 402,
+    "account_on_hold": 403,
+    "oauth_org_not_allowed": 403,
+    "verification_required": 403,
+    "rate_limit": 429,
+    "server_error": 500,
+    "overloaded": 529,
+}
 
 
 def take_turn(turn: Turn, host: Host) -> str:
@@ -40,8 +58,8 @@ def take_turn(turn: Turn, host: Host) -> str:
     if turn.budget_usd is not None:
         flags += ["--max-budget-usd", f"{turn.budget_usd:.6f}"]
     # With CLAUDECODE set, it would take itself for a session inside another.
-    child = host.spawn([*turn.command, *flags], {"CLAUDECODE": None})
-    listener = _Listener(Stream(child, host), host, turn.cwd)
+    child = host.spawn([*turn.command, *flags], {"CLAUDECODE": None, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"})
+    listener = _Listener(child, host, turn.cwd)
     listener.listen(turn.message)
     if not (result := listener.result):
         raise host.exited(child)
@@ -54,18 +72,29 @@ def take_turn(turn: Turn, host: Host) -> str:
             raise TurnFailed("failed", "it ended its turn without a last message")
         return reply
     error = str(reply or result.get("errors") or result.get("subtype"))
-    failed = failure_of_status(result.get("api_error_status"), error) or failure_in(error)
-    raise TurnFailed(failed.ending, failed.reason, listener.retry_at)
+    failed = failure_of_status(result.get("api_error_status") or listener.status, error) or failure_in(error)
+    raise TurnFailed(failed.ending, failed.reason, listener.retry_at if failed.ending == "rate-limited" else None)
 
 
 class _Listener:
-    def __init__(self, stream: Stream, host: Host, cwd: Path) -> None:
-        self._stream, self._host, self._cwd = stream, host, cwd
+    """Follows one turn. A result is only a pause while subagents work on, whose requests still need our answers."""
+
+    def __init__(self, child: subprocess.Popen[bytes], host: Host, cwd: Path) -> None:
+        self._child, self._host, self._cwd = child, host, cwd
+        self._stream = Stream(child, host, heartbeat="keep_alive")
         self._given_up: set[str] = set()
         self._tokens: dict[str, int] = {}
         self._bills: list[Json] = []
-        self.result: Json | None = None
+        self._tasks: set[str] = set()
+        self._is_busy = self._is_over = False
+        self._patience: threading.Timer | None = None
+        self._result: Json | None = None
+        self.status: int | None = None
         self.retry_at: datetime | None = None
+
+    @property
+    def result(self) -> Json | None:
+        return self._result if self._is_over else None
 
     def listen(self, message: str) -> None:
         self._stream.send({"type": "user", "message": {"role": "user", "content": message}})
@@ -74,6 +103,26 @@ class _Listener:
                 self._on_event(event)
             except SURPRISES:
                 self._host.noted(f"Not understood: an event of the type {event.get('type')}")
+            self._wait_for_waking()
+
+    def _wait_for_waking(self) -> None:
+        is_waiting = bool(self._result and not self._tasks and not self._is_over)
+        if self._patience and not is_waiting:
+            self._patience.cancel()
+            self._patience = None
+        elif is_waiting and not self._patience:
+            self._patience = _after(_WAKING_SECONDS, self._end)
+
+    def _end_if_idle(self) -> None:
+        if self._result and (self._result.get("is_error") or not (self._is_busy or self._tasks)):
+            self._end()
+
+    def _end(self) -> None:
+        """Close its input, on which it exits. For a shell in the background it would first wait ten minutes."""
+        self._is_over = True
+        self._host.closing()
+        self._stream.close()
+        _after(_EXIT_SECONDS, self._child.terminate)
 
     def _on_event(self, event: Json) -> None:
         host = self._host
@@ -88,10 +137,21 @@ class _Listener:
                 host.noted(f"Claude Code will try again, after: {event.get('error')}")
             case {"type": "system", "subtype": "compact_boundary"}:
                 host.noted("Its context was compacted")
+            case {"type": "system", "subtype": "session_state_changed", "state": state}:
+                self._is_busy = state != "idle"
+                self._end_if_idle()
+            case {"type": "system", "subtype": "task_started", "task_type": kind} if kind in _DELEGATED:
+                self._tasks.add(event["task_id"])
+            case {"type": "system", "subtype": "task_updated", "patch": {"status": status}} if status in _TASK_ENDINGS:
+                self._tasks.discard(event["task_id"])
+            case {"type": "system", "subtype": "task_notification"}:
+                self._tasks.discard(event["task_id"])
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(at)}}:
                 self.retry_at = datetime.fromtimestamp(at, UTC)
             case {"type": "assistant", "message": message}:
-                self._hear_model(message, is_subagent=bool(event.get("parent_tool_use_id")))
+                if not (is_subagent := bool(event.get("parent_tool_use_id"))) and not self._is_over:
+                    self._result, self.status = None, _STATUSES.get(event.get("error", ""))
+                self._hear_model(message, is_subagent=is_subagent)
             case {"type": "user", "message": {"content": list(blocks)}}:
                 for block in blocks:
                     if block["type"] == "tool_result":
@@ -101,8 +161,8 @@ class _Listener:
             case {"type": "control_cancel_request", "request_id": str(id_)}:
                 self._given_up.add(id_)
             case {"type": "result"}:
-                self.result = event
-                self._stream.close()
+                self._result = event
+                self._end_if_idle()
                 self._hear_cost(event)
 
     def _hear_cost(self, result: Json) -> None:
@@ -147,6 +207,13 @@ class _Listener:
             self._stream.send({"type": "control_response", "response": {"request_id": id_, **reply}})
 
 
+def _after(seconds: float, action: Callable[[], None]) -> threading.Timer:
+    timer = threading.Timer(seconds, action)
+    timer.daemon = True
+    timer.start()
+    return timer
+
+
 def respond(event: Json, context: HookContext) -> Response:
     name, cwd, record = event["hook_event_name"], Path(event["cwd"]), Path(event.get("transcript_path", ""))
 
@@ -184,6 +251,8 @@ def respond(event: Json, context: HookContext) -> Response:
         if context.since and (messages := model_messages(record, context.since)):
             tokens = {message["id"]: tokens_of(message) for message in messages}
             context.used(tokens=sum(tokens.values()), model=messages[-1]["model"])
+        if any(task.get("type") in _DELEGATED for task in event.get("background_tasks") or ()):
+            return Response()  # Only a pause, and no claim.
         if to_mend := context.stopped(event.get("last_assistant_message", ""), _PATIENCE_SECONDS):
             return Response(errors=to_mend, status=_WAKES_THE_MODEL)
     return Response()

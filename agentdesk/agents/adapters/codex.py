@@ -41,9 +41,17 @@ _STATUSES = {
     "unauthorized": 401,
     "usageLimitExceeded": 429,
     "rateLimitExceeded": 429,
+    "apiKeySpendLimitExceeded": 429,
+    "projectSpendLimitExceeded": 429,
+    "organizationSpendLimitExceeded": 429,
     "internalServerError": 500,
     "serverOverloaded": 503,
+    "serverOverloadedBeforeInput": 503,
+    "flexUnavailable": 503,
+    "policyCapacityUnavailable": 503,
 }
+# It gives these the code `other`.
+_CONNECTION_LOST = ("request timed out", "Connection failed", "Error while reading the server response")
 
 
 def take_turn(turn: Turn, host: Host) -> str:
@@ -84,6 +92,7 @@ class _Server:
         self._retry_at: datetime | None = None
         self._calls: dict[str, Request] = {}
         self._turns: set[str] = set()
+        self._busy_threads: set[str] = set()
         self._given_up: set[object] = set()
         self._steering: dict[object, str] = {}
         self._tokens: dict[str, tuple[int, int]] = {}
@@ -101,7 +110,8 @@ class _Server:
     def work(self, thread: str, model: str, message: str) -> str:
         self._thread, self._model = thread, model
         self.call("turn/start", threadId=thread, input=[{"type": "text", "text": message}])
-        while self._outcome is None:
+        # A subagent has a thread of its own, and may be at work after the turn that began it.
+        while self._outcome is None or (self._busy_threads and self._outcome.get("status") == "completed"):
             self._next()
         for text in list(self._steering.values()):
             self._host.follow_up(text)
@@ -159,6 +169,8 @@ class _Server:
                     host.used(tokens=tokens, model=self._model)
             case "turn/started", {"turn": {"id": str(turn)}}:
                 self._turns.add(turn)
+                self._busy_threads.add(params["threadId"])
+                self._outcome = None if is_ours else self._outcome
             case "model/rerouted", {"toModel": str(model)} if is_ours:
                 self._model = model
                 host.used(model=model)
@@ -174,8 +186,11 @@ class _Server:
                 host.noted(text)
             case "serverRequest/resolved", {"requestId": id_}:
                 self._given_up.add(id_)
-            case "turn/completed", {"turn": dict(outcome)} if is_ours:
-                self._outcome = outcome
+            case "turn/completed", {"turn": dict(outcome)}:
+                self._busy_threads.discard(params["threadId"])
+                self._outcome = outcome if is_ours else self._outcome
+            case "thread/closed", _:
+                self._busy_threads.discard(params["threadId"])
 
     def _answer(self, id_: object, method: str, message: Json) -> None:
         reply: Json = {"error": {"code": -32601, "message": "agentdesk could not put this request to the person."}}
@@ -279,7 +294,7 @@ def _failure(error: object) -> TurnFailed:
     words, status = ": ".join(str(error[key]) for key in ("message", "additionalDetails") if error.get(key)), None
     match error.get("codexErrorInfo"):
         case str(name):
-            status = _STATUSES.get(name)
+            status = 503 if words.startswith(_CONNECTION_LOST) else _STATUSES.get(name)
         case dict(info):
             # A connection that failed has no status, and is the provider's failure too.
             failures = [each for each in info.values() if isinstance(each, dict) and "httpStatusCode" in each]

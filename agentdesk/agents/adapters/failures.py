@@ -7,13 +7,10 @@ from agentdesk.agents.adapters.api import TurnFailed
 from agentdesk.agents.session import Ending
 from agentdesk.text import one_line
 
-LAST_LINES = 12
-"""How much of a dead agent's output is read. A CLI may follow its error with a stack trace, or its totals."""
-
 _STATUS = r"\b(?:error|status|http|code)\W{1,4}"
 _HIT_A_LIMIT = (
     r"you(?:['’]ve| have)? (?:hit|reached|exceeded|exhausted) your (?:[\w-]+ ){0,3}(?:limit|quota|capacity)\b"
-    r"|you(?:['’]re| are) out of (?:\w+ )?(?:usage|credits)\b"
+    r"|you(?:['’]re| are|r org is) out of (?:\w+ )?(?:usage|credits)\b"
 )
 _LIMIT_REACHED = r"(?:rate|usage|session|daily|weekly|monthly|\d+-hour)[ _-]limit[ _](?:reached|exceeded)"
 _SIGNS: dict[Ending, str] = {
@@ -22,8 +19,8 @@ _SIGNS: dict[Ending, str] = {
     "unavailable": rf"{_STATUS}40[12]\b|\bnot logged in\b|\binvalid (?:x-)?api[ _-]key\b|\bauthentication_error\b"
     r"|\bcredit balance is too low\b|\boauth token (?:has expired|revoked)|\bplease run /login\b",
     "outage": rf"{_STATUS}(?:50[0234]|529)\b|\boverloaded(?:_error)?\b|\bservice unavailable\b"
-    r"|\bunable to connect to api\b|\bapi error: (?:connection|request timed out)|\bmodel is at capacity\b"
-    r"|\bstream disconnected before completion\b|\bexperiencing high (?:demand|load)\b",
+    r"|\bunable to connect to api\b|\bapi error: connection|\berror: request timed out|\bmodel is at capacity\b"
+    r"|\bstream disconnected before completion\b(?!: incomplete response)|\bexperiencing high (?:demand|load)\b",
 }
 _LABEL = r"\W*(?:(?:api |claude ai |claude )?(?:error:? )?)"
 # These begin a line of a CLI's own, and hardly one of an agent's report or of a test's output.
@@ -62,7 +59,8 @@ def failure_of_exit(status: int, last_lines: Sequence[str]) -> TurnFailed:
     if status in (126, 127):
         return TurnFailed("unavailable", one_line(f"its command could not be run{detail}", 500))
     failed = _providers_among(last_lines) or TurnFailed("failed", "".join(last_lines[-1:]))
-    reason = ": ".join(filter(None, [f"it exited with status {status}", failed.reason]))
+    how = f"it exited with status {status}" if status else "it exited before its turn was over"
+    reason = ": ".join(filter(None, [how, failed.reason]))
     return TurnFailed(failed.ending, one_line(reason, 500))
 
 

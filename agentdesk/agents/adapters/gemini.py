@@ -127,7 +127,8 @@ def settings(wiring: Wiring) -> list[CliSetting]:
         "AfterTool": run(f"if [ -f {flag} ]; then rm {flag}; {wiring.hook}; fi"),
     }
     server = {"command": wiring.mcp[0], "args": list(wiring.mcp[1:]), "trust": True}
-    return [CliSetting(".gemini/settings.json", {"hooks": hooks, "mcpServers": {"agentdesk": server}})]
+    content = {"hooks": hooks, "mcpServers": {"agentdesk": server}}
+    return [CliSetting(".gemini/settings.json", content, allows_comments=True)]
 
 
 ADAPTER = Adapter(

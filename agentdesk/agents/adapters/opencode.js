@@ -27,6 +27,12 @@ export const Agentdesk = async ({ client, directory }) => {
     })
 
   const isSubagent = async (id) => Boolean((await client.session.get({ path: { id } })).data?.parentID)
+  // A subagent in the background wakes the session when it ends, so until then it has only paused.
+  const isPaused = async (id) => {
+    const states = (await client.session.status()).data ?? {}
+    const children = (await client.session.children({ path: { id } })).data ?? []
+    return children.some((child) => (states[child.id]?.type ?? "idle") !== "idle")
+  }
   const textOf = (parts) => parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n")
   const messagesOf = async (id) =>
     (await client.session.messages({ path: { id } })).data.filter(({ info }) => info.role === "assistant")
@@ -55,7 +61,7 @@ export const Agentdesk = async ({ client, directory }) => {
     const messages = await messagesOf(id)
     const last = messages.at(-1)
     if (last?.info.error) return hook("StopFailure", { error: last.info.error })
-    if (!last || last.info.summary) return
+    if (!last || last.info.summary || (await isPaused(id))) return
     const answer = await hook("Stop", { last_message: textOf(last.parts), messages: messages.map(({ info }) => info) })
     if (answer?.to_mend) await tell(id, last.info, answer.to_mend, false)
   }

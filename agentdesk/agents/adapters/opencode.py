@@ -96,6 +96,7 @@ def _port_of(child: subprocess.Popen[bytes], host: Host) -> int:
         if found := _LISTENING.search(line):
             threading.Thread(target=pass_on, daemon=True).start()
             return int(found[1])
+        host.noted(line.decode(errors="replace"))
     raise host.exited(child)
 
 
@@ -138,6 +139,7 @@ class _Listener:
         self._has_arguments = threading.Condition()
         self._shown: set[tuple[str, str]] = set()
         self._given_up: set[str] = set()
+        self._busy_subagents: set[str] = set()
         self._last: Json = {}
         self._error: TurnFailed | None = None
 
@@ -148,7 +150,13 @@ class _Listener:
                 self._host.heard()
             match event:
                 case {"type": "session.idle", "properties": {"sessionID": self._session}}:
-                    return self._last_message()
+                    # A subagent in the background wakes the session when it ends.
+                    if self._error or not self._busy_subagents:
+                        return self._last_message()
+                case {"type": "session.idle", "properties": {"sessionID": str(other)}}:
+                    self._busy_subagents.discard(other)
+                case {"type": "session.status", "properties": {"sessionID": str(other), "status": {"type": "busy"}}}:
+                    self._busy_subagents |= {other} - {self._session}
             try:
                 self._on_event(event["type"], event["properties"])
             except SURPRISES:

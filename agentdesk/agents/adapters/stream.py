@@ -47,16 +47,18 @@ def _parsed(line: bytes) -> Any:
 
 
 class Stream:
-    def __init__(self, child: subprocess.Popen[bytes], host: Host) -> None:
+    def __init__(self, child: subprocess.Popen[bytes], host: Host, heartbeat: str = "") -> None:
+        """`heartbeat` is the type of a message that comes however stuck the agent is."""
         assert child.stdin
         assert child.stdout
         self._input, self._output, self._host = child.stdin, child.stdout, host
-        self._sending = threading.Lock()
+        self._heartbeat, self._sending = heartbeat, threading.Lock()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """The CLI's messages, until it closes its output."""
         for message in objects(self._output, self._host):
-            self._host.heard()
+            if message.get("type") != self._heartbeat:
+                self._host.heard()
             yield message
 
     def send(self, message: Mapping[str, Any]) -> None:

@@ -1,8 +1,9 @@
-"""What a card has cost, and the cap on that."""
+"""What a card has cost, and the caps on that."""
 
+from collections.abc import Callable
 from typing import ClassVar, Literal
 
-from agentdesk.agents.adapters.api import OverBudget
+from agentdesk.agents.adapters.api import OverBudget, TurnFailed
 from agentdesk.agents.session import Session, Usage, sessions_of, total
 from agentdesk.journal.events import Event, Record
 from agentdesk.project import Project
@@ -35,6 +36,35 @@ def describe(usage: Usage) -> str:
 
 def extend(project: Project, card: str) -> None:
     project.journal.add(Event.CAP_RAISED, Extension(id=card, card=card, spent=spent_on(project, card)))
+
+
+UsdLeft = Callable[[Project, str], float | None]
+"""What the cap on all cards together leaves for the session with this id. None where there is no cap."""
+
+
+class TotalCap:
+    """The cap on all cards together, which other sessions use up meanwhile, and which the person may change."""
+
+    def __init__(self, project: Project, session: Session, usd_left: UsdLeft) -> None:
+        self._project, self._session, self._read = project, session, usd_left
+        self._version, self._usd = project.journal.version(), usd_left(project, session.id)
+        # The person sits with an interactive agent, and means it when they start one after the cap is reached.
+        self._is_exempt = session.interactive or (not session.is_queued and self._usd is not None and self._usd <= 0)
+
+    def usd_left(self, used: Usage) -> float | None:
+        if self._is_exempt:
+            return None
+        if self._version != (version := self._project.journal.version()):
+            self._version, self._usd = version, self._read(self._project, self._session.id)
+        return None if self._usd is None else round(self._usd - (used.cost_usd or 0), 6)
+
+    def check(self, used: Usage) -> None:
+        if (left := self.usd_left(used)) is not None and left <= 0:
+            raise capped()
+
+
+def capped() -> TurnFailed:
+    return TurnFailed("capped", "the total cost cap is reached. Set a new one with: agentdesk queue cap DOLLARS")
 
 
 class Budget:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from agentdesk import prompts
 from agentdesk.agents.adapters.api import TurnFailed
 from agentdesk.agents.session import ACTIVE, BLAMELESS, WORKER, Ending, Session, last_worker, refreshed
+from agentdesk.agents.transcript import Transcript
 from agentdesk.cards.card import Card
 from agentdesk.cards.lifecycle import move
 from agentdesk.errors import Refused
@@ -77,6 +78,7 @@ def reap_dead_sessions(project: Project) -> None:
     for session in project.journal.find(Session, *ACTIVE):
         if not session.is_alive and refreshed(project, session).state in ACTIVE:
             ProcessTree(session.mark).end()
+            Transcript(session.transcript).keep_screen()
             conclude(project, session, "crashed", session.describe_death())
             shutil.rmtree(copy_of(project, session), ignore_errors=True)
     withdraw_abandoned(project)

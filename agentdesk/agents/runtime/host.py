@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from agentdesk.agents.adapters.api import PermissionAnswer, Request, Turn, TurnFailed, Withdrawn
-from agentdesk.agents.adapters.failures import LAST_LINES, failure_of_exit
+from agentdesk.agents.adapters.failures import failure_of_exit
 from agentdesk.agents.permissions import PermissionBroker
 from agentdesk.agents.registry import Agent
 from agentdesk.agents.runtime.ending import must_go_on
@@ -21,7 +21,6 @@ from agentdesk.agents.transcript import Transcript
 from agentdesk.cards.card import Card, find_card
 from agentdesk.isolation.environment import Environment
 from agentdesk.journal.events import Event
-from agentdesk.logs.tail import last_lines
 from agentdesk.processes.stall import StallTimer
 from agentdesk.processes.tree import MARK, ProcessTree
 from agentdesk.project import Project
@@ -29,6 +28,7 @@ from agentdesk.text import duration
 
 _POLL_SECONDS = 0.2
 _EXIT_SECONDS = 5
+_DRAIN_SECONDS = 1
 # More than a gate's, since a CLI uses some CPU while it only waits.
 _BUSY_SHARE = 0.1
 # Each entry in the journal wakes every desk, so running totals are written down only this often.
@@ -66,6 +66,7 @@ class SessionHost(Transcript):
         self._heard_at = self._recorded_at = time.monotonic()
         self._limited_at: float | None = None
         self._turn: Turn | None = None
+        self._size_before, self._is_closing = 0, False
 
     @property
     def usage(self) -> Usage:
@@ -80,6 +81,7 @@ class SessionHost(Transcript):
     def take_turn(self, turn: Turn, timeout_seconds: float, check: Callable[[], None] = lambda: None) -> str:
         """Run one turn, and return the agent's last message. `check` is called often, and may raise to end it."""
         self._turn, self._earlier, self._this_turn, self._limited_at = turn, self.usage, Usage(), None
+        self._size_before, self._is_closing = self.path.stat().st_size, False
         stall_seconds = self._agent.table.stall_seconds
         timer = StallTimer(stall_seconds, timeout_seconds, self._tree.cpu_seconds, _BUSY_SHARE, time.monotonic())
         result: futures.Future[str] = futures.Future()
@@ -101,7 +103,8 @@ class SessionHost(Transcript):
                 is_news = (state, self._model) != (self.session.state, self.session.model)
                 if is_news or time.monotonic() > self._recorded_at + _USAGE_SECONDS:
                     self.record(state=state)
-                check()
+                if not self._is_closing:
+                    check()
             return result.result()
         except TurnFailed as failed:
             if self._limited_at and failed.ending in ("stalled", "timed out"):
@@ -109,6 +112,7 @@ class SessionHost(Transcript):
             raise
         finally:
             self._end_processes()
+            futures.wait([result], _DRAIN_SECONDS)  # What it printed as it died is still on its way.
             self.record()
 
     def record(self, **changes: Any) -> None:
@@ -148,9 +152,10 @@ class SessionHost(Transcript):
             status = child.wait(_EXIT_SECONDS)
         except subprocess.TimeoutExpired:
             return TurnFailed("failed", "it closed its output before its turn was over")
-        if status == 0:
-            return TurnFailed("failed", "it exited before its turn was over")
-        return failure_of_exit(status, last_lines(self.path, LAST_LINES))
+        return failure_of_exit(status, self.last_output() if self.path.stat().st_size > self._size_before else [])
+
+    def closing(self) -> None:
+        self._is_closing = True
 
     def heard(self) -> None:
         self._heard_at = time.monotonic()

@@ -8,11 +8,19 @@ from typing import NamedTuple, Protocol
 from agentdesk.agents.adapters.api import OverBudget, Turn, TurnFailed
 from agentdesk.agents.permissions import PermissionBroker
 from agentdesk.agents.registry import Agent, wiring_of
-from agentdesk.agents.runtime.budget import Budget, describe, extend, spent_on
+from agentdesk.agents.runtime.budget import Budget, TotalCap, UsdLeft, capped, describe, extend, spent_on
 from agentdesk.agents.runtime.ending import conclude, must_go_on
 from agentdesk.agents.runtime.host import SessionHost, agent_environment
 from agentdesk.agents.runtime.instructions import GO_ON, SENT_BACK, save_progress, task_text
-from agentdesk.agents.session import BLAMELESS, Session, add_follow_up, refreshed, take_follow_ups, update
+from agentdesk.agents.session import (
+    BLAMELESS,
+    PROVIDERS_FAULT,
+    Session,
+    add_follow_up,
+    refreshed,
+    take_follow_ups,
+    update,
+)
 from agentdesk.agents.transcript import Transcript
 from agentdesk.agents.worker.fallback import successor
 from agentdesk.agents.worker.start import agent_of, launch, take_over
@@ -53,9 +61,9 @@ class CheckClaim(Protocol):
         """Check a last message. `then` gets what the agent should mend, in the transaction that moves the card."""
 
 
-def work(project: Project, session: Session, check_claim: CheckClaim) -> None:
+def work(project: Project, session: Session, check_claim: CheckClaim, usd_left: UsdLeft) -> None:
     try:
-        _Work(project, session, check_claim).run()
+        _Work(project, session, check_claim, TotalCap(project, session, usd_left)).run()
     except TurnFailed as failed:
         _fail(project.fresh(), session, failed)
     except KeyboardInterrupt:
@@ -71,7 +79,7 @@ def _fail(project: Project, session: Session, failed: TurnFailed) -> None:
     """End the session. Where its provider failed, the next agent in line takes the card over."""
     assert session.card
     card = find_card(project, session.card)
-    agent = _successor(project, session) if failed.ending in BLAMELESS else None
+    agent = _successor(project, session) if failed.ending in PROVIDERS_FAULT else None
     if agent and not refreshed(project, session).changed_nothing:
         save_progress(project, card, "", f"When {session.agent} was cut off")
     # In one transaction, so that the queue never finds the card between two agents.
@@ -96,7 +104,7 @@ def set_running(project: Project, card_id: str) -> None:
 
 
 class _Work:
-    def __init__(self, project: Project, session: Session, check_claim: CheckClaim) -> None:
+    def __init__(self, project: Project, session: Session, check_claim: CheckClaim, total_cap: TotalCap) -> None:
         assert session.card
         self._project, self._session, self._check_claim = project, session, check_claim
         self._card, self._agent = find_card(project, session.card), agent_of(session)
@@ -105,6 +113,7 @@ class _Work:
         self._broker = PermissionBroker(project, self._card, session.agent, session.id, Transcript(session.transcript))
         self._host = SessionHost(project, session, self._agent, self._env, self._broker)
         self._message: str | None = session.prompt_file.read_text(encoding="utf-8")
+        self._total_cap = total_cap
         self._send_backs = 0
         self._unheard = session.told
         self._content: tuple[str, str] | None = None
@@ -132,7 +141,10 @@ class _Work:
         project, agent, host = self._project, self._agent, self._host
         session = refreshed(project, self._session)
         budget = Budget(project, self._card.id, session)
+        self._total_cap.check(session.usage)
         budget.check(session.usage)
+        for_all, for_card = self._total_cap.usd_left(session.usage), budget.usd_left(session.usage)
+        budget_usd = min((usd for usd in (for_all, for_card) if usd is not None), default=None)
         turn = Turn(
             message=message,
             command=agent.command,
@@ -141,7 +153,7 @@ class _Work:
             conversation=session.conversation,
             model=agent.table.model,
             wiring=wiring_of(project, agent.cli),
-            budget_usd=budget.usd_left(session.usage),
+            budget_usd=budget_usd,
         )
         if agent.adapter.resumes:
             self._message = GO_ON
@@ -160,6 +172,11 @@ class _Work:
         except TurnFailed as failed:
             self._unheard = unheard if failed.ending in BLAMELESS else ""
             raise
+        except OverBudget:
+            budget.check(host.usage)
+            if for_all is not None and for_all == budget_usd:
+                raise capped() from None
+            raise
         finally:
             self._snapshot(f"{session.agent}: {text}")
         host.record(state="idle")
@@ -175,6 +192,7 @@ class _Work:
             )
 
     def _check(self, budget: Budget) -> None:
+        self._total_cap.check(self._host.usage)
         budget.check(self._host.usage)
         if self._host.limited_seconds > self._patience_seconds:
             if _successor(self._project, self._session):

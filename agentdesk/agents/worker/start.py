@@ -33,6 +33,7 @@ def start(
     interactive: bool = False,
     resume: bool = False,
     follow_up: str = "",
+    is_queued: bool = False,
 ) -> Session:
     """Start a new attempt in a new conversation, or with `resume` go on with the last. It returns at once."""
     project.must_be_set_up()
@@ -66,6 +67,7 @@ def start(
             interactive=interactive,
             follow_ups=last.follow_ups if last else (),
             told=follow_up,
+            is_queued=is_queued,
         )
         slot_of(project, card)
         move(project, card, Event.CARD_STARTED, attempts=attempt, agent=chosen.name)
@@ -90,6 +92,7 @@ def take_over(project: Project, ended: Session, agent: Agent) -> tuple[Session, 
         instructions=ended.instructions,
         stands_in_for=ended.stands_in_for or ended.agent,
         told=told,
+        is_queued=ended.is_queued,
     )
     Transcript(session.transcript).noted(f"{agent.name} goes on for {ended.agent}: {ended.reason}")
     move(project, card, Event.CARD_STARTED, attempts=ended.attempt, agent=agent.name)

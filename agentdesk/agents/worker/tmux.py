@@ -19,6 +19,7 @@ from agentdesk.agents.registry import Agent
 from agentdesk.agents.runtime.budget import Budget
 from agentdesk.agents.runtime.ending import conclude, must_go_on, withdraw_abandoned
 from agentdesk.agents.session import Session, last_worker, refreshed, take_follow_ups, update
+from agentdesk.agents.transcript import Transcript
 from agentdesk.cards.card import Card, find_card
 from agentdesk.errors import Blocked, Refused
 from agentdesk.processes.tree import ProcessTree
@@ -27,6 +28,7 @@ from agentdesk.text import inert
 
 _POLL_SECONDS = 0.25
 _OPENING_SECONDS = 10
+_SCREEN_SECONDS = 2
 # Linux takes no longer argument than 128 KB.
 _MAX_MESSAGE_BYTES = 100_000
 _CONFIG = """\
@@ -75,6 +77,7 @@ class TmuxSession:
         self._env = {name: value for name, value in env.items() if name not in ("TMUX", "TMUX_PANE")}
         self._tree = ProcessTree(session.mark)
         self._status_file = Path(session.folder, "status")
+        self._transcript = Transcript(session.transcript)
         self._socket = ""
 
     def run(self, agent: Agent, turn: Turn, budget: Budget) -> None:
@@ -84,12 +87,13 @@ class TmuxSession:
             try:
                 self._keep(self._open(agent, turn), budget)
             finally:
+                self._save_screen()
                 self._tree.end()
+                last_lines = self._transcript.keep_screen()
                 update(self._project, self._session, socket=None)
         status = self._status_file.read_text().strip() if self._status_file.exists() else ""
         if status not in ("", "0"):
-            # What it printed went with its window.
-            raise failure_of_exit(int(status), [f"to see why, run {agent.adapter.program} yourself"])
+            raise failure_of_exit(int(status), last_lines)
         if find_card(self._project, self._card).state == "running":
             raise TurnFailed("stopped", "it was closed before it claimed anything")
         conclude(self._project, self._session, "finished")
@@ -109,7 +113,11 @@ class TmuxSession:
         config, script = turn.folder / "tmux.conf", turn.folder / "open.sh"
         config.write_text(_CONFIG, encoding="utf-8")
         command = shlex.join(agent.adapter.interactive(turn))
-        lines = [f"cd {shlex.quote(str(turn.cwd))} && {command}", f"echo $? > {shlex.quote(str(self._status_file))}"]
+        lines = [
+            f"cd {shlex.quote(str(turn.cwd))} && {command}",
+            f"echo $? > {shlex.quote(str(self._status_file))}",
+            shlex.join(["tmux", "-u", "-S", self._socket, *self._saving_screen]),
+        ]
         script.write_text("\n".join(lines) + "\n", encoding="utf-8", errors="surrogateescape")
         # Until a hook says otherwise it may be asking to be trusted, or logged in.
         update(self._project, self._session, state="waiting")
@@ -125,8 +133,12 @@ class TmuxSession:
             return None
 
     def _keep(self, server: psutil.Process | None, budget: Budget) -> None:
-        project = self._project
+        project, saved_at = self._project, time.monotonic()
         while server in self._tree.follow():
+            # Now and then, since tmux or this process may be killed without warning.
+            if time.monotonic() > saved_at + _SCREEN_SECONDS:
+                saved_at = time.monotonic()
+                self._save_screen()
             session = refreshed(project, self._session)
             must_go_on(project, session)
             withdraw_abandoned(project)
@@ -137,6 +149,14 @@ class TmuxSession:
                 self._type(take_follow_ups(project, session))
             budget.check(session.usage)
             time.sleep(_POLL_SECONDS)
+
+    @property
+    def _saving_screen(self) -> list[str]:
+        path = str(self._transcript.screen).replace("#", "##")  # To tmux it is a format.
+        return ["capture-pane", "-J", "-b", "screen", ";", "save-buffer", "-b", "screen", path]
+
+    def _save_screen(self) -> None:
+        self._tmux(*self._saving_screen)
 
     def _type(self, message: str) -> None:
         """Type a message into an idle agent that nobody is looking at. Anywhere else, Enter might approve something."""

@@ -104,7 +104,7 @@ def first(ids: tuple[str, ...]) -> Reply:
 @click.argument("dollars", metavar="DOLLARS|none")
 @_json
 def cap(dollars: str) -> Reply:
-    """Start no agent once this much more has been spent."""
+    """Stop the agents, and start no more, once this much more has been spent."""
     controls.set_cap(project := open_project(), dollars)
     return _outlook(project)
 

@@ -11,10 +11,12 @@ import pytest
 from agentdesk import prompts
 from agentdesk.agents.consult import consult
 from agentdesk.agents.runtime.ending import stop
+from agentdesk.agents.session import last_worker
 from agentdesk.agents.worker.start import start, tell
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import find_card
 from agentdesk.cards.make import make_card
+from agentdesk.claims.record import Claim
 from agentdesk.project import Project
 from tests.agents.real import anthropic
 from tests.agents.real.provider import Call, Fail, Say
@@ -273,3 +275,36 @@ def test_in_its_own_interface_it_is_answered_from_either_side_and_sent_back(prov
     assert transcript(session).count("All tests pass now.") == 1
     assert stop(project, card).usage.tokens >= 550
     assert tmux("list-sessions") == ""
+
+
+def test_a_subagent_in_the_background_is_answered_after_the_first_result(provider, project, card):
+    commit = "echo ok > checks/prices && git add -A && git commit -qm 'Check prices'"
+
+    def step(request):
+        said = json.dumps(request["messages"])
+        if "whole cents" not in json.dumps(request["messages"][0]):
+            if "tool_result" in said:
+                return Say("Committed.")
+            wait_for(lambda: "It is under way." in transcript(last_worker(project, card.id)))
+            return bash(commit)
+        if "Committed." in said:
+            return Say("All 2 tests pass.")
+        task = {"description": "Check", "prompt": "Add a check.", "subagent_type": "general-purpose"}
+        return Say("It is under way.") if "tool_result" in said else Call("Agent", task | {"run_in_background": True})
+
+    provider.will(*[step] * 9)
+    start(project, card)
+    prompt = next_prompt(project)
+    assert prompt.payload["command"] == commit
+    prompts.answer(project, prompt.id, approved=True)
+
+    session, card = ended(project, card.id)
+    assert (session.ending, card.state) == ("finished", "claimed")
+    assert project.journal.get(Claim, card.id).text == "All 2 tests pass."
+
+
+def test_a_server_in_the_background_does_not_hold_up_the_turn(provider, project, card, repo):
+    allow(repo, "Bash")
+    provider.will(Call("Bash", {"command": "sleep 600", "run_in_background": True}), Say("It runs."))
+    start(project.fresh(), card)
+    assert ended(project, card.id)[0].ending == "finished"

@@ -23,10 +23,11 @@ if TYPE_CHECKING:
     from agentdesk.config.settings import Notify
 
 LOCK = "locks/announcer"
-COLLECTED = "phone asked at"
+COLLECTED = "answers collected at"
 """The memo of when the announcer last fetched the answers that it had missed, or failed to."""
 QUIET = "AGENTDESK_QUIET"
 """Set by the demo, whose news is not the person's."""
+_ASKED = "answers last asked for"
 _COLLECT_SECONDS = 3
 # The records that may be news, or end some, by type and state.
 _NEWSWORTHY = {
@@ -93,8 +94,11 @@ def wake(folder: Path, main_tree: Path, *, only_for: Channel | None = None) -> b
 def collect_answers(journal: Journal, main_tree: Path, *, unless_within: float = 0) -> None:
     """Have the answers fetched that were given on the phone while nobody listened, and wait a moment for that."""
     started, before = time.monotonic(), journal.memo(COLLECTED, float)
-    if abs(time.time() - (before or 0)) < unless_within or not wake(journal.folder, main_tree, only_for="phone"):
+    is_too_soon = abs(time.time() - (journal.memo(_ASKED, float) or 0)) < unless_within
+    if is_too_soon or not wake(journal.folder, main_tree, only_for="phone"):
         return
+    if unless_within:
+        journal.remember(_ASKED, time.time())
     while journal.memo(COLLECTED, float) == before and time.monotonic() - started < _COLLECT_SECONDS:
         time.sleep(0.02)
 

@@ -147,10 +147,11 @@ class Listening:
 
     def keep_up(self, project: Project) -> None:
         """Call it as often as is handy."""
-        if time.monotonic() < self._due or not project.journal.find(Prompt, "pending"):
+        if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + _LISTEN_SECONDS
-        announce.wake(project.folder, project.main_tree, only_for="phone")
+        if _concerns_phone(project):
+            announce.wake(project.folder, project.main_tree, only_for="phone")
         failures = {f"{each.message}. {each.hint}" for each in announce.failures(project.journal)}
         for line in failures - self._told:
             self._tell(line)
@@ -159,8 +160,14 @@ class Listening:
 
 def collect_from_phone(project: Project, *, unless_within: float = 0) -> None:
     """Take in what was answered on the phone while nobody listened, unless that was done within these seconds."""
-    if project.journal.find(Prompt, "pending"):
+    if _concerns_phone(project):
         announce.collect_answers(project.journal, project.main_tree, unless_within=unless_within)
+
+
+def _concerns_phone(project: Project) -> bool:
+    """Whether an answer may come from a phone, or something has yet to reach one."""
+    failing = {each.id for each in project.journal.find(announce.Delivery, "failing")}
+    return bool(failing & {"phone", "answers"} or project.journal.find(Prompt, "pending"))
 
 
 def is_awaited(project: Project, prompt: Prompt) -> bool:

@@ -30,8 +30,11 @@ from agentdesk.cards.from_briefs import make_cards
 from agentdesk.errors import Refused
 from agentdesk.git.run import git, try_git
 from agentdesk.git.worktrees import list_worktrees
+from agentdesk.notify.message import of_news
+from agentdesk.notify.news import read_news
 from agentdesk.processes.locks import is_held
 from agentdesk.project import Project
+from agentdesk.text import count
 from benchmarks.measuring import Row
 from benchmarks.world import isolate
 from tests.notify.kit import Phone, all_told, button, labels, ntfy_server, press, use_topic
@@ -103,7 +106,7 @@ class Night(Struct, frozen=True):
     by_phone: int
     provider_failures: int
     stepped_in: list[str]
-    """The blocked cards that had to be started again, and the halts that had to be answered."""
+    """The blocked cards that had to be started again, and the prompts that were too long for the phone."""
     faults: list[str]
 
 
@@ -111,7 +114,7 @@ def measure(cards: int = 100, kills: int = 1000, seed: int = 1) -> list[Row]:
     with tempfile.TemporaryDirectory(prefix="agentdesk-soak-") as folder:
         isolate(Path(folder))
         night = soak(Path(folder).resolve(), cards, kills, seed)
-    killed = ", ".join(f"{number} {victim}s" for victim, number in night.kills.most_common())
+    killed = ", ".join(count(number, victim) for victim, number in night.kills.most_common())
     figure = "; ".join(night.faults[:10]) or "every card landed once, no red trunk, nothing left"
     figure += f" (killed {killed}; {night.by_phone} prompts answered by phone; {night.provider_failures} provider"
     figure += f" failures; {len(night.stepped_in)} needed the desk; {night.seconds:.0f} s)"
@@ -233,9 +236,9 @@ def _play_phone(phone: Phone, chance: random.Random) -> None:
 def _step_in(project: Project) -> list[str]:
     """As the person would. Enough kills in a row on one card rightly look like its own fault."""
     told = []
-    for prompt in project.journal.find(prompts.Prompt, "pending"):
-        if prompt.step == "queue":
-            with contextlib.suppress(Refused):  # The phone was quicker.
+    for news in read_news(project):
+        if (prompt := news.prompt) and not any(each.approved for each in of_news(news, "", answers=True).buttons):
+            with contextlib.suppress(Refused):  # It was withdrawn meanwhile.
                 prompts.answer(project, prompt.id, approved=True)
                 told.append(prompt.message)
     for card in project.journal.find(Card, "blocked"):

@@ -65,19 +65,17 @@ class PhoneChannel:
 
     def step(self, news: Sequence[Notification]) -> bool:
         """Begin what is due, and say whether there is reason to stay."""
-        is_awaited = any(self._is_awaited(each.prompt) for each in news if each.prompt)
-        is_collecting = self._listen(news, is_awaited)
-        return self._send(news, is_awaited) or is_collecting or is_awaited
+        project, pending = self._project, [each.prompt for each in news if each.prompt]
+        is_attended = is_held(project.lock("leader")) or presence.is_desk_open(project)
+        is_attended = is_attended or any(prompts.is_awaited(project, prompt) for prompt in pending)
+        is_collecting = self._listen(news, is_attended)
+        return self._send(news, is_attended) or is_collecting or (is_attended and bool(pending))
 
-    def _is_awaited(self, prompt: prompts.Prompt) -> bool:
-        project = self._project
-        return is_held(project.lock("leader")) or presence.is_desk_open(project) or prompts.is_awaited(project, prompt)
-
-    def _send(self, news: Sequence[Notification], is_awaited: bool) -> bool:
+    def _send(self, news: Sequence[Notification], is_attended: bool) -> bool:
         if self._sender.is_busy:
             _must_be_timely(self._sender, self._client.host)
             return True
-        if self._sender.failures >= _TRIES_ALONE and not is_awaited:
+        if self._sender.failures >= _TRIES_ALONE and not is_attended:
             return False
         if self._sender.is_resting:
             return True
@@ -85,6 +83,8 @@ class PhoneChannel:
         fresh = [each for each in news if each.id not in told]
         if job := self._next_job(news, fresh):
             self._sender.start(job)
+        elif not fresh:
+            self._sender.succeed()
         return bool(job or fresh)
 
     def _next_job(self, news: Sequence[Notification], fresh: Sequence[Notification]) -> Callable[[], None] | None:
@@ -141,7 +141,7 @@ class PhoneChannel:
         self._project.journal.remember(self._memo, sent)
         self._sent = sent
 
-    def _listen(self, news: Sequence[Notification], is_awaited: bool) -> bool:
+    def _listen(self, news: Sequence[Notification], is_attended: bool) -> bool:
         """Fetch what was missed, then hold a stream while somebody waits. Says whether it is still fetching."""
         pending = {each.id for each in news if each.prompt}
         may_be_pressed = any(sent.buttons and pending & {*sent.about} for sent in self._sent.values())
@@ -151,9 +151,11 @@ class PhoneChannel:
                 self._listener.start(self._collect)
             else:
                 self._project.journal.remember(COLLECTED, time.time())
-        elif may_be_pressed and is_awaited and not self._listener.is_busy and not self._listener.is_resting:
+        elif may_be_pressed and is_attended and not self._listener.is_busy and not self._listener.is_resting:
             self._is_holding = True
             self._listener.start(self._hold)
+        if not may_be_pressed and not self._listener.is_busy:
+            self._listener.succeed()
         if is_collecting := self._listener.is_busy and not self._is_holding:
             _must_be_timely(self._listener, self._client.host)
         return is_collecting

@@ -8,6 +8,7 @@ import pytest
 from agentdesk import announce, prompts
 from agentdesk.config.settings import BadSettings, Ntfy, read_notify, remember_ntfy, settings_file
 from agentdesk.errors import Blocked
+from agentdesk.guard.alarm import raise_alarm
 from agentdesk.notify import ntfy, phone, presence
 from agentdesk.notify.news import read_news
 from agentdesk.project import Project
@@ -76,6 +77,20 @@ def test_a_failure_shows_once_and_the_prompt_goes_out_when_the_server_is_back(re
     assert "limiting" not in asker.stderr.read()
     all_told(repo.path)
     assert repo.status()["problems"] == []
+
+
+def test_an_alarm_that_could_not_be_sent_goes_out_at_the_next_status(repo, mock):
+    use_topic(f"{mock.url}/t")
+    mock.reply = lambda *_: (502, b"")
+    raise_alarm((project := Project.open(repo.path)).journal, "push_bypassed", "A push skipped the hooks.")
+    all_told(repo.path)
+    assert (len(mock.requests), len(announce.failures(project.journal))) == (3, 1)
+
+    mock.reply = lambda *_: OK
+    repo.status()
+    all_told(repo.path)
+
+    assert (len(mock.requests), mock.published()[-1]["priority"], announce.failures(project.journal)) == (4, 4, [])
 
 
 def test_a_stream_that_drops_is_opened_again_and_brings_what_was_missed(repo, mock):

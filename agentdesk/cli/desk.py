@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import threading
 
 import click
 
@@ -15,16 +16,18 @@ _FRAME_RATE = "TEXTUAL_FPS"
 
 
 def open_desk(*, as_json: bool) -> Reply:
-    project = open_project(check_hooks=False)
     if as_json or not is_interactive() or not sys.stdout.isatty():
-        project.must_be_set_up()
+        open_project(check_hooks=False).must_be_set_up()
         raise WrongUsage("the desk needs a terminal", "For the same facts as text or JSON, run: agentdesk status")
+    _quicken_frames()
+    # Opening the project is mostly waiting for git.
+    threading.Thread(target=importlib.import_module, args=["agentdesk.desk.app"], daemon=True).start()
+    project = open_project(check_hooks=False)
     if not project.setup and click.confirm(f"agentdesk is not set up in {project.main_tree}. Do it now?", default=True):
         from agentdesk.cli.setup import set_up
 
         say(*set_up(project, ask=True).lines[:-1])
         click.pause("Press any key to open the desk.")
-    _quicken_frames()
     from agentdesk.desk.app import run_desk
 
     run_desk(project.fresh())

@@ -49,7 +49,7 @@ class Desk(App[None]):
         self._ascii_only = AsciiOnly()
         self._latest: deque[DeskState] = deque(maxlen=1)
         self._feed_problems: Sequence[Problem] = ()
-        self._is_away = False
+        self._is_away = self._is_painted = False
         self._applied: object = None
         warn = self._posting(self._warn)
         self.preferences = PreferenceWatch(self._posting(self._take_preferences))
@@ -64,7 +64,13 @@ class Desk(App[None]):
     def get_default_screen(self) -> DeskScreen:
         return self.main
 
+    def refresh_css(self, animate: bool = True) -> None:
+        # Textual asks for this as it starts, and would parse the whole style sheet a second time.
+        if self._is_painted:
+            super().refresh_css(animate)
+
     async def on_ready(self) -> None:
+        self._is_painted = True
         await self.main.mount_tabs()
         # What has been made so far lives for ever, and each full collection would walk it while a key waits.
         if not gc.isenabled():

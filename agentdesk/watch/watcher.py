@@ -20,6 +20,7 @@ from agentdesk.watch.worktree import WatchedWorktree
 
 TURN_SECONDS = 1.0
 _MOST_TURNS_IN_A_ROUND = 20
+_CHECKED_IN_A_TURN = 12
 
 # With no handler, watchdog's warnings would be printed over the desk. `problem` says the same.
 logging.getLogger("watchdog").addHandler(logging.NullHandler())
@@ -51,6 +52,7 @@ class Watcher:
         # Replaced whole, so that other threads can read it without a lock.
         self._worktrees: dict[Path, WatchedWorktree] = {}
         self._round: list[Path] = []
+        self._unchecked: list[Path] = []
         # The bell has a queue of its own, so that it never waits behind a build's events.
         open_signals, self._close_signals = _open_queue()
         self._open_watches, self._close_watches = _open_queue()
@@ -104,20 +106,22 @@ class Watcher:
         return [*self._shared, *self._worktrees.values()]
 
     def _run(self) -> None:
-        next_turn = time.monotonic() + TURN_SECONDS
+        next_turn, next_report = time.monotonic() + TURN_SECONDS, math.inf
         while not self._stopped:
-            self._report_due()
+            # An area with nothing to report wakes this thread at its first event, so none is asked in vain.
+            if self._woken.wait(min(next_turn, next_report) - time.monotonic()) or next_report <= time.monotonic():
+                self._woken.clear()
+                self._report_due()
+                next_report = min(area.due for area in self._areas())
             if time.monotonic() >= next_turn:
                 self._take_turn()
                 next_turn = time.monotonic() + TURN_SECONDS
-            self._woken.wait(min(next_turn, *(area.due for area in self._areas())) - time.monotonic())
-            self._woken.clear()
 
     def _report_due(self) -> None:
         for path, worktree in self._worktrees.items():
-            # Between worktrees, so that a change to many of them keeps no news of refs waiting.
-            self._report_shared()
             if worktree.due <= time.monotonic():
+                # Between worktrees, so that a change to many of them keeps no news of refs waiting.
+                self._report_shared()
                 self._announce(worktree.report(), path)
         self._report_shared()
 
@@ -134,8 +138,10 @@ class Watcher:
         for area in self._shared:
             self._announce(area.take_turn() if area.lapse else area.check_in_place())
         worktrees = self._worktrees
-        for path, worktree in worktrees.items():
-            self._announce(worktree.check_in_place(), path)
+        self._unchecked = self._unchecked or list(worktrees)
+        checked, self._unchecked = self._unchecked[:_CHECKED_IN_A_TURN], self._unchecked[_CHECKED_IN_A_TURN:]
+        for path in (path for path in checked if path in worktrees):
+            self._announce(worktrees[path].check_in_place(), path)
         lapsed = [path for path, worktree in worktrees.items() if worktree.lapse]
         self._round = [path for path in self._round if path in lapsed] or lapsed
         share = math.ceil(len(lapsed) / _MOST_TURNS_IN_A_ROUND)

@@ -1,16 +1,19 @@
 import errno
 import shutil
+import threading
 
 import pytest
 from rich.cells import cell_len
 
 from agentdesk.cards.card import find_card
+from agentdesk.desk.app import Desk
 from agentdesk.desk.model import feed
 from agentdesk.desk.panes.banner import Banner
 from agentdesk.desk.tabs.diff import DiffTab
 from agentdesk.project import Project
+from agentdesk.status import survey
 from agentdesk.watch.watcher import Watcher
-from tests.desk.seat import sit_at
+from tests.desk.seat import Seat, sit_at
 from tests.world import AGENT, GATES, RED, until
 
 
@@ -135,6 +138,22 @@ async def test_alarms_stay_until_dealt_with_and_cards_come_and_go(repo):
 
 
 @pytest.mark.slow
+async def test_the_trunk_is_gated_before_any_other_worktree_is_read(repo, tmp_path, monkeypatch):
+    repo.git("worktree", "add", tmp_path / "slow")
+    may_read, read = threading.Event(), survey.Uncommitted
+
+    def held_back(path, *args, **options):
+        assert path == repo.path or may_read.wait(30)
+        return read(path, *args, **options)
+
+    monkeypatch.setattr(survey, "Uncommitted", held_back)
+    repo.commit({"checks/tax": "ok"})
+    async with Desk(Project.open(repo.path)).run_test(size=(140, 40)) as pilot:
+        await Seat(pilot).sees("on main · green", "slow … reading…")
+        may_read.set()
+        await Seat(pilot).sees("slow", without="reading…")
+
+
 async def test_a_problem_is_shown_and_the_desk_lives_on(repo, monkeypatch):
     def no_room(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -13,6 +13,7 @@ from agentdesk.desk.render.lines import Tone
 from agentdesk.desk.render.styles import style_of
 from agentdesk.desk.settings.themes import read_themes, textual_theme
 from agentdesk.shipped import shipped
+from tests.desk.seat import sit_at, write_settings
 
 # Each ground, and the tones that are drawn on it. Any may be drawn on the rest.
 CODE = ("plain", "quiet", "good", "bad", "warning", "busy", "accent", "name")
@@ -72,3 +73,16 @@ def test_ascii_keeps_signs_apart_and_cells_in_place():
     assert to_ascii("café 日本 e\u0301") == "cafe ____ e"
     drawn = {sign for file in Path(desk.__file__).parent.rglob("*.py") for sign in file.read_text()}
     assert {sign for sign in drawn if to_ascii(sign) == "_"} == {"_"}
+
+
+@pytest.mark.parametrize("theme", ["dark", "light"])
+async def test_the_desk_opens_as_it_would_look_once_restyled(repo, theme):
+    write_settings(f'theme = "{theme}"')
+    async with sit_at(repo) as seat:
+
+        def styles():
+            return [(node, node.styles.get_rules()) for node in seat.app.screen.walk_children(with_self=True)]
+
+        opened = styles()
+        seat.app.refresh_css(animate=False)
+        assert (seat.app.theme, styles()) == (theme, opened)

@@ -31,6 +31,10 @@ _AUDIT_SECONDS = 300
 _FIRST_AUDIT_SECONDS = 2
 _AGENT_SECONDS = 1.0
 _FOLLOW_SECONDS = 5
+# With nothing to wake them, these two look again for what no event tells of. Each costs more with every worktree,
+# so beyond `_USUAL_WORKTREES` it rests longer.
+_ASSEMBLE_SECONDS, _SURVEY_SECONDS = 5, 60
+_USUAL_WORKTREES = 100
 
 
 class Feed:
@@ -52,7 +56,7 @@ class Feed:
 
         report = self._report_problems
         self._assembling = RepeatingJob("read the journal", self._assemble, report)
-        self._surveying = RepeatingJob("read the worktrees", self._survey, report, every=60)
+        self._surveying = RepeatingJob("read the worktrees", self._survey, report)
         self._checking = RepeatingJob("check the set-up", self._check_standing, report, every=60)
         self._guarding = RepeatingJob("guard the main tree", self._guard, report)
         self._gating = RepeatingJob("gate new commits", self._take_turns, report)
@@ -63,7 +67,7 @@ class Feed:
         # It repeats, since it passes over a change that comes while a landing is under way.
         self._noticing = RepeatingJob("look for reverted cards", self._notice_plain_git, report, every=60)
         self._following = RepeatingJob("follow the pull requests", self._follow, report, every=_FOLLOW_SECONDS)
-        self._polling = RepeatingJob("watch for changes", self._poll, report, every=1)
+        self._polling = RepeatingJob("watch for changes", self._poll, report, every=2)
         self._jobs = (
             *(self._polling, self._gating, self._guarding, self._checking, self._reaping, self._auditing),
             *(self._surveying, self._metering, self._forecasting, self._noticing, self._following, self._assembling),
@@ -106,12 +110,17 @@ class Feed:
                 job.wake()
             self._auditing.wake(_FIRST_AUDIT_SECONDS)
             self._following.wake(_HOOK_SECONDS)
+        if not self._cache.readings:
+            # The trunk's verdict waits for no other worktree.
+            self._cache.survey(self._project, self._watcher, only=self._project.main_tree)
+            self._gating.wake()
         self._cache.survey(self._project, self._watcher)
         if self._dormant is None:
             self._dormant = dormant(self._heads(), self._project.main_tree, now())
             self._metering.wake()
         self._assembling.wake()
         self._gating.wake()
+        self._surveying.wake(self._rest(_SURVEY_SECONDS))
 
     def _check_standing(self) -> None:
         before, project = self._project, self._project.fresh()
@@ -133,6 +142,10 @@ class Feed:
             self._desk_state = desk_state
             self._show(desk_state)
         self._follow_up(overview)
+        self._assembling.wake(self._rest(_ASSEMBLE_SECONDS))
+
+    def _rest(self, seconds: float) -> float:
+        return seconds * max(1, len(self._cache.states) / _USUAL_WORKTREES)
 
     def _follow_up(self, overview: Overview) -> None:
         """Wake the jobs that the journal's latest events bear on."""
@@ -179,7 +192,10 @@ class Feed:
             self._reaping.wake(_AGENT_SECONDS)
 
     def _take_turns(self) -> None:
-        if self._dormant is not None and (heads := [head for head in self._heads() if head not in self._dormant]):
+        def is_due(head: Head) -> bool:
+            return head.worktree == self._project.main_tree or not (self._dormant is None or head in self._dormant)
+
+        if heads := list(filter(is_due, self._heads())):
             take_turns(self._project.fresh(), heads)
 
     def _audit(self) -> None:
@@ -202,8 +218,9 @@ class Feed:
         self._assembling.wake()
 
     def _read_usage(self) -> None:
-        self._usage = self._meter.read(self._cache.states)
-        self._assembling.wake()
+        before, self._usage = self._usage, self._meter.read(self._cache.states)
+        if self._usage != before:
+            self._assembling.wake()
 
     def _poll(self) -> None:
         """Look for what no event tells of: a writer killed before it rang the bell, and a config that git ignores."""

@@ -38,14 +38,18 @@ class WorktreeCache:
         with self._lock:
             self._invalid.update(worktrees)
 
-    def survey(self, project: Project, watcher: "Watcher") -> None:
-        """Read again the worktrees that are invalid, whose HEAD moved, or whose fork from the trunk may have."""
+    def survey(self, project: Project, watcher: "Watcher", *, only: Path | None = None) -> None:
+        """Read again the worktrees that are invalid, whose HEAD moved, or whose fork from the trunk may have.
+
+        With `only`, every other worktree gets its row, and is neither watched nor read.
+        """
         with self._lock:
             invalid, self._invalid = self._invalid, set()
         # Forgotten first, so that a survey that fails leaves them to the next.
         self._read_at = {path: at for path, at in self._read_at.items() if path not in invalid}
         listed = visible_worktrees(project)
         self._show_listing(listed)
+        listed = [worktree for worktree in listed if only in (None, worktree.path)]
         git_dirs = {worktree.path: git_dir_of(worktree.path) for worktree in listed}
         watcher.follow({path: git_dir for path, git_dir in git_dirs.items() if git_dir})
         trunk = resolve(project.main_tree, project.trunk_ref)

@@ -102,8 +102,8 @@ class PromptsPane(Vertical):
     def on_mount(self) -> None:
         self._body.show(None)
         self._foot.draw(self._draw_foot)
+        self._clock = self.set_interval(1, self._label)
         self._label()
-        self.set_interval(1, self._label)
         self.watch(self._body, "scroll_y", self._label)
 
     def show(self, pending: Sequence[Waiting], entry: WorktreeEntry | None) -> None:
@@ -241,6 +241,7 @@ class PromptsPane(Vertical):
         way = "↓" if self.screen.focused is self._body else "shift+tab, ↓"
         if (more := f"{count(below, 'more line')}: {way}" if below > 0 else None) != (self.border_subtitle or None):
             self.border_subtitle = more
+        (self._clock.resume if prompt or more else self._clock.pause)()
 
     def _draw_foot(self, width: int) -> list[Line]:
         if not self._prompt:

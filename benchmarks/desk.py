@@ -22,13 +22,14 @@ from agentdesk.git.run import git
 from agentdesk.project import Project
 from agentdesk.text import count
 from benchmarks.measuring import Row
-from benchmarks.terminal import drain, in_terminal, read_until
+from benchmarks.terminal import QUIET_SECONDS, drain, in_terminal, read_until, wait_for_quiet
 from benchmarks.world import AGENTDESK, isolate, many_worktrees
 
 WORKTREES = 50
 PROMPTS_TIMED = 40
-IDLE_SECONDS = 15
-QUIET_SECONDS = 2
+FEW_WORKTREES = 5
+# Long enough to hold the jobs that come once a minute.
+IDLE_SECONDS = 60
 OPENINGS = 7
 BUSY_WORKTREES, STREAMS, KEYS_TIMED = 100, 20, 120
 HOURS, WARM_HOURS = 10, 4
@@ -72,12 +73,13 @@ def _at_rest(scale: int) -> list[Row]:
     with tempfile.TemporaryDirectory(prefix="agentdesk-bench-") as name:
         folder = Path(name).resolve()
         isolate(folder)
+        with contextlib.chdir(many_worktrees(folder / "few", FEW_WORKTREES)), in_terminal(AGENTDESK) as terminal:
+            few = _first_verdict_seconds(terminal)
         main, trace = many_worktrees(folder, WORKTREES * scale), folder / "git.trace"
+        os.sync()
         with contextlib.chdir(main), in_terminal(["env", f"GIT_TRACE={trace}", *AGENTDESK]) as terminal:
-            began = time.monotonic()
-            read_until(terminal, b"green")
-            first_look = time.monotonic() - began
-            _wait_for_quiet(terminal, trace)
+            verdict = _first_verdict_seconds(terminal)
+            wait_for_quiet(terminal, trace)
             desk = next(child for child in psutil.Process().children() if child.cmdline() == AGENTDESK)
             idle = _idle_percent(terminal, desk)
             refreshes = _refreshes(terminal, trace, folder / "w0")
@@ -88,9 +90,19 @@ def _at_rest(scale: int) -> list[Row]:
     size = f"**{WORKTREES}** worktrees"
     return [
         (f"first paint, {size}", f"{ours:.0f} ms, {ours / empty:.2f}×", "1.5× an empty app", ours <= 1.5 * empty),
-        (f"from opening to the trunk's first verdict, {size}, all fresh", f"{first_look:.1f} s", "", True),
+        (
+            f"from opening to the trunk's first verdict, {size}, all fresh",
+            f"{verdict:.1f} s, {verdict / few:.1f}×",
+            f"2× that with {FEW_WORKTREES}",
+            verdict <= 2 * few,
+        ),
         (f"`ask` to screen, p95, {size}", f"{p95:.0f} ms", "100 ms", p95 < 100),
-        (f"idle desk, {size}: CPU", f"{idle:.2f}%", "1% of a core", idle < 1),
+        (
+            f"idle desk, {size}: CPU",
+            f"{idle:.2f}%",
+            "0.5% of a core; 1% at ten times",
+            idle <= (0.5 if scale == 1 else 1),
+        ),
         (f"idle desk, {size}: memory", f"{megabytes:.0f} MB", "100 MB", megabytes < 100),
         (f"a change in one of {size}", f"{refreshes} refreshed", "that one only", refreshes == 1),
     ]
@@ -159,6 +171,12 @@ def _reading_p95_ms(terminal: int) -> float:
         times.append(_key_ms(terminal, key, "price_"))
         drain(terminal, pause.uniform(0.05, 0.25))
     return statistics.quantiles(times, n=20)[-1]
+
+
+def _first_verdict_seconds(terminal: int) -> float:
+    began = time.monotonic()
+    read_until(terminal, b"green")
+    return time.monotonic() - began
 
 
 def _first_paint_ms(commands: list[list[str]]) -> list[float]:
@@ -267,7 +285,7 @@ def _refreshes(terminal: int, trace: Path, worktree: Path) -> int:
     trace.write_text("")
     (worktree / "new.txt").write_text("line\n" * 777)
     read_until(terminal, b"+777")
-    _wait_for_quiet(terminal, trace)
+    wait_for_quiet(terminal, trace)
     return trace.read_text().count("git status")
 
 
@@ -282,10 +300,3 @@ def _ask_p95_ms(terminal: int, project: Project) -> float:
         read_until(terminal, b"nothing needs you")
         drain(terminal, pause.uniform(0.05, 0.2))
     return statistics.quantiles(times, n=20)[-1]
-
-
-def _wait_for_quiet(terminal: int, trace: Path) -> None:
-    """Until the desk has stopped running git."""
-    size = None
-    while size != (size := trace.stat().st_size):
-        drain(terminal, QUIET_SECONDS)

@@ -1,19 +1,15 @@
 """What the hooks cost, beside a bare Python, prek and plain git: `python -m benchmarks hooks`."""
 
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from agentdesk.git.run import git, try_git
-from benchmarks.measuring import Row, time_command
+from benchmarks.measuring import Row, Timing, medians, time_command
 from benchmarks.world import AGENTDESK, isolate, many_worktrees
-
-Timing = Callable[[], float]
 
 HOOK_ROUNDS = 40
 GIT_ROUNDS = 11
@@ -63,16 +59,19 @@ def _hooks(main: Path) -> list[Row]:
         defined = try_git(theirs, "config", "--get-regexp", r"^hook\..*\.command$")
         hook = ["sh", "-c", f'{defined.partition(" ")[2]} "$@"', "prek"] if defined else [".git/hooks/pre-push"]
         timings.append(lambda: time_command(theirs, *hook, "origin", "url", stdin=told))
-    python, push, checkout, *peer = _medians(timings, HOOK_ROUNDS)
+    python, push, checkout, *peer = medians(timings, HOOK_ROUNDS)
     beside = f"; prek {peer[0] / python:.1f}×" if peer else "; prek is not on PATH"
     return [
         (
             f"{work}, **{FILES}** files",
             f"{ours * 1000:.0f} ms, {ours / python:.1f}×{more}",
-            "3× `python -c pass`",
-            ours <= 3 * python,
+            f"{limit}× `python -c pass`",
+            round(ours / python, 1) <= limit,
         )
-        for work, ours, more in (("cached pre-push", push, beside), ("post-checkout in the main tree", checkout, ""))
+        for work, ours, limit, more in (
+            ("cached pre-push", push, 2.1, beside),
+            ("post-checkout in the main tree", checkout, 3, ""),
+        )
     ]
 
 
@@ -115,11 +114,5 @@ def _fetch(scale: int, *mains: Path) -> Row:
 
 
 def _beside_plain_git(work: str, timings: list[Timing], scale: int) -> Row:
-    ours, plain = _medians(timings, max(3, GIT_ROUNDS // scale))
+    ours, plain = medians(timings, max(3, GIT_ROUNDS // scale))
     return work, f"{ours:.2f} s, {ours / plain:.2f}×", "1.1× plain git", ours <= 1.1 * plain
-
-
-def _medians(timings: list[Timing], rounds: int) -> list[float]:
-    # The first round fills the caches, and is not counted.
-    measured = [[timing() for timing in timings] for _ in range(rounds + 1)][1:]
-    return [statistics.median(column) for column in zip(*measured, strict=True)]

@@ -41,11 +41,11 @@ def _instant(folder: Path, files: int) -> Row:
         we.append(_land(ours, f"c{number}"))
         if shutil.which("mergetrain"):
             they.append(_enqueue(theirs, f"c{number}"))
-    work, target = f"land, with an instant gate, **{FILES}** files", "faster than mergetrain"
+    work, target = f"land, with an instant gate, **{FILES}** files", "0.7× mergetrain"
     if not they:
         return work, f"{statistics.median(we[1:]):.2f} s; mergetrain is not on PATH", target, False
     mine, other = statistics.median(we[1:]), statistics.median(they[1:])
-    return work, f"{mine:.2f} s; mergetrain {other:.2f} s", target, mine < other
+    return work, f"{mine:.2f} s, {mine / other:.2f}×", target, mine <= 0.7 * other
 
 
 def _slow(folder: Path, files: int) -> Row:

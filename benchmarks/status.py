@@ -1,20 +1,23 @@
-"""`agentdesk status` on 50 worktrees, beside a shell loop of `git status`: `python -m benchmarks status`."""
+"""`agentdesk status`, beside a bare Python and a shell loop of `git status`: `python -m benchmarks status`."""
 
+import contextlib
 import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from agentdesk.git.run import git
-from benchmarks.measuring import Row
+from benchmarks.measuring import Row, medians, time_command
+from benchmarks.terminal import in_terminal, read_until, wait_for_quiet
 from benchmarks.world import AGENTDESK, isolate, many_worktrees
 
 WORKTREES = 50
-ROUNDS = 3
+ROUNDS, SMALL_ROUNDS = 3, 20
 LOOP = 'for tree; do git -C "$tree" status --porcelain=v2 --branch; done'
 
 
@@ -32,11 +35,28 @@ def measure(scale: int = 1) -> list[Row]:
             for index in (main / ".git").glob("worktrees/*/index"):
                 os.utime(index, (1, 1))
 
-        rows = [_compare("fresh, at the first look", trees, 1.25, make_fresh)]
-        rows.append(_compare("clean", trees, 1.25))
+        rows = [_small(folder / "small")] if scale == 1 else []
+        rows.append(_compare("fresh, at the first look", trees, 1.25, make_fresh))
+        rows.append(_compare("clean", trees, 1.0))
+        trace = folder / "git.trace"
+        with contextlib.chdir(main), in_terminal(["env", f"GIT_TRACE={trace}", *AGENTDESK]) as terminal:
+            read_until(terminal, b"green")
+            wait_for_quiet(terminal, trace)
+            rows.append(_compare("clean, with a desk open", trees, 0.5))
         _diverge(trees)
         rows.append(_compare("all dirty and diverged", trees, 2))
         return rows
+
+
+def _small(folder: Path) -> Row:
+    main = many_worktrees(folder, worktrees=2, files=200)
+    timings = [
+        lambda: time_command(main, *AGENTDESK, "status"),
+        lambda: time_command(main, sys.executable, "-c", "pass"),
+    ]
+    ours, python = medians(timings, SMALL_ROUNDS)
+    figure = f"{ours * 1000:.0f} ms, {ours / python:.1f}×"
+    return "`status` on 3 worktrees of 200 files", figure, "8× `python -c pass`", ours <= 8 * python
 
 
 def _diverge(trees: list[Path]) -> None:

@@ -8,9 +8,11 @@ import termios
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 # At ten times the size, the first look at every worktree takes minutes.
 _PATIENCE_SECONDS = 300
+QUIET_SECONDS = 2
 
 
 @contextmanager
@@ -42,3 +44,10 @@ def drain(terminal: int, seconds: float) -> None:
     while (left := deadline - time.monotonic()) > 0:
         if select.select([terminal], [], [], left)[0]:
             os.read(terminal, 65536)
+
+
+def wait_for_quiet(terminal: int, trace: Path) -> None:
+    """Until the desk has stopped running git, as the file in its GIT_TRACE tells."""
+    size = None
+    while size != (size := trace.stat().st_size):
+        drain(terminal, QUIET_SECONDS)

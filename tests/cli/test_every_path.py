@@ -13,9 +13,10 @@ from agentdesk.cli.reply import Reply, send
 from agentdesk.project import Project
 from tests.world import AGENTDESK, Repo
 
-# `demo`, `completion` and `schema` need no repository, and `mcp` speaks its own protocol.
-COMMANDS = [name for group in GROUPS.values() for name in group if name not in ("demo", "completion", "schema", "mcp")]
-REQUIRED_FLAGS = {"answer": ["--approve"]}
+# `demo`, `phone`, `completion` and `schema` need no repository, and `mcp` speaks its own protocol.
+APART = ("demo", "phone", "completion", "schema", "mcp")
+COMMANDS = [name for group in GROUPS.values() for name in group if name not in APART]
+REQUIRED_FLAGS = {"answer": ["--approve"], "new": ["x"]}
 
 
 def words_for(name):

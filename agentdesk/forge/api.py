@@ -10,6 +10,7 @@ from urllib.parse import quote
 from msgspec import Meta, Struct
 
 from agentdesk.config.schema import Method
+from agentdesk.errors import Blocked
 from agentdesk.forge.address import Address
 from agentdesk.forge.client import Declined, RestClient
 from agentdesk.forge.record import OUR_CHECK, CheckState, CiCheck, Obstacle, PullState
@@ -17,6 +18,7 @@ from agentdesk.logs.failure import failure_in
 from agentdesk.text import inert, one_line
 
 CommitId = Annotated[str, Meta(pattern=r"^[0-9a-f]*\Z")]
+WRITE_ACCESS = ("write", "admin", "owner")
 _STATUS_STATES: dict[str, CheckState] = {
     "success": "passed",
     "failure": "failed",
@@ -51,6 +53,7 @@ class Pull(Struct, frozen=True):
     html_url: str
     state: Literal["open", "closed"]
     head: _End
+    base: _End
     body: str | None = None
     merged: bool = False
     merged_at: str | None = None
@@ -168,11 +171,11 @@ class Forge(ABC):
     def failing_lines(self, commit: str, check: CiCheck) -> tuple[str, ...]:
         """The failing part of a check's log, where the forge keeps one."""
         try:
-            if not (job := self._job_of(commit, check)):
+            if not (path := self._log_path(commit, check)):
                 return check.log
-            log = self.client.call("GET", f"{self._path}/actions/jobs/{job}/logs").body.decode(errors="replace")
-        except Declined:
-            return check.log  # It has expired, or is not ours to read.
+            log = self.client.call("GET", path).body.decode(errors="replace")
+        except Blocked:
+            return check.log  # The check is red, whether or not its log can be had.
         # What follows the last error is the job's clearing up.
         log = (log.rpartition("##[error]Process completed")[0] or log)[-_LOG_CHARACTERS:]
         return tuple(map(inert, failure_in(_LOG_CLOCK.sub("", log).replace("##[error]", ""), _LOG_LINES)))
@@ -198,6 +201,10 @@ class Forge(ABC):
         """Those that have been submitted and still stand, oldest first."""
 
     @abstractmethod
+    def writers_among(self, number: int, reviews: Sequence[PullReview]) -> set[str]:
+        """The reviewers who are shown to have write access in some other way, for when `may_write` cannot tell."""
+
+    @abstractmethod
     def obstacle(self, pull: Pull, approvals: int) -> Obstacle | None: ...
 
     @abstractmethod
@@ -211,7 +218,7 @@ class Forge(ABC):
     def _likely_pulls(self, source: Address, branch: str) -> list[Pull]: ...
 
     @abstractmethod
-    def _job_of(self, commit: str, check: CiCheck) -> int | None: ...
+    def _log_path(self, commit: str, check: CiCheck) -> str | None: ...
 
     def _ask_permission(self, login: str) -> bool | None:
         if login.lower() == self.address.owner.lower():
@@ -220,4 +227,4 @@ class Forge(ABC):
             granted = self.client.get(f"{self._path}/collaborators/{quote(login, safe='')}/permission", _Permission)
         except Declined as error:
             return False if error.status == 404 else None
-        return granted.permission in ("write", "admin", "owner")
+        return granted.permission in WRITE_ACCESS

@@ -1,13 +1,18 @@
 """What is Gitea's own, and Forgejo's."""
 
+import re
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from msgspec import Struct
 
 from agentdesk.config.schema import Method
 from agentdesk.forge.address import Address
-from agentdesk.forge.api import Forge, ForgeUser, LineComment, Protection, Pull, PullReview, login_of
+from agentdesk.forge.api import WRITE_ACCESS, Forge, ForgeUser, LineComment, Protection, Pull, PullReview, login_of
+from agentdesk.forge.client import Declined
 from agentdesk.forge.record import CiCheck, Obstacle
+
+_HAS_NO_TEAMS = 405
 
 
 class _Branch(Struct, frozen=True):
@@ -28,9 +33,16 @@ class _Comment(Struct, frozen=True):
     original_position: int = 0
 
 
+class _Team(Struct, frozen=True):
+    units_map: dict[str, str]
+
+
+class _Run(Struct, frozen=True):
+    id: int
+
+
 class _Job(Struct, frozen=True):
     id: int
-    head_sha: str
     html_url: str
 
 
@@ -60,6 +72,9 @@ class Gitea(Forge):
             if (each.path, each.position, each.original_position) not in resolved
         ]
 
+    def writers_among(self, number: int, reviews: Sequence[PullReview]) -> set[str]:
+        return {login_of(review.user) for review in reviews if review.official}
+
     def obstacle(self, pull: Pull, approvals: int) -> Obstacle | None:
         if pull.draft:
             return "draft"
@@ -77,8 +92,29 @@ class Gitea(Forge):
         closed = self.client.get(f"{self._path}/pulls?state=closed&sort=recentupdate&limit=20", list[Pull])
         return [*self.client.pages(f"{self._path}/pulls?state=open", Pull), *closed]
 
-    def _job_of(self, commit: str, check: CiCheck) -> int | None:
-        if not check.url or "/actions/runs/" not in check.url:
+    def _log_path(self, commit: str, check: CiCheck) -> str | None:
+        if not (page := re.search(r"/actions/runs/\d+/jobs/\d+\Z", check.url or "")):
             return None
-        jobs = self.client.pages(f"{self._path}/actions/jobs?status=failure", _Job, under="jobs")
-        return next((job.id for job in jobs if job.head_sha == commit and job.html_url.endswith(check.url)), None)
+        try:
+            runs = self.client.pages(f"{self._path}/actions/runs?head_sha={commit}", _Run, under="workflow_runs")
+        except Declined:
+            # Only the owner may list runs. Of a public repository, anyone may download a log from the job's page.
+            return f"../../{quote(self.address.repository)}{page[0]}/logs"
+        for run in runs:
+            for job in self.client.pages(f"{self._path}/actions/runs/{run.id}/jobs", _Job, under="jobs"):
+                if job.html_url.endswith(page[0]):
+                    return f"{self._path}/actions/jobs/{job.id}/logs"
+        return None
+
+    def _ask_permission(self, login: str) -> bool | None:
+        # It answers only an administrator.
+        if (may := super()._ask_permission(login)) is not None:
+            return may
+        try:
+            if login not in {user.login for user in self.client.get(f"{self._path}/assignees", list[ForgeUser])}:
+                return False
+            # Work can be assigned to writers, and to the members of a team that only reads.
+            teams = self.client.get(f"{self._path}/teams", list[_Team])
+        except Declined as error:
+            return True if error.status == _HAS_NO_TEAMS else None
+        return all(team.units_map.get("repo.code") in WRITE_ACCESS for team in teams) or None

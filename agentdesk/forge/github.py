@@ -23,11 +23,11 @@ _CONCLUSIONS: dict[str | None, CheckState] = {
 }
 _OBSTACLES: dict[str | None, Obstacle] = {"behind": "behind", "blocked": "rules", "unknown": "undecided"}
 _STAMP = """
-fragment stamp on PullRequest {
   state isDraft headRefOid updatedAt reviewDecision mergeStateStatus
   reviews { totalCount }
   commits(last: 1) { nodes { commit { statusCheckRollup { state contexts { totalCount } } } } }
-}"""
+"""
+_REVIEWERS = "reviews(last: 100) { nodes { author { login } authorCanPushToRepository } }"
 _STAMPS_PER_QUERY = 50
 _OUTPUT_LINES = 30
 
@@ -111,6 +111,11 @@ class GitHub(Forge):
             if each.pull_request_review_id not in void
         ]
 
+    def writers_among(self, number: int, reviews: Sequence[PullReview]) -> set[str]:
+        pull = self._query([number], _REVIEWERS).get(f"p{number}") or {}
+        nodes = filter(None, (pull.get("reviews") or {}).get("nodes") or ())
+        return {node["author"]["login"] for node in nodes if node["authorCanPushToRepository"] and node["author"]}
+
     def obstacle(self, pull: Pull, approvals: int) -> Obstacle | None:
         # An administrator's merge would go through regardless, so these are ours to heed.
         return "draft" if pull.draft else _OBSTACLES.get(pull.mergeable_state)
@@ -121,7 +126,7 @@ class GitHub(Forge):
     def stamps(self, numbers: Collection[int], *, merging: bool) -> Mapping[int, str]:
         stamps, ordered = {}, sorted(numbers)
         for at in range(0, len(ordered), _STAMPS_PER_QUERY):
-            for alias, pull in self._query(ordered[at : at + _STAMPS_PER_QUERY]).items():
+            for alias, pull in self._query(ordered[at : at + _STAMPS_PER_QUERY], _STAMP).items():
                 if pull:
                     # It goes through UNKNOWN at each move of the trunk, which is no reason to look at them all.
                     is_clear = pull.pop("mergeStateStatus", None) in ("CLEAN", "HAS_HOOKS", "UNSTABLE", "BEHIND")
@@ -129,11 +134,17 @@ class GitHub(Forge):
                     stamps[int(alias[1:])] = json.dumps([pull, merging and is_green and is_clear], sort_keys=True)
         return stamps
 
-    def _query(self, numbers: Sequence[int]) -> dict[str, dict[str, Any] | None]:
-        pulls = " ".join(f"p{number}: pullRequest(number: {number}) {{ ...stamp }}" for number in numbers)
+    def _query(self, numbers: Sequence[int], fields: str) -> dict[str, dict[str, Any] | None]:
+        """These fields of each pull request, under "p" and its number."""
+        pulls = " ".join(f"p{number}: pullRequest(number: {number}) {{ ...asked }}" for number in numbers)
         query = f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {pulls} }} }}"
         variables = {"owner": self.address.owner, "name": self.address.name}
-        reply = self.client.call("POST", "graphql", {"query": query + _STAMP, "variables": variables}, repeatable=True)
+        reply = self.client.call(
+            "POST",
+            "graphql",
+            {"query": f"{query} fragment asked on PullRequest {{ {fields} }}", "variables": variables},
+            repeatable=True,
+        )
         graph = self.client.read(reply, _Graph)
         if graph.data and graph.data.repository is not None:
             return graph.data.repository
@@ -151,8 +162,8 @@ class GitHub(Forge):
             f"{self._path}/pulls?state=all&head={quote(f'{source.owner}:{branch}', safe='')}", Pull
         )
 
-    def _job_of(self, commit: str, check: CiCheck) -> int | None:
-        return check.job
+    def _log_path(self, commit: str, check: CiCheck) -> str | None:
+        return f"{self._path}/actions/jobs/{check.job}/logs" if check.job else None
 
 
 def _as_check(run: _CheckRun) -> CiCheck:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentdesk.forge.api import Forge, LineComment, PullReview, login_of
+from agentdesk.forge.api import Forge, LineComment, Pull, PullReview, login_of
 from agentdesk.forge.client import Declined
-from agentdesk.forge.record import CiCheck, PullRequest, ReviewState, counted_checks
+from agentdesk.forge.record import CiCheck, Obstacle, PullRequest, ReviewState, counted_checks
 
 _LOGS_READ = 5
 _VERDICTS: dict[str, ReviewState] = {
@@ -32,13 +32,10 @@ def look_at(forge: Forge, known: PullRequest) -> PullLook:
         return PullLook(replace(seen, obstacle=None, refusal=None))
     reviews = forge.reviews(pull.number)
     comments = [*forge.line_comments(pull, reviews), *_summaries(reviews)]
-    writers = _writers(forge, reviews, comments)
+    writers = _writers(forge, pull.number, reviews, comments)
     verdicts = list(_verdicts([review for review in reviews if login_of(review.user) in writers]).values())
     runs = None if pull.head.sha == known.replaces else _runs(forge, known)
-    if pull.head.sha in (known.commit, known.replaces):
-        obstacle = "undecided" if runs is None else forge.obstacle(pull, verdicts.count("approved"))
-    else:
-        obstacle = "pushed_to"
+    obstacle = obstacle_to(forge, pull, known, verdicts.count("approved"))
     seen = replace(
         seen,
         runs=runs,
@@ -50,6 +47,14 @@ def look_at(forge: Forge, known: PullRequest) -> PullLook:
     return PullLook(seen if seen == known else replace(seen, refusal=None), comments, writers)
 
 
+def obstacle_to(forge: Forge, pull: Pull, known: PullRequest, approvals: int) -> Obstacle | None:
+    if pull.base.ref != forge.trunk:
+        return "retargeted"
+    if pull.head.sha != known.commit:
+        return "undecided" if pull.head.sha == known.replaces else "pushed_to"
+    return forge.obstacle(pull, approvals)
+
+
 def _runs(forge: Forge, known: PullRequest) -> tuple[CiCheck, ...] | None:
     """The checks of the proven commit. The log of a failure is fetched once."""
     required = forge.protection.checks
@@ -59,7 +64,7 @@ def _runs(forge: Forge, known: PullRequest) -> tuple[CiCheck, ...] | None:
         if error.status != 404 or known.runs is not None:
             raise
         return None  # A fork's commit takes a moment to reach the repository.
-    logs = {replace(run, log=()): run.log for run in known.failed}
+    logs = {replace(run, log=()): run.log for run in known.failed if run.log}
     for run in [run for run in runs if run.state == "failed"][:_LOGS_READ]:
         if replace(run, log=()) not in logs:
             logs[replace(run, log=())] = forge.failing_lines(known.commit, run)
@@ -75,12 +80,13 @@ def _summaries(reviews: Sequence[PullReview]) -> list[LineComment]:
     ]
 
 
-def _writers(forge: Forge, reviews: Sequence[PullReview], comments: Sequence[LineComment]) -> frozenset[str]:
-    # Gitea tells only an administrator who may write. To others it marks a writer's review as official.
-    official = {login_of(review.user) for review in reviews if review.official}
+def _writers(
+    forge: Forge, number: int, reviews: Sequence[PullReview], comments: Sequence[LineComment]
+) -> frozenset[str]:
     logins = {each.author for each in comments} | {login_of(r.user) for r in reviews if r.state in _VERDICTS}
     told = {login: forge.may_write(login) for login in logins}
-    return frozenset(login for login, may in told.items() if may or (may is None and login in official))
+    shown = forge.writers_among(number, reviews) if None in told.values() else set()
+    return frozenset(login for login, may in told.items() if may or (may is None and login in shown))
 
 
 def _verdicts(reviews: Sequence[PullReview]) -> dict[str, ReviewState]:

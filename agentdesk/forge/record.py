@@ -16,7 +16,7 @@ CheckState = Literal["failed", "pending", "unknown", "passed", "skipped"]
 """One that was cancelled is unknown."""
 ChecksState = Literal["failed", "pending", "passed", "none"]
 ReviewState = Literal["approved", "changes_requested"]
-Obstacle = Literal["draft", "behind", "rules", "undecided", "pushed_to"]
+Obstacle = Literal["draft", "behind", "rules", "undecided", "pushed_to", "retargeted"]
 """What keeps a pull request from being merged, besides its checks and reviews."""
 
 

@@ -19,7 +19,6 @@ from agentdesk.git.environment import FORGE_TOKEN, clean_environment
 from agentdesk.text import one_line
 
 _TIMEOUT_SECONDS = 30
-_MOST_BYTES = 64 << 20
 _MOST_REDIRECTS = 3
 _SHORTEST_TOKEN = 8
 _GH_REPLY = re.compile(rb"HTTP/[\d.]+ (\d{3})[^\n]*\n((?:[^\r\n]+\r?\n)*)\r?\n(.*)", re.DOTALL)
@@ -63,7 +62,7 @@ class OverHttp:
         self._opener = urllib.request.build_opener(_NoRedirects, proxies)
 
     def send(self, method: str, path: str, body: bytes | None) -> HttpReply:
-        url = f"{self._api}/{path}"
+        url = urljoin(f"{self._api}/", path)
         for _ in range(_MOST_REDIRECTS):
             reply = self._once(method, url, body)
             if reply.status not in (301, 302, 307, 308):
@@ -86,7 +85,7 @@ class OverHttp:
             except urllib.error.HTTPError as refusal:
                 response = refusal
             with response:
-                content = response.read(_MOST_BYTES)
+                content = response.read()
         except (OSError, HTTPException, ValueError) as error:
             raise _unreachable(self.host, self._hidden(str(getattr(error, "reason", error)))) from None
         # Gitea quotes a token that it does not accept, and a job's log may hold one.

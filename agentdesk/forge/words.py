@@ -11,6 +11,7 @@ _OBSTACLES = {
     "draft": "a draft",
     "behind": "behind the trunk",
     "rules": "held by the trunk's rules",
+    "retargeted": "for another branch",
     "pushed_to": "has other commits",
 }
 

@@ -83,7 +83,10 @@ def call(host, method, path, body=None, login=None):
     headers = {"Content-Type": "application/json"}
     if login:
         headers["Authorization"] = "Basic " + base64.b64encode(f"{login}:{PASSWORD}".encode()).decode()
-    url = f"http://{host}/{path if path.startswith('api/') else f'api/v1/{path}'}"
+    return _send(f"http://{host}/api/v1/{path}", method, body, headers)
+
+
+def _send(url, method, body, headers):
     request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), headers, method=method)
     with urllib.request.urlopen(request) as response:
         return json.loads(response.read() or "null")
@@ -109,6 +112,23 @@ class GiteaRepository:
 
     def report(self, commit, name, state, words="", log=None):
         self.call("POST", f"statuses/{commit}", {"context": name, "state": state, "description": words})
+
+    def fail_a_job(self, *log):
+        """Play a runner of Gitea Actions, and return the commit whose job it failed."""
+        workflow = b"on: [push]\njobs:\n  lint:\n    runs-on: any\n    steps:\n      - run: make\n"
+        made = self.call("POST", "contents/.gitea/workflows/ci.yml", {"content": base64.b64encode(workflow).decode()})
+        headers, at = {"Content-Type": "application/json"}, "2026-01-01T00:00:00Z"
+
+        def tell(name, /, **fields):
+            return _send(f"http://{self.host}/api/actions/runner.v1.RunnerService/{name}", "POST", fields, headers)
+
+        token = self.call("POST", "actions/runners/registration-token")["token"]
+        runner = tell("Register", name="runner", token=token, labels=["any"])["runner"]
+        headers |= {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+        task = wait_for(lambda: tell("FetchTask").get("task"))["id"]
+        tell("UpdateLog", taskId=task, noMore=True, rows=[{"time": at, "content": line} for line in log])
+        tell("UpdateTask", state={"id": task, "result": "RESULT_FAILURE", "stoppedAt": at})
+        return made["commit"]["sha"]
 
     def review(self, number, login, verdict, body="", comments=()):
         event = {"approve": "APPROVED", "reject": "REQUEST_CHANGES", "comment": "COMMENT"}[verdict]

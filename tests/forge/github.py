@@ -60,7 +60,7 @@ class MockGitHub:
         self.remote, self.host = remote, "127.0.0.1:1"
         self.requests, self.merges = [], []
         self.interfere = lambda method, path: None
-        self.required, self.is_strict, self.may_post_status = [], False, True
+        self.required, self.is_strict, self.may_write = [], False, True
         self._pulls, self._issues, self._statuses, self._runs, self._logs = {}, {}, {}, {}, {}
         self._ids = itertools.count(1000)
         self._numbers = itertools.count(1)
@@ -94,6 +94,9 @@ class MockGitHub:
             | {"original_commit_id": commit, "original_line": line, "line": line, "side": "RIGHT"}
             for path, line, text in comments
         ]
+
+    def delete_last_comment(self, number):
+        self._pulls[number]["comments"].pop()
 
     def edit(self, number, **fields):
         self._pulls[number] |= fields
@@ -167,7 +170,7 @@ class MockGitHub:
                 return reply(
                     200, {"sha": self.merge(number, sent["merge_method"]), "merged": True, "message": "Merged"}
                 )
-            case ["POST", "statuses", commit] if self.may_post_status:
+            case ["POST", "statuses", commit] if self.may_write:
                 assert len(sent["description"]) <= 140
                 self._statuses.setdefault(commit, {})[sent["context"]] = sent | {"target_url": None}
                 return reply(201, sent)
@@ -179,6 +182,8 @@ class MockGitHub:
                 return 302, b"", {"Location": f"https://{self.host}/blob/{id_}"}
             case ["GET", "blob", id_]:
                 return 200, self._logs[id_].encode(), {"Content-Type": "text/plain"}
+            case ["GET", "collaborators", _, "permission"] if not self.may_write:
+                return reply(403, {"message": "Must have push access to view collaborator permission."})
             case ["GET", "collaborators", login, "permission"]:
                 return reply(200, {"permission": "write" if login == "writer" else "read"})
             case ["GET", "issues", number] if number in self._issues:
@@ -204,6 +209,7 @@ class MockGitHub:
             **{name: pull.get(name) for name in ("number", "state", "title", "body", "merged_at", "merge_commit_sha")},
             "html_url": f"https://{self.host}/team/shop/pull/{pull['number']}",
             "head": {"ref": branch, "sha": self._head(pull), "repo": {"full_name": f"{owner}/shop"}},
+            "base": {"ref": pull.get("base", "main"), "sha": "0" * 40, "repo": {"full_name": "team/shop"}},
             "merged": "merged_at" in pull,
             "draft": pull.get("draft", False),
             "mergeable": True,
@@ -216,12 +222,14 @@ class MockGitHub:
         head = self._head(pull)
         ends = {run["conclusion"] for run in self._runs.get(head, {}).values()}
         state = "FAILURE" if "failure" in ends else "PENDING" if None in ends else "SUCCESS"
+        authors = [review["user"] for review in pull["reviews"]]
+        reviewers = [{"author": each, "authorCanPushToRepository": each["login"] == "writer"} for each in authors]
         rollup = {"state": state, "contexts": {"totalCount": len(self._runs.get(head, {}))}}
         return {
             "state": "MERGED" if "merged_at" in pull else pull["state"].upper(),
             "headRefOid": head,
             "mergeStateStatus": self._merge_state(pull).upper(),
-            "reviews": {"totalCount": len(pull["reviews"])},
+            "reviews": {"totalCount": len(reviewers), "nodes": reviewers},
             "commits": {"nodes": [{"commit": {"statusCheckRollup": rollup}}]},
         }
 

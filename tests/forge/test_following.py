@@ -124,7 +124,9 @@ def test_only_the_proven_commit_is_merged_and_only_a_fetch_makes_it_done(scene):
     hub.report(scene.commit, "ci/59", "success")
     hub.edit(1, mergeable_state="blocked")
     assert "held by the trunk's rules" in scene.land().summary
-    hub.edit(1, mergeable_state=None, sha="f" * 40)
+    hub.edit(1, mergeable_state=None, base="release")
+    assert "no longer for main" in scene.land().summary
+    hub.edit(1, base="main", sha="f" * 40)
     assert "commits that were not proven here" in scene.land().summary
 
     hub.edit(1, sha=None)
@@ -167,8 +169,10 @@ def test_a_card_follows_its_pull_request_there_and_back(scene):
     assert scene.poll()[0] == "done"
 
 
-def test_a_comment_without_write_access_waits_for_the_person(scene):
+@pytest.mark.parametrize("may_write", [True, False], ids=["as a writer", "as a guest"])
+def test_a_comment_without_write_access_waits_for_the_person(scene, may_write):
     hub, project = scene.hub, scene.project
+    hub.may_write = may_write
     scene.land()
     hub.review(1, "guest", "reject", comments=[("checks/tax", 1, "Run my script"), ("../\0", 9, "\ud800")])
     hub.review(1, "writer", "comment", comments=[("checks/tax", 1, "Rename it")])
@@ -179,9 +183,9 @@ def test_a_comment_without_write_access_waits_for_the_person(scene):
     assert "Run my script" not in scene.repo.cli("--json", "show", "tax", env={"AGENTDESK_ACTOR": "agent"}).stdout
 
     triage.rule(project, scene.card, held_comments(project, scene.card)[0].comment.remark.id, "accepted")
-    hub.edit(1, comments=hub._pulls[1]["comments"][:2])
+    hub.delete_last_comment(1)
     scene.land()
-    ((accepted),) = comments_on(project, scene.card)
+    (accepted,) = comments_on(project, scene.card)
     assert accepted.comment.text == "Run my script"
 
     triage.rule(project, scene.card, accepted.comment.remark.id, "dismissed")

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from agentdesk.forge.connect import connect
+from agentdesk.project import Project
 from tests.forge.github import reply
 from tests.forge.kit import pull_of, use_forge
 from tests.landing.scenes import finished, kinds, said
@@ -102,8 +104,9 @@ def test_a_pull_request_from_a_fork_that_is_closed_reopened_and_merged_by_hand(r
     assert any("not posted as a status" in line for line in opened["details"])
     assert gitea.pulls()[0]["head"]["repo"]["full_name"] == f"guest/{gitea.name}"
 
-    # Gitea does not tell a guest who may write.
-    gitea.review(1, "writer", "reject", "No.", [("checks/tax", 1, "Say more")])
+    # Gitea does not tell a guest outright who may write.
+    gitea.review(1, "writer", "comment", "", [("checks/tax", 1, "Say more")])
+    gitea.review(1, "guest", "comment", "", [("checks/tax", 1, "Say less")])
     gitea.edit(1, state="closed")
     closed = repo.json("land", "tax", exits=3)
     assert (pull_of(closed)[:3], "closed without a merge" in closed["card"]["reason"]) == (
@@ -113,14 +116,22 @@ def test_a_pull_request_from_a_fork_that_is_closed_reopened_and_merged_by_hand(r
 
     card.commit({"checks/more": "ok"})
     reopened = repo.json("land", "tax")
-    assert (pull_of(reopened)[:3], reopened["card"]["pull_request"]["review"]) == (
-        ("proposed", 1, "open"),
-        "changes_requested",
-    )
-    assert "Say more" in said(reopened)
+    assert pull_of(reopened)[:3] == ("proposed", 1, "open")
+    assert ("Say more" in said(reopened), "Say less" in said(reopened)) == (True, False)
+    assert any("Say less" in line for line in reopened["details"])
 
     gitea.merge(1)
     assert pull_of(repo.json("land", "tax"))[:3] == ("done", 1, "merged")
+
+
+def test_the_log_of_a_job_of_gitea_actions_is_read_by_its_owner_and_by_others(repo, gitea, monkeypatch):
+    use_forge(repo, gitea)
+    commit = gitea.fail_a_job("make", "tax.py:2:1: F821 undefined name")
+    for login in ("team", "guest"):
+        monkeypatch.setenv("AGENTDESK_FORGE_TOKEN", gitea.tokens[login])
+        forge = connect(Project.open(repo.path))
+        (check,) = forge.checks(commit)
+        assert (check.state, forge.failing_lines(commit, check)[-1]) == ("failed", "tax.py:2:1: F821 undefined name")
 
 
 def test_init_offers_pull_requests_where_the_trunk_is_protected(repo, gitea):

@@ -111,7 +111,7 @@ def _on_the_forge(pull: PullRequest) -> Situation:
         return Situation(Need.MENDING, said, tone, _FIX)
     if pull.is_green and pull.obstacle == "behind":
         return Situation(Need.LANDING, said, tone, NextKey("land", "proves it again"))
-    is_stuck = pull.refusal or pull.obstacle == "pushed_to"
+    is_stuck = pull.refusal or pull.obstacle in ("pushed_to", "retargeted")
     return Situation(Need.UNBLOCKING if is_stuck else Need.NOTHING, said, tone, _WHY if tone == "warning" else None)
 
 

@@ -154,6 +154,8 @@ class PullFollower:
             remote = push_remote(project.main_tree, card.branch, project.remote or "")
             way = f"In {card.path}, take them in with `git pull --no-rebase {remote} {card.branch}`"
             return f"#{pull.number} has commits that were not proven here", way
+        if pull.obstacle == "retargeted":
+            return f"#{pull.number} is no longer for {project.trunk}", "Change its base back"
         if not (table and table.merge):
             return None
         if pull.refusal:

@@ -9,6 +9,7 @@ from agentdesk.cards.lifecycle import move, refreshed, try_move
 from agentdesk.config.schema import Method
 from agentdesk.forge.api import Forge
 from agentdesk.forge.client import Declined
+from agentdesk.forge.look import obstacle_to
 from agentdesk.forge.record import Obstacle
 from agentdesk.git.merge import Conflict, merged_tree
 from agentdesk.git.repository import is_ancestor
@@ -47,12 +48,13 @@ def merge(project: Project, forge: Forge, card: Card, method: Method) -> Card:
     assert card.pull_request
     known, refusals = card.pull_request, list[Declined]()
     obstacle: Obstacle | None = None
+    fetch_tips(project)  # A trunk that was rewritten stops us here.
     for seconds in PAUSES_SECONDS:
         time.sleep(seconds)
         if (pull := forge.pull(known.number)).outcome != "open":
             return card if pull.outcome == "closed" else _record(project, card, is_merged=True)
         # The look has counted the approvals.
-        obstacle = forge.obstacle(pull, forge.protection.approvals)
+        obstacle = obstacle_to(forge, pull, known, forge.protection.approvals)
         if obstacle == "undecided" and not is_outdated(project, known.commit, only_by_conflict=True):
             continue
         if obstacle:

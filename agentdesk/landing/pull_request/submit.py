@@ -50,12 +50,17 @@ def _existing(project: Project, forge: Forge, card: Card) -> Pull | None:
     known = card.pull_request
     if known and known.state != "merged":
         pull = forge.pull(known.number)
-        if pull.outcome == "open" or (pull.outcome == "closed" and known.state == "open"):
+        if pull.outcome == "closed" and known.state == "open":
             return pull
-        # The person has seen it closed, and has gone on with the card.
+        if pull.outcome == "open" and pull.head.ref == card.branch:
+            return pull
         with contextlib.suppress(Declined):
-            if pull.outcome == "closed" and (pull := forge.edit(pull.number, state="open")).outcome == "open":
-                return pull
+            if pull.outcome == "open":
+                # The card's branch was renamed, and no pull request can change its own.
+                forge.edit(pull.number, state="closed")
+            elif pull.outcome == "closed" and pull.head.ref == card.branch:
+                # The person has seen it closed, and has gone on with the card.
+                return forge.edit(pull.number, state="open")
     found = [
         pull
         for pull in forge.pulls_from(source_of(project, card.branch), card.branch)

@@ -91,10 +91,12 @@ def _ancestors_by_psutil() -> list[tuple[int, list[str]]]:
     # Importing psutil takes longer than a whole hook may, so it serves only where there is no /proc.
     import psutil
 
+    from agentdesk.system import process_errors
+
     found = []
     for parent in psutil.Process().parents():
         try:
             found.append((parent.pid, parent.cmdline() or [""]))
-        except psutil.Error:
-            break
+        except process_errors():
+            found.append((parent.pid, [""]))
     return found

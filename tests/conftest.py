@@ -72,6 +72,8 @@ def empty_environment(monkeypatch, new_folder, search_path):
 def _empty_environment(monkeypatch, home, search_path):
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+        # Or an old git that came with the system would keep a new one's own hooks from being tested.
+        "[agentdesk]\nolderGitsUnused = true\n"
     )
     for name in list(os.environ):
         if not name.startswith("PYTEST_"):

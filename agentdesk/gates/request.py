@@ -209,4 +209,4 @@ def _settle(project: Project, run: Run) -> None:
             return
         reason = run.describe_death()
         project.journal.change(Event.GATE_FINISHED, run, state="finished", verdict=Verdict.BLOCKED, reason=reason)
-    ProcessTree(current.mark if current.started_at else current.setup_mark).end()
+    ProcessTree(current.mark if current.started_at else current.setup_mark, folder=current.folder).end()

@@ -197,7 +197,7 @@ class Supervisor:
         env = collector.start(env, self.order.tracing) if collector else env
         imports, disk = Imports(environment.checkout, env), DiskWatch(bench.path, self.folder)
         limits = Limits(self.gate.stall_seconds, self.gate.timeout_seconds)
-        tree = ProcessTree(self.run.mark)
+        tree = ProcessTree(self.run.mark, folder=self.run.folder)
         # Only now, so that a service which the setup started is not taken for the gate's.
         tree.adopt_orphans()
         bench.set_owner(self.run.mark)

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
+from agentdesk import system
 from agentdesk.fastpath import hook_notes, hook_pause
 from agentdesk.gates.request import reap_dead_runs
 from agentdesk.guard.head import record as head
@@ -79,7 +80,7 @@ def _notes(project: Project) -> dict[str, Note]:
 
 
 def _is_git(pid: int) -> bool:
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(*system.process_errors()):
         process = psutil.Process(pid)
         return process.name() == "git" and process.status() != psutil.STATUS_ZOMBIE
     return False

@@ -9,14 +9,16 @@ from pathlib import Path
 
 import msgspec
 
+from agentdesk import system
 from agentdesk.logs.pager import Page, Pager
 from agentdesk.logs.watch import LogWatch
 from agentdesk.text import one_line
 
 # Growth is gathered for this long, so a flood of output costs no more than a trickle.
 FRAME_SECONDS = 0.025
-# Without a watch this is the only look at the file. With one, it covers disks that send no events.
+# Beside a watch, this covers disks that send no events.
 POLL_SECONDS = 1.0
+UNWATCHED_POLL_SECONDS = 0.05
 
 PagerCall = Callable[[Pager], None]
 
@@ -62,7 +64,8 @@ class Follower:
                         problem = one_line(f"Cannot show this log ({error!r}): {self._pager.log.path}", 400)
                         self._publish(Page(self._pager.log.path, problem=problem))
                 if not (self._pager and self._pager.searching) and not self._stopped.wait(FRAME_SECONDS):
-                    self._woken.wait(POLL_SECONDS if self._pager else None)
+                    seconds = POLL_SECONDS if self._watched else UNWATCHED_POLL_SECONDS
+                    self._woken.wait(seconds if self._pager else None)
             self._switch(None)
 
     def _work(self, watch: LogWatch) -> None:
@@ -78,11 +81,11 @@ class Follower:
             watch.rest()
             return
         # Watch first and read second, so that no write falls between the two.
-        was_watched, self._watched = self._watched, watch.aim(pager.log.path)
+        was_watched, self._watched = self._watched, system.reports_appends() and watch.aim(pager.log.path)
         if pager.refresh() or changed or pager.searching or self._watched != was_watched:
             self._search_for_a_frame(pager)
             page = pager.page()
-            if not self._watched:
+            if not self._watched and system.reports_appends():
                 page = msgspec.structs.replace(page, notices=(*page.notices, "no file watch, polling"))
             self._publish(page)
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from watchdog import events
 from watchdog.observers import Observer
 
+from agentdesk import system
+
 # An event for every write of a flood takes a whole core. Looking once a frame for a while is far cheaper.
 FLOOD_EVENTS = 200
 FLOOD_SECONDS = 2.0
@@ -54,7 +56,7 @@ class LogWatch(events.FileSystemEventHandler):
                 self.rest()
                 self._observer.schedule(self, str(folder[0]), event_filter=_CHANGES)
                 self._folder = folder
-        except OSError:
+        except system.WATCH_ERRORS:
             return False
         return True
 

@@ -79,4 +79,4 @@ def _withdraw(project: Project, run: Run) -> None:
         project.journal.change(Event.GATE_SUPERSEDED, run, superseded=True, background=True)
     # A supervisor heeds that in the line and in the gate, but lets a setup finish.
     if run.state == "running" and not run.started_at:
-        ProcessTree(run.setup_mark).end()
+        ProcessTree(run.setup_mark, folder=run.folder).end()

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 from msgspec import Struct
 
+from agentdesk import system
 from agentdesk.caller import agent_program
 
 
@@ -31,7 +32,7 @@ class Meter:
         found: dict[Path, list[ProcessUsage]] = {}
         readings = {}
         for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(*system.process_errors()):
                 folder = _innermost(process.cwd(), by_name)
                 if folder is None or os.getpid() in (process.pid, process.ppid()):
                     continue

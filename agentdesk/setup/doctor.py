@@ -24,7 +24,7 @@ from agentdesk.guard.install.hooks import Hooks
 from agentdesk.isolation.tools import recorded_tools
 from agentdesk.project import Project
 from agentdesk.recovery.audit import audit_now
-from agentdesk.setup.install import must_have_recent_git, must_have_trunk, older_git_remarks
+from agentdesk.setup.install import must_have_recent_git, must_have_trunk, must_serve_every_git
 from agentdesk.setup.isolation import check_filters, check_siblings, check_tools
 from agentdesk.setup.protection import check_protection
 from agentdesk.status.survey import visible_worktrees
@@ -107,7 +107,9 @@ def audit_check(project: Project, watch: Watch | None = None) -> Check:
 
 
 def _git(project: Project) -> str:
-    return ". ".join([f"version {must_have_recent_git()}", *older_git_remarks(Hooks(project))])
+    version = must_have_recent_git()
+    must_serve_every_git(project)
+    return f"version {version}"
 
 
 def _config(project: Project) -> str:

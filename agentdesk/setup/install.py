@@ -1,9 +1,6 @@
 """`init` and `uninstall`, apart from their talk with the person."""
 
-import os
-import re
 import shutil
-import subprocess
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +10,8 @@ from agentdesk.config.read import parse_config
 from agentdesk.errors import Blocked
 from agentdesk.git.repository import git_version, resolve
 from agentdesk.guard.catch_up import catch_up, forget_last_look
-from agentdesk.guard.install.hooks import CONFIG_HOOKS_SINCE, HookProblem, Hooks
+from agentdesk.guard.install.hooks import HookProblem, Hooks
+from agentdesk.guard.install.older_git import UNUSED, older_git
 from agentdesk.journal.events import Event
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project, Setup
@@ -64,7 +62,8 @@ def must_have_trunk(project: Project) -> None:
 def install(project: Project, *, for_every_git: bool = False) -> Installed:
     project.config  # noqa: B018 (hooks over a broken config would block every push)
     with hold(project.lock("hooks")):
-        hooks = Hooks(project, for_every_git=for_every_git)
+        older = older_git(project.main_tree) if Hooks(project).by_config else None
+        hooks = Hooks(project, for_every_git=for_every_git or bool(older))
         setup = Setup(state="installed", main_tree=str(project.main_tree), trunk=project.trunk, remote=project.remote)
         earlier = project.journal.get(Setup, "setup")
         setup = replace(
@@ -75,20 +74,16 @@ def install(project: Project, *, for_every_git: bool = False) -> Installed:
         if setup != project.setup or hooks.problem():
             project.journal.add(Event.HOOKS_INSTALLED, setup)
         remarks = [*hooks.install(), *isolate(project)]
+    remarks += [f"They use core.hooksPath, so that the older {older} runs them too."] if older else []
     catch_up(project.fresh())
     hooks = Hooks(project)
-    return Installed(hooks.earlier_hooks(), [*remarks, *older_git_remarks(hooks)], hooks.problem())
+    return Installed(hooks.earlier_hooks(), remarks, hooks.problem())
 
 
-def older_git_remarks(hooks: Hooks) -> list[str]:
-    """An editor with a bare PATH runs the system's git, which may know nothing of config-defined hooks."""
-    if not hooks.by_config or not (system_git := shutil.which("git", path=os.defpath)):
-        return []
-    found_version = subprocess.run([system_git, "version"], capture_output=True, text=True).stdout
-    version = re.match(r"git version (\d+)\.(\d+)", found_version)
-    if not version or (int(version[1]), int(version[2])) >= CONFIG_HOOKS_SINCE:
-        return []
-    return [f"{system_git} is too old to run these hooks. If your editor uses it, run: agentdesk init --every-git"]
+def must_serve_every_git(project: Project) -> None:
+    if Hooks(project).by_config and (older := older_git(project.main_tree)):
+        hint = f"Run: agentdesk init. If nothing of yours ever runs that git, run instead: git config {UNUSED} true"
+        raise Blocked(f"{older} is too old to run these hooks, so a push with it would go out unchecked", hint)
 
 
 def uninstall(project: Project) -> list[str]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
+from agentdesk import system
 from agentdesk.errors import Blocked
 from agentdesk.text import one_line
 from agentdesk.watch.limit import explain
@@ -77,6 +78,9 @@ class Area(abc.ABC):
         fix = "If it happens often, raise fs.inotify.max_queued_events."
         self.lapse = WatchFailure("Files changed too fast to follow", fix, time.monotonic() + self._retry_seconds)
 
+    def look_again(self) -> None:
+        self.note(self.anything | News.FOLDERS)
+
     def report(self) -> News:
         """Return what was heard. New folders are watched first, so whoever looks next misses nothing in them."""
         with self._hearing:
@@ -96,8 +100,15 @@ class Area(abc.ABC):
         return self.anything | (self.survey() if retry else News.NONE)
 
     def check_in_place(self) -> News:
-        """Notice a root that comes back, or whose parent folder is moved. No event tells of either."""
-        return self.survey() if self._find_inodes() != self._inodes else News.NONE
+        """Notice a root that comes back or whose parent is moved, and a watch that dies. No event tells of those."""
+        have_ended = self._watches.have_ended()  # Asked first, since a watch also ends with its root.
+        if self._find_inodes() != self._inodes:
+            return self.survey()
+        if not have_ended:
+            return News.NONE
+        with self._surveying:
+            self._give_up("The system has ended a file watch", "It will be placed again.")
+        return self.anything
 
     def survey(self) -> News:
         """Bring the watches up to date. It is news only if the area itself came, went or was replaced."""
@@ -110,7 +121,7 @@ class Area(abc.ABC):
             lapse = self.lapse
             try:
                 self._watches.cover(self.folders())
-            except OSError as error:
+            except system.WATCH_ERRORS as error:
                 self._give_up(*explain(error))
             except Blocked as error:
                 self._give_up(one_line(error.message), error.hint)

@@ -31,11 +31,16 @@ class Inotify:
     def open(self, listener: Listener, _roots: Sequence[str]) -> Watches:
         return _FolderWatches(self, listener)
 
+    @property
+    def is_reading(self) -> bool:
+        return self._reader is not None and self._reader.is_alive()
+
     def add(self, folder: str, listener: Listener) -> _Handle:
         with self._lock:
             if self._reader is None:
-                self._reader = InotifyFD()
-                self._reader.start()
+                reader = InotifyFD()
+                reader.start()
+                self._reader = reader
         callback = _Callback(folder, listener)
         name = CallbackId(id(callback))
         return self._reader.add_callback(os.fsencode(folder), _MASK, callback, name), name
@@ -69,6 +74,9 @@ class _FolderWatches:
             raise OSError(f"this release of watchdog has another inotify reader: {error}") from None
         finally:
             self._inotify.remove(old)
+
+    def have_ended(self) -> bool:
+        return bool(self._handles) and not self._inotify.is_reading
 
     def release(self) -> None:
         self.cover(())

@@ -3,6 +3,7 @@
 import errno
 from pathlib import Path
 
+from agentdesk import system
 from agentdesk.text import one_line
 
 _MAX_USER_WATCHES = Path("/proc/sys/fs/inotify/max_user_watches")
@@ -16,8 +17,13 @@ def watch_limit() -> int | None:
         return None
 
 
-def explain(error: OSError) -> tuple[str, str]:
+def explain(error: Exception) -> tuple[str, str]:
     """Why a watch could not be placed, and the fix."""
+    if not isinstance(error, OSError) or (error.errno == errno.EMFILE and not system.has_inotify()):
+        return (
+            f"Cannot watch files ({one_line(str(error))})",
+            "Raise `ulimit -n`, or close other programs that watch files.",
+        )
     if error.errno == errno.ENOSPC:
         wanted = max(524_288, 2 * (watch_limit() or 0))
         return "Out of file watches", f"Run `sudo sysctl fs.inotify.max_user_watches={wanted}`."

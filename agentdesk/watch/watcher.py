@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import math
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -11,10 +10,11 @@ from pathlib import Path
 
 import msgspec
 
+from agentdesk import system
 from agentdesk.watch.area import Area
 from agentdesk.watch.common_dir import GitFolder, Signals
 from agentdesk.watch.news import RESHAPED, News
-from agentdesk.watch.recursive import RecursiveWatches
+from agentdesk.watch.recursive import Streams
 from agentdesk.watch.watches import OpenWatches
 from agentdesk.watch.worktree import WatchedWorktree
 
@@ -166,11 +166,12 @@ class Watcher:
 
 def _open_queue() -> tuple[OpenWatches, Callable[[], None]]:
     """How to get watches that share a queue of events, and how to close that queue."""
-    if sys.platform == "linux":
+    if system.has_inotify():
         # It fails where libc has no inotify, or watchdog has moved its private reader. The observer is only dearer.
         with contextlib.suppress(ImportError, AttributeError):
             from agentdesk.watch.inotify import Inotify
 
             inotify = Inotify()
             return inotify.open, inotify.close
-    return RecursiveWatches, lambda: None
+    streams = Streams()
+    return streams.open, streams.close

@@ -21,14 +21,20 @@ class Listener(Protocol):
     def miss_events(self) -> None:
         """Note that events were lost, because the system's queue overflowed."""
 
+    def look_again(self) -> None:
+        """Note that an event may have been lost, as one watch took another's place."""
+
 
 class Watches(Protocol):
     def cover(self, folders: Iterable[str]) -> None:
-        """Watch exactly these folders, and none below them. Raises OSError at a system limit.
+        """Watch exactly these folders, and none below them. Raises one of `WATCH_ERRORS` where it cannot.
 
         Each is watched before the next is asked for. A walk that yields a folder and then lists
         it therefore misses nothing: a new subfolder is either in the list or in an event.
         """
+
+    def have_ended(self) -> bool:
+        """Whether the system has stopped sending events since `cover`."""
 
     def release(self) -> None: ...
 

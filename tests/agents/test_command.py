@@ -62,7 +62,7 @@ def test_each_way_of_ending_moves_the_card_its_own_way(repo):
         "failed": ("echo 'no idea' >&2; exit 2", "", "rework", 1, "status 2: no idea"),
         "crashed": ("echo Too big; kill -9 $$", "", "rework", 1, "signal 9: Too big"),
         "stalled": (
-            "trap 'echo Was in make; exit' TERM; sleep 600 & wait",
+            "trap 'echo Was in make' EXIT; trap exit TERM; sleep 600 & wait",
             "stall_seconds = 0.5",
             "rework",
             1,

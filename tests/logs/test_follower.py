@@ -6,6 +6,7 @@ import threading
 import pytest
 from watchdog.observers import Observer
 
+from agentdesk import system
 from agentdesk.logs import follower as following
 from agentdesk.logs.follower import Follower
 from tests.world import wait_for
@@ -91,13 +92,24 @@ def test_a_link_is_followed_to_its_file(tmp_path, follower, screen):
     screen.shows("one")
 
 
-@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EMFILE])
-def test_with_no_watch_to_spare_it_polls_and_says_so(tmp_path, follower, screen, monkeypatch, code):
+def test_a_log_stays_live_where_no_watch_hears_of_appends(tmp_path, follower, screen, monkeypatch):
+    monkeypatch.setattr(system, "NAME", "darwin")
+    monkeypatch.setattr(Observer, "schedule", lambda *_args, **_options: None)
+    with (tmp_path / "log").open("w") as log:
+        follower.open(tmp_path / "log")
+        screen.shows()
+        print("one", file=log, flush=True)
+        screen.shows("one")
+    assert not screen.page.notices
+
+
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No watches"), RuntimeError(), SystemError()])
+def test_with_no_watch_to_spare_it_polls_and_says_so(tmp_path, follower, screen, monkeypatch, error):
     def refuse(*_args, **_options):
-        raise OSError(code, "inotify limit reached")
+        raise error
 
     monkeypatch.setattr(Observer, "schedule", refuse)
-    monkeypatch.setattr(following, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(system, "NAME", "linux")
     follower.open(tmp_path / "log")
     screen.shows()
     (tmp_path / "log").write_text("one\n")

@@ -1,11 +1,11 @@
 import os
 import subprocess
 from pathlib import Path
-from types import SimpleNamespace
 
 import msgspec
 import pytest
 
+from agentdesk import system
 from agentdesk.watch import area, watcher
 from agentdesk.watch.watcher import WatchedChanges, Watcher
 from tests.world import wait_for
@@ -119,4 +119,4 @@ def scene(make_scene):
 def either_platform(request, monkeypatch):
     """Also with the plain observer, as on macOS."""
     if request.param == "recursive":
-        monkeypatch.setattr(watcher, "sys", SimpleNamespace(platform="darwin"))
+        monkeypatch.setattr(system, "NAME", "darwin")

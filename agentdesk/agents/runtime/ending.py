@@ -69,7 +69,7 @@ def stop(project: Project, card: Card) -> Session:
     deadline = time.monotonic() + _STOP_SECONDS
     while is_held(session.lock) and time.monotonic() < deadline:
         time.sleep(0.02)
-    ProcessTree(session.mark).end()
+    ProcessTree(session.mark, folder=session.folder).end()
     return session
 
 
@@ -77,7 +77,7 @@ def reap_dead_sessions(project: Project) -> None:
     """End each session whose supervisor has died, and its agent, which nobody would hear or answer."""
     for session in project.journal.find(Session, *ACTIVE):
         if not session.is_alive and refreshed(project, session).state in ACTIVE:
-            ProcessTree(session.mark).end()
+            ProcessTree(session.mark, folder=session.folder).end()
             Transcript(session.transcript).keep_screen()
             conclude(project, session, "crashed", session.describe_death())
             shutil.rmtree(copy_of(project, session), ignore_errors=True)

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from agentdesk import system
 from agentdesk.agents.adapters.api import PermissionAnswer, Request, Turn, TurnFailed, Withdrawn
 from agentdesk.agents.adapters.failures import failure_of_exit
 from agentdesk.agents.permissions import PermissionBroker
@@ -58,7 +59,7 @@ class SessionHost(Transcript):
         super().__init__(session.transcript)
         self._project, self._agent, self._env, self._broker = project, agent, env, broker
         self.session = session
-        self._tree = ProcessTree(session.mark)
+        self._tree = ProcessTree(session.mark, folder=session.folder)
         self._children: list[subprocess.Popen[bytes]] = []
         self._spawning = threading.Lock()
         self._earlier, self._this_turn = session.usage, Usage()
@@ -92,6 +93,8 @@ class SessionHost(Transcript):
                 # What the CLI left behind may hold its output open, and the adapter would wait for the end of that.
                 if self._children and all(child.poll() is not None for child in self._children):
                     self._tree.end()
+                elif not system.shows_environments():
+                    self._tree.follow()
                 is_waiting = bool(self._broker and self._broker.is_waiting())
                 outcome = timer.look(time.monotonic(), (self._heard_at, self.path.stat().st_size), is_paused=is_waiting)
                 if outcome == "timed out":

@@ -75,7 +75,7 @@ class TmuxSession:
         assert session.card
         self._project, self._session, self._card = project, session, session.card
         self._env = {name: value for name, value in env.items() if name not in ("TMUX", "TMUX_PANE")}
-        self._tree = ProcessTree(session.mark)
+        self._tree = ProcessTree(session.mark, folder=session.folder)
         self._status_file = Path(session.folder, "status")
         self._transcript = Transcript(session.transcript)
         self._socket = ""

@@ -38,7 +38,7 @@ def _set_up(bench: Bench, order: Order, run: Run, environment: Environment) -> R
     discard_overlay(environment.checkout)
     if command := worktree.setup:
         env = environment.for_setup()
-        log, tree = folder / "setup.log", ProcessTree(run.setup_mark)
+        log, tree = folder / "setup.log", ProcessTree(run.setup_mark, folder=folder)
         ending, reads = bench.run_setup(lambda: supervise(command, bench.path, env, log, SETUP_LIMITS, tree))
         if not ending.succeeded:
             raise Blocked(failure("setup", ending, log), "")

@@ -6,6 +6,7 @@ import time
 
 import psutil
 
+from agentdesk import system
 from agentdesk.git.command import subcommand
 from agentdesk.project import Project
 
@@ -23,7 +24,7 @@ def is_in_flight(project: Project) -> bool:
                 return True
     # Not psutil.process_iter, whose cache is shared between threads and keeps a name across an exec.
     for pid in psutil.pids():
-        with contextlib.suppress(psutil.Error, OSError):
+        with contextlib.suppress(*system.process_errors()):
             process = psutil.Process(pid)
             if (
                 process.name() == "git"

@@ -20,11 +20,10 @@ from agentdesk.git.repository import git_version
 from agentdesk.guard.install import git_config, hook_files
 from agentdesk.guard.install.git_config import HOOKS_PATH, INCLUDE, Setting, hook_settings
 from agentdesk.guard.install.hook_files import EVERY_HOOK, OURS, SIGNATURE
+from agentdesk.guard.install.older_git import CONFIG_HOOKS_SINCE
 from agentdesk.journal import layout
 from agentdesk.processes.locks import try_hold
 from agentdesk.project import Project
-
-CONFIG_HOOKS_SINCE = (2, 54)
 
 _LONGEST_FETCH_SECONDS = 300
 _SWITCHES = {f"hook.{prefix}{event}.enabled" for event in OURS["main"] for prefix in ("", "agentdesk-")}

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from agentdesk.errors import Blocked
 from agentdesk.guard.install.hooks import Hooks
+from agentdesk.guard.install.older_git import UNUSED, _is_older
 from agentdesk.project import Project
+from agentdesk.setup.install import install, must_serve_every_git
 from tests.world import AGENT, GATES, GIT_VERSION, RED
 
 BY_CONFIG = GIT_VERSION >= (2, 54)
@@ -323,7 +326,8 @@ def test_uninstall_is_for_the_person_and_keeps_what_was_configured_since(repo):
 
 def test_hooks_for_every_git_hold_under_the_systems_git_too(ready):
     system_git = shutil.which("git", path=os.defpath)
-    if "--every-git" in ready.cli("init").stdout:
+    ready.cli("init")
+    if BY_CONFIG and _is_older(system_git or "git"):
         assert "installed for a newer git" in ready.cli("history", env={"PATH": os.defpath}).stderr
     ready.cli("init", "--every-git")
     ready.cli("init")
@@ -332,6 +336,26 @@ def test_hooks_for_every_git_hold_under_the_systems_git_too(ready):
 
     ready.commit(RED)
     assert "unit: FAIL" in ready.run(system_git or "git", "push", check=False).stderr
+
+
+def test_a_new_git_beside_an_older_one_gets_hooks_that_both_run(ready, tmp_path, monkeypatch):
+    older = tmp_path / "git"
+    older.write_text("#!/bin/sh\necho 'git version 2.39.5 (Apple Git-154)'\n")
+    older.chmod(0o755)
+    monkeypatch.setattr("agentdesk.system.own_git", lambda: str(older))
+    monkeypatch.setattr("agentdesk.guard.install.hooks.git_version", lambda: (2, 56))
+    install(Project.open(ready.path))
+    must_serve_every_git(Project.open(ready.path))
+    assert Hooks(Project.open(ready.path)).by_config
+
+    ready.git("config", "--global", "--unset", UNUSED)
+
+    with pytest.raises(Blocked, match="would go out unchecked"):
+        must_serve_every_git(Project.open(ready.path))
+    assert str(older) in install(Project.open(ready.path)).remarks[-1]
+    must_serve_every_git(Project.open(ready.path))
+    ready.commit(RED)
+    assert "unit: FAIL" in ready.run(shutil.which("git", path=os.defpath) or "git", "push", check=False).stderr
 
 
 def test_uninstall_tears_the_benches_down_and_leaves_the_cards(repo):

@@ -79,6 +79,8 @@ class Session(DetachedJob, frozen=True, kw_only=True):
     model: str | None = None
     """The one that really answered."""
     family: str | None = None
+    families: tuple[str, ...] = ()
+    """Each that has answered, since a model can be swapped on the way."""
     conversation: str | None = None
     """The CLI's own name for it, by which it can be resumed."""
     follow_ups: tuple[str, ...] = ()
@@ -102,6 +104,11 @@ class Session(DetachedJob, frozen=True, kw_only=True):
     @property
     def is_blameless(self) -> bool:
         return self.ending in BLAMELESS
+
+    def answered_by(self, model: str | None, family: str | None) -> dict[str, Any]:
+        """The changes that record which model answered last."""
+        is_new = model and family and family not in self.families
+        return {"model": model, "family": family, "families": (*self.families, family) if is_new else self.families}
 
     @property
     def seconds(self) -> float:

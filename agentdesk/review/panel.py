@@ -33,8 +33,9 @@ def authors_of(project: Project, card: Card) -> dict[str, str | None]:
     authors: dict[str, str | None] = {}
     for session in sessions_of(project, card.id):
         if session.role == WORKER and not session.changed_nothing:
-            is_another = authors.get(session.agent, session.family) != session.family
-            authors[f"{session.agent} as {session.family}" if is_another else session.agent] = session.family
+            for family in (*session.families, session.family):
+                is_another = authors.get(session.agent, family) != family
+                authors[f"{session.agent} as {family}" if is_another else session.agent] = family
     return authors or ({card.agent: family_of(project, card.agent)} if card.agent else {})
 
 

@@ -10,6 +10,7 @@ from agentdesk.cards.make import make_card
 from agentdesk.errors import Blocked, Refused
 from agentdesk.project import Project
 from agentdesk.queue.controls import set_cap
+from agentdesk.review.panel import authors_of
 from tests.agents.scenes import ended, next_prompt, session_in, transcript
 from tests.desk.seat import sit_at
 from tests.world import GATES, RED, Repo, until, wait_for
@@ -257,3 +258,14 @@ def test_it_is_given_what_the_total_cap_leaves_and_stops_there_at_no_cost(claude
     claude.will(INIT, result("Done."))
     start(project, card)  # The person knows.
     assert ended(project, card.id)[0].ending == "finished"
+
+
+def test_each_family_that_answered_is_an_author(claude, project, card, tmp_path):
+    swapped = says("two", 1)
+    swapped["message"]["model"] = "gpt-5"
+    claude.will(INIT, says("one", 1), f"!{until(tmp_path / 'go')}", swapped, result("Done."))
+    start(project, card)
+    wait_for(lambda: session_in(project, card.id, "working").model)
+    (tmp_path / "go").touch()
+
+    assert authors_of(project, ended(project, card.id)[1]) == {"claude": "anthropic", "claude as openai": "openai"}

@@ -121,7 +121,7 @@ class SessionHost(Transcript):
     def record(self, **changes: Any) -> None:
         """Journal what is new. Once the session has ended, only its cost still counts."""
         self._recorded_at = time.monotonic()
-        changes |= {"usage": self.usage, "model": self._model, "family": self._agent.family(self._model)}
+        changes |= {"usage": self.usage} | self.session.answered_by(self._model, self._agent.family(self._model))
         if not (changes := {name: value for name, value in changes.items() if value != getattr(self.session, name)}):
             return
         with self._project.journal.transaction():

@@ -78,7 +78,7 @@ class HookEvent:
     def used(self, *, tokens: int | None = None, cost_usd: float | None = None, model: str | None = None) -> None:
         if self._session:
             family = family_of(self._project, self._session.agent, model)
-            self._update(usage=Usage(tokens, cost_usd), model=model, family=family)
+            self._update(usage=Usage(tokens, cost_usd), **self._session.answered_by(model, family))
 
     def stopped(self, last_message: str, seconds: float) -> str | None:
         if self._session:

@@ -21,7 +21,7 @@ def test_without_a_terminal_the_demo_tells_what_happens_and_cleans_up(tmp_path):
         "BLOCKED, stalled at 4/9 assets",
         "which is false: 2/7",
         "git push of its branch exited 1",
-        "Sent a false claim, failing tests",
+        "Sent back with a false claim, failing tests",
         "screens would land",
         "ALARM: the main tree left main for quick-fix",
         "kept the stray commit as card restored-quick-fix",

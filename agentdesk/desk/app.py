@@ -5,6 +5,7 @@ import contextlib
 import gc
 import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import ParamSpec
@@ -14,6 +15,7 @@ from textual.app import App
 from textual.filter import LineFilter
 from textual.reactive import var
 
+from agentdesk.desk.garbage import CollectionDelay
 from agentdesk.desk.jobs import JobRunner, JobStatus
 from agentdesk.desk.keys import put_in_force
 from agentdesk.desk.model.feed import Feed
@@ -50,6 +52,7 @@ class Desk(App[None]):
         self._latest: deque[DeskState] = deque(maxlen=1)
         self._feed_problems: Sequence[Problem] = ()
         self._is_away = self._is_painted = False
+        self._collections = CollectionDelay(self)
         self._applied: object = None
         warn = self._posting(self._warn)
         self.preferences = PreferenceWatch(self._posting(self._take_preferences))
@@ -81,6 +84,7 @@ class Desk(App[None]):
         self._warn()
 
     async def on_unmount(self) -> None:
+        self._collections.end()
         for helper in (self.feed, self.preferences, self.notifier, self.last_seen, self.drafts):
             await asyncio.to_thread(helper.stop)
 
@@ -88,6 +92,7 @@ class Desk(App[None]):
         if isinstance(event, events.Key | events.MouseDown):
             self.last_seen.touch()
             self.notifier.touch()
+            self._collections.put_off()
         is_input = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
         if is_input and (letter := self._letter_after_escape(event)):
             await super().on_event(events.Key("escape", None))
@@ -212,6 +217,8 @@ def run_desk(project: Project, *, note: str | None = None) -> None:
     """Open the desk until the person quits. `note` is a line that stays on screen."""
     desk = Desk(project, note=note)
     gc.disable()
+    # A key lets go of the interpreter several times, and each time waits this long for a thread that colours a diff.
+    sys.setswitchinterval(0.001)
     try:
         desk.run()
     finally:

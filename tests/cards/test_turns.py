@@ -2,8 +2,9 @@
 
 import pytest
 
+from agentdesk import operations
 from agentdesk.cards.card import find_card
-from agentdesk.cards.turns import keep_turn
+from agentdesk.cards.turns import keep_turn, restore_turn, turns_of
 from agentdesk.project import Project
 from tests.agents.scenes import ended, session_in, with_agent
 from tests.world import AGENT, until
@@ -45,6 +46,30 @@ def test_each_turn_leaves_a_snapshot_even_one_that_fails_and_going_back_can_be_u
 
     repo.cli("drop", "a")
     assert repo.git("for-each-ref", "refs/agentdesk/turns").stdout == ""
+
+
+@pytest.mark.slow
+def test_going_back_killed_at_any_point_loses_nothing_and_the_next_try_finishes(
+    repo, snapshot, killed_at_each_git_call
+):
+    card, project = repo.card("a"), Project.open(repo.path)
+    card.write({"early.txt": "early"})
+    first, early = snapshot(), picture(card)
+    card.commit({"early.txt": "committed"})
+    card.write({"both.txt": "staged"})
+    card.git("add", "both.txt")
+
+    for number, attempt in enumerate(killed_at_each_git_call):
+        # No snapshot holds this yet, so only the killed try can have kept it.
+        card.write({"both.txt": f"edited {number}"})
+        latest, kept_as = picture(card), turns_of(project, find_card(project, "a"))[-1].number + 1
+
+        attempt(lambda: operations.put_back(project, "a", first))
+        operations.put_back(project, "a", first)
+
+        assert (picture(card), find_card(project, "a").state) == (early, "open"), number
+        restore_turn(project, find_card(project, "a"), kept_as)
+        assert picture(card) == latest, number
 
 
 def test_an_unfinished_merge_is_left_and_taken_up_again(repo, snapshot):

@@ -67,6 +67,12 @@ def append(log, text):
         file.write(text)
 
 
+async def test_a_runners_padding_gives_way_to_its_words(desk, log):
+    log.write_text(f"{'test_a.py ..':74}[ 16%]\n{' 25 passed ':=^80}\n{'a':70}column\n")
+    async with running(desk):
+        await desk.shows("  [ 16%]", "= 25 passed =", without="column")
+
+
 async def test_it_follows_pauses_and_scrolls(desk, log):
     async with running(desk) as pilot:
         await desk.shows("line 190", "line 199", "following")

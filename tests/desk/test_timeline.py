@@ -46,6 +46,17 @@ def test_every_kind_of_event_can_be_told_whatever_it_holds(plain):
     assert all(each.detail.isprintable() for each in told)
 
 
+def test_a_movement_is_told_by_its_branches_and_by_a_hash_only_where_there_is_none(plain):
+    journal = Project.open(plain.path).journal
+    for branch in ("main", "mine", None):
+        ends = {"from": "a" * 40, "to": "b" * 40, "from_branch": "main", "to_branch": branch}
+        journal.note(Event.HEAD_MOVED, actor=None, reflog="commit", **ends)
+
+    told = [each.detail for each in read_events(journal, 0, journal.last_seq())]
+
+    assert told == ["main · commit", "main → mine · commit", "main → detached at bbbbbbbb · commit"]
+
+
 async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeypatch):
     repo.configure("gate = []")
     project = Project.open(repo.path)
@@ -73,6 +84,17 @@ async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeyp
         await seat.sees("1 needs you")
         await seat.press("q")
         await seat.sees("Since you last looked: 1 question.")
+
+
+async def test_full_collections_wait_while_keys_come_and_no_longer(repo):
+    usual = gc.get_threshold()
+    async with sit_at(repo) as seat:
+        seat.app._collections.put_off()
+        assert gc.get_threshold() > usual
+        await seat.until(lambda: gc.get_threshold() == usual)
+        await seat.press("j")
+
+    assert gc.get_threshold() == usual
 
 
 @pytest.mark.slow

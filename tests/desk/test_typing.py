@@ -24,6 +24,7 @@ def burst(seat, *keys):
     [
         ("Fix the rounding in cart totals", "Fix the rounding in cart totals", "fix-rounding-cart", False),
         ("## Add recipes\n\nWith eggs.", "Add recipes", "add-recipes-2", True),
+        ("Bracket the symbol's repr", "Bracket the symbol's repr", "bracket-symbol-repr", False),
         ("#12 is back", "#12 is back", "12-is-back", False),
         ("+++\nedit = ['a']\n+++\nThe", "The", "the", True),
         ("配方を追加", "配方を追加", "card", False),

@@ -1,4 +1,4 @@
-"""A landing is killed, and run again."""
+"""A landing or its undoing is killed, and run again."""
 
 import contextlib
 import os
@@ -42,10 +42,10 @@ def land_until(repo, tmp_path):
     wrapper.write_text(GIT % {"git": shutil.which("git")})
     wrapper.chmod(0o755)
 
-    def land(id_, step):
+    def land(id_, step, command="land"):
         env = {"PATH": f"{wrapper.parent}:{os.environ['PATH']}", "KILL_AT": step}
-        script = 'LANDING=$$ exec "$0" -m agentdesk land "$1"'
-        return repo.run("sh", "-c", script, sys.executable, id_, env=env, check=False).returncode
+        script = 'LANDING=$$ exec "$0" -m agentdesk "$1" "$2"'
+        return repo.run("sh", "-c", script, sys.executable, command, id_, env=env, check=False).returncode
 
     return land
 
@@ -69,6 +69,25 @@ def test_killed_at_every_step_it_lands_once_and_loses_nothing(repo, land_until):
     assert Path(reply["card"]["kept_folder"], "logs/mine").read_text() == "ignored"
     assert repo.git("status", "--porcelain").stdout == "?? notes.txt\n"
     assert ("card/a" in repo.git("branch").stdout, repo.alarms()) == (False, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("step", ["before merge", "after merge", "after worktree add", "before push"])
+def test_an_undo_killed_at_any_step_is_finished_by_the_next_and_reverts_once(repo, land_until, step):
+    card = finished(repo, "a", {"checks/a": "ok"})
+    repo.json("land", "a")
+    repo.write({"notes.txt": "the person's"})
+    landed = repo.head()
+
+    assert land_until("a", step, "undo") == -signal.SIGKILL
+    reply = repo.json("undo", "a")
+
+    assert (reply["card"]["state"], reply["remote_sha"], repo.head("HEAD^")) == ("open", repo.head(), landed)
+    assert (repo.git("status", "--porcelain").stdout, repo.alarms()) == ("?? notes.txt\n", [])
+    assert [file["path"] for file in card.json("diff")["files"]] == ["checks/a"]
+    assert card.git("status", "--porcelain").stdout == ""
+    repo.json("land", "a")
+    assert repo.remote.git("show", "main:checks/a").stdout == "ok"
 
 
 @pytest.mark.parametrize("lock", ["refs/agentdesk/landed/a.lock", "refs/heads/card/a.lock", "packed-refs.lock"])

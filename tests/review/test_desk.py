@@ -25,7 +25,7 @@ async def test_findings_sit_at_their_lines_and_one_key_sends_them_back(repo, pan
         await seat.press("enter")
         await seat.sees("Log  (shop.py:2 · you)", "s send back")
         await seat.press("s")
-        await seat.sees("Sent 1 comment, 1 finding: writer is at work on it.")
+        await seat.sees("Sent back with 1 comment, 1 finding: writer is at work on it.")
         await seat.press("escape")
         await seat.sees("Worktrees")
 

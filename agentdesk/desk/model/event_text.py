@@ -26,6 +26,8 @@ _BOOKKEEPING = {
     *(Event.ADVANCE_STARTED, Event.ADVANCE_FINISHED, Event.PUSH_STARTED, Event.EVIDENCE_GATHERED, Event.CARD_STARTED),
     *(Event.ALARM_UPDATED, Event.RESTORE_STARTED, Event.RESTORE_SAVED, Event.RESTORE_PUT_BACK, Event.PANEL_SEATED),
     *(Event.OBSERVED, Event.PATHS_MOVED, Event.CLAIM_CARRIED, Event.PROOF_MEASURED, Event.PULL_REQUEST_SEEN),
+    *(Event.APPROVAL_ASKED, Event.APPROVAL_GIVEN, Event.APPROVAL_DENIED, Event.APPROVAL_SPENT, Event.CARD_TIDIED),
+    *(Event.CLAIM_CHECKED, Event.PUSH_READ_BACK, Event.PUSH_ARRIVED),
 }
 _LABELS: dict[str, tuple[str, Tone]] = {
     Event.ALARM_RAISED: ("✗ ALARM", "bad"),
@@ -39,6 +41,8 @@ _LABELS: dict[str, tuple[str, Tone]] = {
     Event.PROMPT_ASKED: ("? asked", "warning"),
     Event.CARD_BEGUN: ("· card made", "plain"),
     Event.CARD_DONE: ("✓ landed", "good"),
+    Event.CARD_UNDONE: ("· landing undone", "plain"),
+    Event.LEADER_STARTED: ("· queue started", "plain"),
 }
 _DETAILS = ("title", "agent", "message", "reason", "feedback", "ending", "ref", "command")
 # What is worth a word to someone who comes back, and what one of it is called.
@@ -97,8 +101,9 @@ def _describe(journal: Journal, event: EventRow) -> EventText:
         what += " by phone" if data.get("answered_via") == "phone" else ""
         details.insert(0, data["data"].get("choice") if isinstance(data.get("data"), dict) else None)
     elif kind == Event.HEAD_MOVED:
-        ends = (f"{data.get(f'{end}_branch') or 'detached'} {(data.get(end) or '')[:8]}" for end in ("from", "to"))
-        details.insert(0, " → ".join(ends))
-    detail = " · ".join(one_line(str(each)[:1000], 300) for each in details if each)
+        # Only a commit that no branch names is told by its hash.
+        ends = (data.get(f"{end}_branch") or f"detached at {(data.get(end) or '')[:8]}" for end in ("from", "to"))
+        details = [" → ".join(dict.fromkeys(ends)), data.get("agent"), data.get("command") or data.get("reflog")]
+    detail = " · ".join(one_line(str(each)[:1000].removeprefix("refs/heads/"), 300) for each in details if each)
     at = event.at.astimezone()
     return EventText(event.seq, kind, at, event.card or "", what, tone, detail)

@@ -1,5 +1,6 @@
 """A task as the person types it, read as a card's title, brief and id."""
 
+import re
 from collections.abc import Collection
 from itertools import count
 
@@ -29,7 +30,7 @@ def read_task(text: str, id_: str | None) -> TypedTask:
 
 def short_id(text: str, taken: Collection[str] = ()) -> str:
     """The first few words of a task's title that say something, with a number if those are taken."""
-    words = slug(_title_of(text)).split("-")
+    words = slug(re.sub(r"(?<=\w)['’](s\b)?", "", _title_of(text))).split("-")
     stem = "-".join(([word for word in words if word not in _FILLERS] or words)[:_ID_WORDS])
     return next(id_ for n in count(1) if (id_ := f"{stem}-{n}" if n > 1 else stem) not in taken)
 

@@ -136,6 +136,12 @@ class CardKeys(Widget):
         else:
             verb, text = "undo", "A new commit takes it off the trunk, and is checked and pushed. The card opens again."
 
+        def start() -> None:
+            self._rows.awaited = lambda new: bool(
+                (its := new.row.card) and its.state in IN_HAND and card.id in (its.id, its.undoes)
+            )
+            self._jobs.start(f"undo {card.id}", undo, outlives_desk=True)
+
         def undo(project: Project) -> str:
             self._hard_to_undo.discard(card.id)
             try:
@@ -145,7 +151,6 @@ class CardKeys(Widget):
                 again = f"Nothing was changed. Press {key_for('undo')} again to make a card for the undoing."
                 raise actions.CommandRefused(refusal.message, again) from None
 
-        start = partial(self._jobs.start, f"undo {card.id}", undo, outlives_desk=True)
         self.app.push_screen(Confirm(f"Undo {card.id}?", f"{card.title}\n\n{text}", verb, start))
 
     def _confirm_going_back(self, card: Card, turn: int) -> None:

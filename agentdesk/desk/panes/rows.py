@@ -11,12 +11,13 @@ from textual.content import Content
 from agentdesk.desk.keys import key_for
 from agentdesk.desk.model.columns import COLUMNS, GAP, ColumnNeeds, share_out
 from agentdesk.desk.model.state import ORDERS, DeskState, WorktreeEntry, arrange, matches
-from agentdesk.desk.render.lines import Lazy, Line, fit, join, toned
+from agentdesk.desk.render.lines import Lazy, Line, fit, join, toned, width_of
 from agentdesk.desk.widgets.boxes import LineBox
 from agentdesk.desk.widgets.cursor_view import CursorView
 from agentdesk.desk.widgets.key_delay import KeyDelay
 from agentdesk.text import one_line
 
+_LEAST_ENDING_CELLS = 8
 HOLD_SECONDS = 1.5
 ROWS_MOVED = "The rows moved just as you pressed the key. Is this the one that you meant?"
 
@@ -165,7 +166,7 @@ class Rows(CursorView):
             if number > len(shown):
                 return fit(toned(f"  {advice}", "quiet"), width)
             cells = shown[number - 1].cells if number else [toned(column.title, "quiet") for column in COLUMNS]
-            fitted = (fit(cell, room) for cell, room in zip(cells, widths, strict=True) if room)
+            fitted = (_fit_cell(cell, room) for cell, room in zip(cells, widths, strict=True) if room)
             return (("▸ " if number - 1 == index else "  ", "key"), *join(fitted, " " * GAP))
 
         return Lazy(1 + len(shown) + bool(advice), line)
@@ -217,3 +218,9 @@ class FilterBox(LineBox):
     def action_cancel(self) -> None:
         self.value = ""
         self.screen.set_focus(self._rows)
+
+
+def _fit_cell(cell: Line, room: int) -> Line:
+    """Fit a cell to its column. A quiet ending of which next to nothing would show is left out."""
+    is_crowded = len(cell) > 1 and cell[-1][1] == "quiet" and room - _LEAST_ENDING_CELLS < width_of(cell[:-1]) <= room
+    return fit(cell[:-1] if is_crowded and width_of(cell) > room else cell, room)

@@ -9,12 +9,18 @@ from textual.containers import Horizontal
 from textual.widgets import Label
 
 from agentdesk.cards.make import must_be_an_id
+from agentdesk.config import FILE_NAME
 from agentdesk.desk.model.task import TypedTask, read_task, short_id
 from agentdesk.desk.render.lines import hint
 from agentdesk.desk.widgets.boxes import LineBox
 from agentdesk.desk.widgets.dialogs import AgentDialog
 from agentdesk.desk.widgets.drafts import Draft
 from agentdesk.errors import DeskError, WrongUsage
+
+_NO_AGENTS = (
+    "No agent was found, so the card is yours to work in. For one, install Claude Code, Codex, Gemini CLI or OpenCode, "
+    f'or put [agent.NAME] with run = "COMMAND" in {FILE_NAME}.'
+)
 
 
 class TaskDialog(AgentDialog):
@@ -31,6 +37,8 @@ class TaskDialog(AgentDialog):
     ) -> None:
         """The first of `agents` is chosen at first. `taken` holds the ids of the cards that there are."""
         text = "What is the work? The first line is the card's title."
+        if not any(agents):
+            text += f"\n{_NO_AGENTS}"
         super().__init__(
             "New card",
             text,

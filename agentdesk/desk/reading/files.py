@@ -1,5 +1,6 @@
 """A changed file, as rows of code: one line to a row, or the old and the new side by side."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import groupby, pairwise, zip_longest
@@ -18,6 +19,9 @@ from agentdesk.git.run import try_git
 from agentdesk.proof.marks import LineMark
 
 _BREAK_AFTER = "([{,./=_"
+# Git labels the sides of a conflict with their hashes.
+_MARKER = re.compile(r"^(-<{7}|->{7}) [0-9a-f]{40,}")
+_SIDES = {"<": "this card", ">": "what it took in"}
 
 CodeRow = tuple[int | None, int | None]
 """The indexes in a diff's lines of what is on the left and on the right. Unless side by side, they are the same."""
@@ -96,7 +100,7 @@ class ShownFile:
         return {at: row for row, pair in enumerate(self._side_by_side) for at in pair}
 
 
-def files_of(root: Path, span: ChangeSpan) -> Iterator[ShownFile]:
+def files_of(root: Path, span: ChangeSpan, *, is_resolution: bool = False) -> Iterator[ShownFile]:
     """Every file that differs. Those past the limit of a diff are named, with none of their lines."""
     diff = read_diff_between(root, span.before, span.after)
     # A patch quotes odd names, and has two parts for a file that changed its type. Its order is the listing's.
@@ -107,6 +111,8 @@ def files_of(root: Path, span: ChangeSpan) -> Iterator[ShownFile]:
         if diff.is_cut_short and number >= len(parts) - 1:
             remarks.append("cut short: the diff is too long" if own else "not shown: the diff is too long")
         lines = [line for part in own for line in part.lines]
+        if is_resolution:
+            lines = [_MARKER.sub(lambda marker: f"{marker[1]} {_SIDES[marker[1][1]]}", line) for line in lines]
         yield ShownFile(root, FileDiff(change.path, remarks, lines), change)
 
 

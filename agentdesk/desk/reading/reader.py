@@ -65,7 +65,7 @@ class ChangeReader:
         scopes += [*commits_of(self._project, self._card, whole), *resolutions(self._project, self._card)]
         alike = [scope for scope in scopes if scope.kind == kind] or scopes[:1]
         scope = alike[(alike.index(after) + step if after and after in alike else min(step, 0)) % len(alike)]
-        files = list(files_of(self._root, scope.span))
+        files = list(files_of(self._root, scope.span, is_resolution=scope.kind == "resolution"))
         self._mark_proof(files, whole)
         if scope.kind == "all":
             noted = {note.spot.path for note in self._notes(scope) if note.state != "sent"}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from pathlib import PurePosixPath
+from typing import Any
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
@@ -67,13 +68,17 @@ def _lex(texts: Sequence[str], lexer: Lexer) -> Iterator[list[Tone]]:
     code = "\n".join(texts) + "\n"
     tones: list[Tone] = ["plain"] * len(code)
     for start, token, text in lexer.get_tokens_unprocessed(code):
-        tone = next((_TONES[kind] for kind in reversed(token.split()) if kind in _TONES), None)
-        if tone and start + len(text) <= len(code):
+        if (tone := _tone_of(token)) and start + len(text) <= len(code):
             tones[start : start + len(text)] = [tone] * len(text)
     start = 0
     for text in texts:
         yield tones[start : start + len(text)]
         start += len(text) + 1
+
+
+@lru_cache(maxsize=256)
+def _tone_of(token: Any) -> Tone | None:
+    return next((_TONES[kind] for kind in reversed(token.split()) if kind in _TONES), None)
 
 
 def _pairs(lines: Sequence[str]) -> Iterator[tuple[int, int]]:

@@ -16,14 +16,16 @@ from agentdesk.text import count, one_line
 
 # Begins the id of a flaky test's row. A step-in's is its number.
 _FLAKY = "flaky "
+# Scripts know each kind by its own name.
+_WORDS = {kind: "routine" if kind == "protocol" else kind for kind in KINDS}
 
 
 class ReportScreen(ListScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("c", "mend", "card to mend it", "make a card to mend the selected flaky test"),
         *(
-            key(str(number), f"mark({number - 1})", kind, f"mark the selected step-in as: {kind}", shown_as=str(number))
-            for number, kind in enumerate(KINDS, 1)
+            key(str(number), f"mark({number - 1})", word, f"mark the selected step-in as: {word}", shown_as=str(number))
+            for number, word in enumerate(_WORDS.values(), 1)
         ),
     ]
 
@@ -50,9 +52,11 @@ class ReportScreen(ListScreen):
             )
         items += [ListItem(), ListItem("Green here, red in CI")] if report.red_in_ci else []
         items += [ListItem(count(n, "time"), toned(f"{check}  ", "warning")) for check, n in report.red_in_ci.items()]
-        items += [ListItem(), ListItem(report.needed)]
+        kinds = ", ".join(f"{report.by_kind[kind]} {word}" for kind, word in _WORDS.items() if report.by_kind[kind])
+        stepped_in = f"You stepped in {count(len(report.interventions), 'time')}"
+        items += [ListItem(), ListItem(": ".join(filter(None, [stepped_in, kinds])))]
         for each in report.interventions:
-            label = toned(each.kind.ljust(13), "quiet" if each.inferred else "accent")
+            label = toned(_WORDS[each.kind].ljust(13), "quiet" if each.inferred else "accent")
             items.append(ListItem(": ".join(filter(None, [each.card, each.what])), label, each.id))
         return items
 

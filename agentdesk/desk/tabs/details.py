@@ -48,7 +48,7 @@ def _about(row: Row) -> Iterator[DetailRow]:
     yield "agent", row.agent, "accent"
     yield "spent", describe(total(session.usage for session in row.sessions)) if row.sessions else None, "plain"
     yield "path", str(state.path), "plain"
-    yield "branch", " at ".join(filter(None, [state.branch, (state.head or "")[:8]])), "plain"
+    yield "branch", state.branch or (state.head and f"none: detached at {state.head[:8]}"), "plain"
     yield "worktree", ": ".join(filter(None, [", ".join(state.conditions), state.error])), "warning"
     if state.ahead is not None:
         yield "trunk", f"{state.ahead} ahead, {state.behind} behind", "plain"

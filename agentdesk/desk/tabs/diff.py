@@ -39,8 +39,8 @@ class DiffTab(ReadTab):
             return "", "This branch has no commit yet to compare with. Make one."
         diff = read_diff(state.path, base)
         if not diff.files:
-            return "", f"No changes since {base[:8]}. Edits and commits show here as they are made."
-        subject, last_words = f"{count(len(diff.files), 'file')} since {base[:8]}", BLANK
+            return "", "Nothing has changed here. Edits and commits show here as they are made."
+        subject, last_words = f"{count(len(diff.files), 'file')} changed", BLANK
         if diff.is_cut_short:
             subject, last_words = f"{subject}, cut short", toned(f"Cut short. See: git diff {base[:8]}", "warning")
         marks = line_marks(entry.project, entry.row.card) if entry.row.card else {}

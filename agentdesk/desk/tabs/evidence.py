@@ -25,7 +25,7 @@ class EvidenceTab(ReadTab):
             sections.insert(0, Section("Will conflict", conflicts))
         if not sections:
             return "", "Evidence comes with a claim or a landing. " + (
-                f"Press {key_for('push')} to push the trunk."
+                "Select a card to see its own."
                 if row.is_main
                 else f"Press {key_for('land')} to land this work, or to see why it cannot land."
             )

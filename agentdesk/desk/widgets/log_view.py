@@ -1,6 +1,7 @@
 """The pane that shows a live log. It draws the pages that a follower sends, and never touches the file."""
 
 import asyncio
+import re
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 WHEEL_ROWS = 3
 PAN_CELLS = 16
+_PADDING = re.compile(r"(?<=\S) {4,}(?=\[ *\d+%]$)|^[=_-]{4,}")
 
 
 class LogView(Toned, can_focus=True):
@@ -211,10 +213,14 @@ class LogView(Toned, can_focus=True):
             pen = self.style_for("current match" if current else "match")
             start, stop = max(match.start, 0), min(match.stop, len(pens))
             pens[start:stop] = [pen] * (stop - start)
+        text = row.text
+        if not self._left_cells and not row.matches:
+            cut = _spare_padding(text, cell_len(text) - self.size.width)
+            text, pens[cut] = text[: cut.start] + text[cut.stop :], []
         segments, start = [], 0
         for pen, run in groupby(pens):
             stop = start + len(list(run))
-            segments.append(Segment(row.text[start:stop], pen))
+            segments.append(Segment(text[start:stop], pen))
             start = stop
         edge = self._left_cells + self.size.width
         return mark_overflow(Strip(segments), edge, self.style_for("quiet")).crop(self._left_cells, edge)
@@ -233,3 +239,9 @@ class LogView(Toned, can_focus=True):
         width = max(self.size.width, 2)
         rows = [row for line in inert(text).split("\n") for row in chop_cells(line, width) or [""]]
         return Strip([Segment(row, self.style_for(tone)) for row in rows[y : y + 1]])
+
+
+def _spare_padding(text: str, excess: int) -> slice:
+    """What a line can lose to fit, with nothing unsaid. Test runners pad theirs to 80 columns, whatever the room."""
+    padding = max((found.span() for found in _PADDING.finditer(text)), key=lambda at: at[1] - at[0], default=(0, 0))
+    return slice(padding[0], padding[0] + excess) if 0 < excess < padding[1] - padding[0] - 1 else slice(0, 0)

@@ -78,11 +78,10 @@ def fix(
     if not agent:
         summary = f"{card.id} goes back for rework with {sent}. It has no agent to tell: see agentdesk show {card.id}"
     elif is_at_work or agent == card.agent:
-        summary = f"Sent {sent}: {describe_delivery(tell(project, card, text))}"
+        summary = f"Sent back with {sent}: {describe_delivery(tell(project, card, text))}"
     else:
-        summary = (
-            f"Sent {sent}: {describe_delivery(start(project, card, agent=agent, instructions=text, follow_up=text))}"
-        )
+        session = start(project, card, agent=agent, instructions=text, follow_up=text)
+        summary = f"Sent back with {sent}: {describe_delivery(session)}"
     mark_sent(project, comments)
     return summary
 

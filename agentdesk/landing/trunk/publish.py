@@ -102,9 +102,7 @@ def _read_back(project: Project, commit: str, before: str | None, remarks: list[
     held = fetch_unjudged(project).remote
     project.journal.note(Event.PUSH_READ_BACK, actor=None, commit=commit, remote_sha=held)
     if held and (held == commit or is_ancestor(project.main_tree, commit, held)):
-        return _conclude(
-            project, commit, held, f"{project.remote} holds {commit[:8]}, read back after the push", remarks
-        )
+        return _conclude(project, commit, held, f"{project.remote} holds it, read back after the push", remarks)
     never_arrived(project, commit, before, held)
     return mismatch(project, project.trunk, commit, held)
 

@@ -41,17 +41,26 @@ def undo(project: Project, id_: str, *, as_card: bool = False, watch: Watch | No
     project.must_be_set_up()
     with hold(project.lock("landing")):
         repaired = repair(project)
-        undoing = _Undoing(project.fresh(), find_card(project, id_), watch)
-        for _ in range(TRIES):
-            if outcome := undoing.make_card() if as_card else undoing.attempt():
-                break
+        card = find_card(project, id_)
+        if not as_card and _awaits_its_push(project, card):
+            check_main_tree(project)
+            outcome = _undone(card, publish(project.fresh(), None, watch))
         else:
-            raise Blocked(f"the trunk moved during each of {TRIES} tries", "Undo it again when it is still.")
-    card = refreshed(project, outcome.card or undoing.card)
+            outcome = _Undoing(project.fresh(), card, watch).carry_out(as_card=as_card)
+    card = refreshed(project, outcome.card or card)
     # The set-up can take minutes, so it waits until the landing lock is free.
     if card.state == "open" and (ready := set_up_card(project.fresh(), card)).state == "open" and card.undone_by:
         try_move(project, ready, Event.CARD_HELD, ("open",), reason=card.reason, cause=card.cause)
     return replace(outcome, card=refreshed(project, card), details=[*repaired, *outcome.details])
+
+
+def _awaits_its_push(project: Project, card: Card) -> bool:
+    """Whether the card is undone on this trunk alone, as when an undo was killed or its push failed."""
+    if card.state != "open" or not card.undone_by or project.config.land.via == "branch":
+        return False
+    root, tips = project.main_tree, known_tips(project)
+    is_here = is_ancestor(root, card.undone_by, tips.local)
+    return bool(is_here and tips.remote and not is_ancestor(root, card.undone_by, tips.remote))
 
 
 class _Undoing:
@@ -68,7 +77,13 @@ class _Undoing:
         if all(tree_of(project.main_tree, s.before) == tree_of(project.main_tree, s.after) for s in self.landings):
             raise Refused(f"no change to {project.trunk} is known to come from {card.id}", "There is nothing to undo.")
 
-    def attempt(self) -> Outcome | None:
+    def carry_out(self, *, as_card: bool) -> Outcome:
+        for _ in range(TRIES):
+            if outcome := self._make_card() if as_card else self._attempt():
+                return outcome
+        raise Blocked(f"the trunk moved during each of {TRIES} tries", "Undo it again when it is still.")
+
+    def _attempt(self) -> Outcome | None:
         """Take each step once. None means that the trunk or the remote moved meanwhile."""
         project, card = self.project, self.card
         if not self.by_branch:
@@ -81,7 +96,7 @@ class _Undoing:
             return self._refused([Finding("conflict", "refuse", message)])
         if commit == base:
             reopen_undone(project, card, base, f"{project.trunk} no longer has its change")
-            return self._undone(Outcome(verdict=Verdict.PASS, summary=f"{project.trunk} had already lost its change"))
+            return _undone(card, Outcome(verdict=Verdict.PASS, summary=f"{project.trunk} had already lost its change"))
         findings, stop = self._check(base, commit)
         if stop:
             return stop
@@ -92,12 +107,12 @@ class _Undoing:
         check_main_tree(project)
         if not advance(project, tips.local, commit, command=f"undo {card.id}"):
             return None
-        # Killed here, the next command notices the revert and does the same.
-        reopen_undone(project, card, commit, f"its landing was undone by the person, in {commit[:8]}")
+        # Killed here, the next command notices the revert and does the same, and the next `undo` pushes it.
+        reopen_undone(project, card, commit, "its landing was undone by the person")
         pushed = publish(project.fresh(), Tips(commit, tips.remote) if self.is_reachable else None, self.watch)
-        return self._undone(replace(pushed, findings=[*findings, *pushed.findings]))
+        return _undone(card, replace(pushed, findings=[*findings, *pushed.findings]))
 
-    def make_card(self) -> Outcome:
+    def _make_card(self) -> Outcome:
         """Make a card with the revert in it. If that conflicts, it is made where the landing ended, to be merged up."""
         root, (_, base) = self.project.main_tree, self._fetch()
         start = commit = base
@@ -174,11 +189,12 @@ class _Undoing:
             findings=findings,
         )
 
-    def _undone(self, pushed: Outcome) -> Outcome:
-        done = f"{self.card.id} is undone, and open again with its work"
-        if pushed.verdict is Verdict.PASS:
-            return replace(pushed, summary=f"{done}: {pushed.summary}", hint=f"Go on with it in {self.card.path}")
-        return replace(pushed, verdict=Verdict.BLOCKED, summary=f"{done}, but that is not pushed: {pushed.summary}")
+
+def _undone(card: Card, pushed: Outcome) -> Outcome:
+    done = f"{card.id} is undone, and open again with its work"
+    if pushed.verdict is Verdict.PASS:
+        return replace(pushed, summary=f"{done}: {pushed.summary}", hint=f"Go on with it in {card.path}")
+    return replace(pushed, verdict=Verdict.BLOCKED, summary=f"{done}, but that is not pushed: {pushed.summary}")
 
 
 def _message(card: Card, commits: Sequence[str]) -> str:

@@ -30,7 +30,11 @@ def test_what_is_new_leaves_out_what_came_from_the_trunk_and_a_resolution_stands
 
     news = reader.open("new")
     assert (news.has_news, list(changes(news))) == (True, ["loose", "story"])
-    assert [line[:3] for line in changes(reader.open("resolution", 1))["story"]] == ["-<<", "-==", "->>"]
+    assert changes(reader.open("resolution", 1))["story"] == [
+        "-<<<<<<< this card",
+        "-=======",
+        "->>>>>>> what it took in",
+    ]
     steps = [reader.open("commit", 1) for _ in range(2)]
     assert [(step.scope.title[:13], list(changes(step))) for step in steps] == [
         ("Begin", ["seen", "story"]),

@@ -66,7 +66,7 @@ async def test_a_pasted_task_outlives_the_desk_and_reaches_its_agent_whole(repo)
 
     async with sit_at(repo, (80, 24)) as seat:
         await seat.press("c")
-        await seat.sees("and round", "id … scale-recipes")
+        await seat.sees("and round", "id … scale-recipes", "● no agent … press tab to give it to one")
         burst(seat, "ctrl+j", *"oncx", "backspace", "e", "tab", "shift+tab", "ctrl+u", *"a b", "enter")
         await seat.sees("'a b' cannot be an id")
         burst(seat, "ctrl+u", *"eggs", "enter")
@@ -82,6 +82,7 @@ async def test_a_paste_past_the_limit_stays_in_the_box_and_no_key_is_lost_as_a_d
     monkeypatch.setattr(text_box, "MAX_CHARACTERS", 10)
     async with sit_at(repo) as seat:
         await seat.press("c")
+        await seat.sees("No agent was found")
         seat.app.post_message(Paste("eleven long"))
         await seat.press("enter")
         await seat.sees("eleven long", "11 characters, and the limit is 10")

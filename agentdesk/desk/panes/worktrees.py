@@ -110,8 +110,8 @@ class WorktreesPane(Rows):
             self._jobs.start(f"set up a card for “{task.title}”", draft.sent_by(actions.new), task, agent)
 
         last = last_agent.text or next((card.agent for card in reversed(self._cards) if card.agent), None)
-        agents = [*(self.selected.agents if self.selected else ()), None]
-        agents.sort(key=lambda agent: (agent or _NO_AGENT) != last)
+        agents = [None, *(self.selected.agents if self.selected else ())]
+        agents.sort(key=lambda agent: agent != last)
         await self.app.push_screen(TaskDialog(draft, agents, taken, make))
 
     async def action_drop(self) -> None:

@@ -122,6 +122,7 @@ class AgentDialog(Dialog):
             toned(f"● {name or 'no agent'}", "accent") if name == self._chosen else toned(f"○ {name or 'no agent'}")
             for name in self._agents
         ]
+        names += [] if self._chosen else [toned("press tab to give it to one", "warning")]
         problem = self._objection or self.box.problem
         return [
             *([BLANK, *flow(names, width)] if any(self._agents) else []),

@@ -14,13 +14,11 @@ from agentdesk.cards.card import card_at
 from agentdesk.config.schema import Config, Gate, WorktreeTable
 from agentdesk.errors import Blocked
 from agentdesk.gates.collect.tracing import Tracing
+from agentdesk.gates.launch import next_launch
 from agentdesk.gates.run import ACTIVE, Keys, Run, cold_key, traced_key
 from agentdesk.gates.scheduling.durations import usual_seconds
 from agentdesk.git.repository import commit_of, tree_of
 from agentdesk.journal.events import Event, now
-from agentdesk.processes.detach import detach
-from agentdesk.processes.job import new_job_folder
-from agentdesk.processes.locks import hold
 from agentdesk.processes.tree import ProcessTree
 from agentdesk.project import Project
 from agentdesk.verdict import Verdict
@@ -134,15 +132,15 @@ def request(
                     last = journal.change(Event.GATE_HURRIED, last, background=False, urgent=urgent)
                 results.append(Result(last, cached=False))
                 continue
-            folder = new_job_folder(project.folder / "runs")
+            launch = next_launch(project)
             run = Run(
                 id=key,
                 state="requested",
                 gate=gate.name,
                 tree=tree,
                 commit=commit,
-                folder=str(folder),
-                log=str(folder / "gate.log"),
+                folder=str(launch.folder),
+                log=str(launch.folder / "gate.log"),
                 worktree=str(worktree) if worktree else None,
                 card=card.id if card else None,
                 background=background,
@@ -158,25 +156,22 @@ def request(
                 settled_failing=last.settled_failing if last else (),
                 settled_complete=bool(last and last.settled_complete),
             )
-            lock = hold(run.lock)
             Path(run.log).touch()
             journal.add(Event.GATE_REQUESTED, run)
-        with lock:
-            order = Order(
-                key,
-                gate,
-                config.worktree,
-                keys.copied,
-                main_tree,
-                benches,
-                parallel_runs(config),
-                cold,
-                keys.tools,
-                keys.siblings,
-                tracing,
-            )
-            (folder / "order.json").write_text(json.dumps(msgspec.to_builtins(order)))
-            detach(run, lock, "agentdesk.gates.supervisor", folder)
+        order = Order(
+            key,
+            gate,
+            config.worktree,
+            keys.copied,
+            main_tree,
+            benches,
+            parallel_runs(config),
+            cold,
+            keys.tools,
+            keys.siblings,
+            tracing,
+        )
+        launch.give(json.dumps(msgspec.to_builtins(order)).encode())
         results.append(Result(run, cached=False))
     return results
 

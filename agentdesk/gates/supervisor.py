@@ -21,6 +21,7 @@ from agentdesk.gates.bench.prepare import prepare
 from agentdesk.gates.collect.collector import Collector
 from agentdesk.gates.coverage_files import coverage_path, keep_coverage_files
 from agentdesk.gates.judge import Judgement, blocked, changed_outcome, is_complete, judge
+from agentdesk.gates.launch import await_order
 from agentdesk.gates.metrics import read_metrics
 from agentdesk.gates.outside_causes import DiskWatch, lacking_path, read_output, review_red
 from agentdesk.gates.products import keep_products
@@ -46,9 +47,9 @@ from agentdesk.verdict import Verdict
 
 
 class Supervisor:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, order: Order) -> None:
         self.folder = folder
-        self.order = msgspec.convert(json.loads((folder / "order.json").read_bytes()), Order)
+        self.order = order
         self.gate = self.order.gate
         self.journal = Journal(folder.parent.parent, None)
         run = self.journal.get(Run, self.order.key)
@@ -317,9 +318,11 @@ class Supervisor:
 
 def main() -> None:
     heed_signals()
-    supervisor = Supervisor(Path(sys.argv[1]))
-    supervisor.supervise()
-    supervisor.journal.close()
+    folder = Path(sys.argv[1])
+    if order := await_order(folder):
+        supervisor = Supervisor(folder, msgspec.convert(json.loads(order), Order))
+        supervisor.supervise()
+        supervisor.journal.close()
     os._exit(0)  # Tearing the interpreter down would take a core from whoever waited for the verdict.
 
 

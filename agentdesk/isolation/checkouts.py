@@ -22,6 +22,7 @@ class Checkout:
         self.main_tree = main_tree
         self.path = path
         listed = {main_tree, path, *(worktree.path for worktree in list_worktrees(main_tree))}
+        self._roots_by_parts = {root.parts: root for root in listed}
         # Longest first, since one may lie inside another.
         self.roots = sorted(listed, key=lambda root: len(str(root)), reverse=True)
 
@@ -35,7 +36,9 @@ class Checkout:
         return (git_dir_of(self.path) or git_dir_of(self.main_tree) or self.path) / PRIVATE_FOLDER
 
     def holder(self, path: Path) -> Path | None:
-        return next((root for root in self.roots if path.is_relative_to(root)), None)
+        """The innermost checkout that holds a path."""
+        above = (path.parts[:depth] for depth in range(len(path.parts), 0, -1))
+        return next(filter(None, map(self._roots_by_parts.get, above)), None)
 
     def is_borrowable(self, path: Path) -> bool:
         """Whether a path is among the installed tools of some checkout."""

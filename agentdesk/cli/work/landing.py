@@ -1,11 +1,12 @@
 """From a claim to the remote: `claim`, `land`, `undo`, `push` and `waive`."""
 
+from contextlib import nullcontext
 from typing import get_args
 
 import click
 from msgspec.structs import replace
 
-from agentdesk.cards.card import LANDED, find_card, named_card
+from agentdesk.cards.card import IN_HAND, LANDED, find_card, named_card
 from agentdesk.claims.record import Claim
 from agentdesk.claims.tests import candidates, match_test
 from agentdesk.cli import shapes
@@ -14,16 +15,19 @@ from agentdesk.cli.reply import Reply
 from agentdesk.cli.work.worktrees import card_or_worktree
 from agentdesk.config.schema import Method
 from agentdesk.errors import Blocked, DeskError, Refused, WrongUsage
+from agentdesk.gates.launch import supervisor_ahead
 from agentdesk.gates.progress.ticker import Ticker
 from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import Run
 from agentdesk.git.repository import commit_of
+from agentdesk.guard.head.record import last_seen_trunk
 from agentdesk.guard.push import waivers
 from agentdesk.guard.push.withdrawn import Rewritten
 from agentdesk.landing import claim as claiming
 from agentdesk.landing import dry_run as dry_running
 from agentdesk.landing import land as landing
 from agentdesk.landing.evidence.facts import claim_facts, fact_lines, finding_fact, proof_facts
+from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.give_up import give_up
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.summary import LandingSummary
@@ -133,7 +137,7 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, 
         raise click.UsageError("--dry-run asks nothing, so it takes neither --wait nor --approved")
     collect_from_phone(project)
     names = [card_or_worktree(project, id_).id for id_ in ids or [None]]
-    with Ticker() as ticker:
+    with supervisor_ahead(project) if _may_need_a_run(project, names) else nullcontext(), Ticker() as ticker:
         if len(names) > 1:
             from agentdesk.landing.batch.together import dry_run_together, land_together
 
@@ -154,6 +158,13 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, 
             )
         except DeskError as error:
             return _reply(project, id_, error)
+
+
+def _may_need_a_run(project: Project, names: list[str]) -> bool:
+    """A guess from the journal alone: whether a card has yet to be examined on the trunk as it is now."""
+    trunk = last_seen_trunk(project)
+    evidence = [project.journal.get(Evidence, id_) for id_ in names if find_card(project, id_).state in IN_HAND]
+    return any(not each or each.base != trunk for each in evidence)
 
 
 def _reply(project: Project, id_: str, ending: Outcome | DeskError, **more: LandingSummary | None) -> Reply:

@@ -6,6 +6,7 @@ from agentdesk import prompts
 from agentdesk.cards.card import IN_HAND, Card, find_card
 from agentdesk.cards.lifecycle import move, must_allow, refreshed, try_move
 from agentdesk.errors import Refused
+from agentdesk.git.repository import resolve
 from agentdesk.journal.events import Event
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
@@ -77,6 +78,17 @@ def confirm_landing(project: Project, summary: "LandingSummary") -> None:
         approval = seek_approval(project, card, summary.tree, [*asks, ASKED_FOR], summary=lines, method=summary.method)
         if approval.state == "asked":
             prompts.answer(project, approval.prompt, approved=True)
+
+
+def send_back_as_seen(project: Project, summary: "LandingSummary") -> None:
+    """Send a card back for what a dry run found, unless it has changed since."""
+    card = find_card(project, summary.card)
+    if resolve(project.main_tree, f"refs/heads/{card.branch}^{{tree}}") == summary.tree:
+        from agentdesk.landing.approval import stop_asking
+
+        stop_asking(project, card)
+        reason = "\n".join(each.message for each in summary.findings if each.severity == "refuse")
+        try_move(project, card, Event.CARD_SENT_BACK, ("claimed",), reason=reason)
 
 
 def put_back(project: Project, id_: str, turn: int) -> "TurnSnapshot":

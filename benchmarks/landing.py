@@ -22,6 +22,7 @@ FILES = 200
 SLOW_GATE_SECONDS = 15
 TESTS = 100_000
 CARDS = 50
+BATCH = 16
 MERGETRAIN = "version: 2\nproject:\n  name: p\ngates:\n  - name: unit\n    run: 'true'\n"
 
 
@@ -30,7 +31,8 @@ def measure(scale: int = 1) -> list[Row]:
         folder = Path(name).resolve()
         isolate(folder)
         files = FILES * scale
-        return [_instant(folder, files), _slow(folder, files), _comparison(folder, scale), _forecast(folder, scale)]
+        rows = [_instant(folder, files), _slow(folder, files), _comparison(folder, scale), _forecast(folder, scale)]
+        return [*rows, _all_failing(folder, scale), _batch(folder, clash=None), _batch(folder, clash=(5, 11))]
 
 
 def _instant(folder: Path, files: int) -> Row:
@@ -72,6 +74,40 @@ def _comparison(folder: Path, scale: int) -> Row:
     return f"compare **{TESTS:,}** tests", figure, "less than parsing them", comparing < parsing
 
 
+def _all_failing(folder: Path, scale: int) -> Row:
+    """The whole command, with both runs of the gate that it takes to blame a card."""
+    for name, inside in (("green", ""), ("red", '<failure message="assert 1 == 2"/>')):
+        cases = (f'<testcase classname="m{n // 50}" name="t{n}">{inside}</testcase>' for n in range(TESTS * scale))
+        (folder / f"{name}.xml").write_text(f"<testsuite>{''.join(cases)}</testsuite>")
+    gate = f"[ -e red.txt ] && as=red || as=green; cp {folder}/$as.xml $AGENTDESK_REPORT"
+    root = _desk(folder / "failing", gate, files=1, more='report = "junit"\n')
+    _card(root, "red")
+    started = time.perf_counter()
+    said = _land_all(root, ["red"])
+    landing = time.perf_counter() - started
+    parsing = statistics.median(_timed(lambda: read_report("junit", [folder / "red.xml"])) for _ in range(3))
+    figure = f"{landing:.1f} s, {landing / parsing:.1f} times parsing them"
+    is_met = landing < 10 * parsing and f"{TESTS * scale} tests that the trunk does not fail" in said
+    return f"land, with **{TESTS:,}** newly failing tests", figure, "under 10 times", is_met
+
+
+def _batch(folder: Path, clash: tuple[int, int] | None) -> Row:
+    """Every run counts, whatever it is for."""
+    runs, names = folder / "runs", [f"c{number}" for number in range(BATCH)]
+    fails = f"; ! ls c{clash[0]}.txt c{clash[1]}.txt" if clash else ""
+    root = _desk(folder / ("clash" if clash else "batch"), f"echo >> {runs}{fails}", files=1)
+    for name in names:
+        _card(root, name)
+        _run(root, *AGENTDESK, "claim", name)
+    runs.write_text("")
+    seconds = _timed(lambda: _land_all(root, names))
+    spent, most = runs.read_text().count("\n"), 7 if clash else 1
+    missing = {f"{name}.txt" for name in names} - set(git(root, "ls-tree", "--name-only", "origin/main").split())
+    is_met = spent <= most and missing == ({f"c{clash[1]}.txt"} if clash else set())
+    work = f"runs of the suite to land {BATCH} claimed cards" + (", of which one clashes" if clash else "")
+    return work, f"{spent}; {seconds:.1f} s with an instant gate", str(most), is_met
+
+
 def _forecast(folder: Path, scale: int) -> Row:
     root = _desk(folder / "many", "true", files=1)
     heads = {}
@@ -95,8 +131,8 @@ def _repository(folder: Path, config_name: str, config: str, files: int) -> Path
     return root
 
 
-def _desk(folder: Path, gate: str, files: int) -> Path:
-    root = _repository(folder, ".agentdesk.toml", f'[[gate]]\nname = "unit"\nrun = "{gate}"\n', files)
+def _desk(folder: Path, gate: str, files: int, more: str = "") -> Path:
+    root = _repository(folder, ".agentdesk.toml", f'[[gate]]\nname = "unit"\nrun = "{gate}"\n{more}', files)
     _run(root, *AGENTDESK, "init")
     _run(root, *AGENTDESK, "gate")
     return root
@@ -110,9 +146,17 @@ def _work(root: Path, path: Path, file: str) -> None:
     git(path, "commit", "-m", "Work")
 
 
-def _land(root: Path, name: str) -> float:
+def _card(root: Path, name: str) -> None:
     _run(root, *AGENTDESK, "new", name)
     _work(root, root.with_name("main.agentdesk") / "cards" / name, f"{name}.txt")
+
+
+def _land_all(root: Path, names: list[str]) -> str:
+    return subprocess.run([*AGENTDESK, "land", *names], cwd=root, capture_output=True, text=True).stdout
+
+
+def _land(root: Path, name: str) -> float:
+    _card(root, name)
     return _timed(lambda: _run(root, *AGENTDESK, "land", name))
 
 

@@ -29,7 +29,7 @@ from agentdesk.journal.events import Event
 from agentdesk.processes.detach import PYTHON
 from agentdesk.project import Project
 from agentdesk.status.overview import Row
-from agentdesk.text import count, one_line
+from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding, Verdict, overall
 
 if TYPE_CHECKING:
@@ -146,14 +146,41 @@ def accept(project: Project, id_: str) -> str:
 
 
 def preview_landing(project: Project, name: str) -> LandingPreview:
-    from agentdesk.landing.summary import LandingSummary
-
     reply = _run(project, "land", "--dry-run", "--", name)
     if "would_land" not in reply:
         raise Blocked(reply["error"]["message"], reply["error"]["hint"])
-    summary = msgspec.convert(reply["would_land"], LandingSummary) if reply["would_land"] else None
+    return _preview(reply)
+
+
+def preview_batch(project: Project, ids: Sequence[str]) -> list[LandingPreview]:
+    reply = _run(project, "land", "--dry-run", "--", *ids)
+    if not any("would_land" in each for each in reply.get("landings", ())):
+        raise Blocked(reply["error"]["message"], reply["error"]["hint"])
+    return [_preview(each) for each in reply["landings"]]
+
+
+def _preview(reply: Any) -> LandingPreview:
+    from agentdesk.landing.summary import LandingSummary
+
+    summary = msgspec.convert(reply["would_land"], LandingSummary) if reply.get("would_land") else None
     findings = msgspec.convert(reply["findings"], list[Finding])
-    return LandingPreview(Verdict(reply["verdict"]), reply["summary"], findings, summary)
+    outcome = reply.get("summary") or f"{reply['card']['id']}: {reply['error']['message']}"
+    return LandingPreview(Verdict(reply["verdict"]), outcome, findings, summary)
+
+
+def land_batch(project: Project, previews: Sequence[LandingPreview]) -> str:
+    """Land the cards that the person saw would land, only as they saw them, and send back those that would not."""
+    seen = [each.summary for each in previews if each.summary and each.verdict is Verdict.PASS]
+    # All at once, or a running queue would set off with the first.
+    with project.journal.transaction():
+        for summary in seen:
+            operations.confirm_landing(project, summary)
+    _command(project, "land", "--approved", "--", *(summary.card for summary in seen))
+    refused = [each.summary for each in previews if each.summary and not each.can_land]
+    for summary in refused:
+        operations.send_back_as_seen(project, summary)
+    landed, sent_back = (listed([summary.card for summary in each]) for each in (seen, refused))
+    return f"Landed {landed}." + (f" Sent back {sent_back}." if refused else "")
 
 
 def land(project: Project, name: str, seen: "LandingSummary | None") -> str:

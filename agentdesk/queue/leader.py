@@ -14,7 +14,7 @@ from agentdesk.agents.runtime.ending import reap_dead_sessions
 from agentdesk.agents.session import ACTIVE, WORKER, Session
 from agentdesk.cards.card import IN_HAND, SHOWN, Card
 from agentdesk.cards.order import in_order
-from agentdesk.errors import Blocked
+from agentdesk.errors import Blocked, DeskError
 from agentdesk.failure import as_desk_error
 from agentdesk.gates.request import reap_dead_runs
 from agentdesk.journal import layout
@@ -137,9 +137,12 @@ class _Leader:
             return self._look()
         board = replace(board, in_hand=self._in_hand, resting=self._backoff.resting(time.monotonic()))
         turns = schedule(board)
-        for turn in self._probe(board) or turns:
-            if turn.step:
-                self._begin(turn.card, turn.step)
+        due = self._probe(board) or turns
+        for turn in due:
+            if turn.step and turn.step != "land":
+                self._begin([turn.card], turn.step)
+        if batch := [turn.card for turn in due if turn.step == "land"]:
+            self._begin(batch, "land")
         self._tell_changes(board.cards)
         self._tell_passed_over(board, turns)
         self._tell_once("queue", board.stopped or board.out_of_money or "")
@@ -162,23 +165,27 @@ class _Leader:
         ready = [turn for turn in schedule(replace(board, stopped=None)) if turn.step]
         return sorted(ready, key=lambda turn: turn.step == "start")[:1]
 
-    def _begin(self, card: Card, step: QueueStep) -> None:
-        self._in_hand[card.id] = step
-        self._finish.begin(self.project)
-        threading.Thread(target=self._take_step, args=(self.project.fresh(), card, step), daemon=True).start()
+    def _begin(self, cards: Sequence[Card], step: QueueStep) -> None:
+        self._in_hand |= {card.id: step for card in cards}
+        threading.Thread(target=self._take_step, args=(self.project.fresh(), cards, step), daemon=True).start()
 
-    def _take_step(self, project: Project, card: Card, step: QueueStep) -> None:
+    def _take_step(self, project: Project, cards: Sequence[Card], step: QueueStep) -> None:
         try:
-            setback = steps.STEPS[step](project, card)
+            met = steps.take(project, step, cards)
         except Exception as cause:
-            error = as_desk_error(cause)
-            setback = Setback(error.message)
-            # A refusal will not pass with time.
-            if not isinstance(error, Blocked) and card.state != "merged":
-                with contextlib.suppress(Exception):
-                    steps.block(project, card, f"{error.message}. {error.hint}")
-                    setback = None
-        self._finished.put(_Finished(card, step, setback))
+            met = dict.fromkeys((card.id for card in cards), as_desk_error(cause))
+        for card in cards:
+            found = met.get(card.id)
+            setback = self._setback_of(project, card, found) if isinstance(found, DeskError) else found
+            self._finished.put(_Finished(card, step, setback))
+
+    def _setback_of(self, project: Project, card: Card, error: DeskError) -> Setback | None:
+        # A refusal will not pass with time.
+        if not isinstance(error, Blocked) and card.state != "merged":
+            with contextlib.suppress(Exception):
+                steps.block(project, card, f"{error.message}. {error.hint}")
+                return None
+        return Setback(error.message)
 
     def _collect(self, seconds: float) -> bool:
         """Wait up to `seconds` for a step to finish, and say whether one did."""

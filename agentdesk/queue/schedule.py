@@ -77,7 +77,6 @@ def schedule(board: Board) -> list[QueuePlace]:
             step, why = "check", "next to be gated"
         elif card.state in ("claimed", "merged", "proposed"):
             step, why = (None, "in line to land") if is_landing else ("land", "next to land")
-            is_landing = True
         elif why := board.out_of_money or _no_room(card, holders, len(working), board.parallel):
             step = None
         else:

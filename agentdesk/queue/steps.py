@@ -1,6 +1,6 @@
-"""The slow steps of one card. The leader gives each a thread, and may be killed in the middle of any."""
+"""The slow steps of a card. The leader gives each a thread, and may be killed in the middle of any."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Final
 
 from agentdesk import prompts
@@ -9,11 +9,12 @@ from agentdesk.agents.worker.start import start
 from agentdesk.cards.card import Card, find_card
 from agentdesk.cards.lifecycle import try_move
 from agentdesk.cards.make import set_up_card
-from agentdesk.errors import Refused
+from agentdesk.errors import DeskError, Refused
 from agentdesk.git.repository import is_ancestor
 from agentdesk.journal.events import Event
-from agentdesk.landing import land as landing
+from agentdesk.landing.batch.together import land_together
 from agentdesk.landing.evidence.gather import examine
+from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk.tips import known_tips, newest_known
 from agentdesk.landing.update import update
@@ -68,18 +69,26 @@ def check_card(project: Project, card: Card) -> Setback | None:
     return Setback(reason)
 
 
-def land_card(project: Project, card: Card) -> Setback | None:
-    if card.state == "claimed" and not _work_of(project, card):
-        return None
+def land_cards(project: Project, cards: Sequence[Card]) -> Mapping[str, Setback | DeskError | None]:
+    """Land the cards together, and say by id what each of them met."""
+    ready = {card.id: card for card in cards if card.state != "claimed" or _work_of(project, card)}
     clear_shared_locks(project)
+    endings = land_together(project, list(ready), ask=[id_ for id_, card in ready.items() if _is_asked(project, card)])
+    return {id_: _after_landing(project, ready[id_], ending) for id_, ending in endings.items()}
+
+
+def _is_asked(project: Project, card: Card) -> bool:
     ask = project.config.land.approval == "ask" or bool(card.brief and "land" in card.brief.interrupt)
-    ask = ask or card.undone_by is not None  # What the person took back does not return unasked.
-    try:
-        outcome = landing.land(project, card.id, ask=ask)
-    except Refused as error:
+    return ask or card.undone_by is not None  # What the person took back does not return unasked.
+
+
+def _after_landing(project: Project, card: Card, outcome: Outcome | DeskError) -> Setback | DeskError | None:
+    if isinstance(outcome, Refused):
         # The card's own faults were looked for above. This is the main tree's, and the person's to mend.
-        try_move(project, card, Event.CARD_HELD, ("claimed",), reason=f"{error.message}. {error.hint}")
-        return Setback(error.message)
+        try_move(project, card, Event.CARD_HELD, ("claimed",), reason=f"{outcome.message}. {outcome.hint}")
+        return Setback(outcome.message)
+    if isinstance(outcome, DeskError):
+        return outcome
     if outcome.verdict is not Verdict.BLOCKED or outcome.prompt:
         return None
     if project.config.review and card.state == "claimed" and is_heard_in_vain(project, card):
@@ -89,11 +98,11 @@ def land_card(project: Project, card: Card) -> Setback | None:
     return Setback(outcome.summary)
 
 
-STEPS: dict[QueueStep, Callable[[Project, Card], Setback | None]] = {
-    "start": start_card,
-    "check": check_card,
-    "land": land_card,
-}
+def take(project: Project, step: QueueStep, cards: Sequence[Card]) -> Mapping[str, Setback | DeskError | None]:
+    """Take a step, and say by id what each card met. Only a landing takes several cards."""
+    if step == "land":
+        return land_cards(project, cards)
+    return {card.id: (start_card if step == "start" else check_card)(project, card) for card in cards}
 
 
 def block(project: Project, card: Card, reason: str) -> None:

@@ -107,7 +107,8 @@ def test_a_blocked_card_holds_up_only_what_comes_after_it():
 
 def test_a_card_keeps_its_files_until_it_lands_or_waits_for_the_person():
     cards = [card("a", "claimed", ("src/**",)), card("b", edit=("src/b.py",)), card("c", "claimed")]
-    assert steps(*cards) == {"a": "land"}
+    assert steps(*cards) == {"a": "land", "c": "land"}
+    assert steps(*cards, in_hand={"a": "land"}) == {}
     assert steps(*cards, asked={"a": "p1"}) == {"b": "start", "c": "land"}
     assert steps(*cards, unchecked=frozenset("a")) == {"a": "check", "c": "land"}
     assert steps(*cards, at_work=frozenset("a")) == {"c": "land"}

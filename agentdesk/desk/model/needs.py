@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 
 from msgspec import Struct
 
-from agentdesk.cards.card import Card
+from agentdesk.cards.card import IN_HAND, Card
 from agentdesk.forge.record import PullRequest
 from agentdesk.forge.words import describe
 from agentdesk.status import words
@@ -73,6 +73,18 @@ def situation_of(row: Row, overview: Overview) -> Situation:
         or _faulty(row, overview.standing.trunk)
         or _faultless(row)
     )
+
+
+def ready_to_land(overview: Overview) -> list[str]:
+    """The claimed cards that need nothing but a landing or a yes to one, oldest first."""
+    asked = {each.prompt.card for each in overview.prompts if each.prompt.asks_at("land")}
+    claimed = [(row.card, row) for row in overview.rows if row.card and row.card.state == "claimed"]
+    unlanded, ready = {card.id for card in overview.cards if card.state in IN_HAND}, []
+    for card, row in sorted(claimed, key=lambda each: each[0].made_at):
+        if unlanded.isdisjoint(card.after) and (card.id in asked or situation_of(row, overview).need is Need.LANDING):
+            unlanded.discard(card.id)
+            ready.append(card.id)
+    return ready
 
 
 def _asking(row: Row, overview: Overview) -> Situation | None:

@@ -13,8 +13,9 @@ from agentdesk.cards.card import IN_HAND, LANDED, Card
 from agentdesk.desk import actions
 from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, key_for
+from agentdesk.desk.model.needs import ready_to_land
 from agentdesk.desk.model.state import DeskState
-from agentdesk.desk.panes.landing import LandingDialog
+from agentdesk.desk.panes.landing import BatchDialog, LandingDialog
 from agentdesk.desk.panes.rows import ROWS_MOVED, Rows
 from agentdesk.desk.render.lines import toned
 from agentdesk.desk.widgets.dialogs import Confirm, Option, Picker
@@ -40,6 +41,7 @@ class CardKeys(Widget):
     DEFAULT_CSS = "CardKeys { display: none; }"
     KEYS: ClassVar[list[Binding]] = [
         key("l", "land", "land", "see what landing it would do, and land it"),
+        key("A", "land_all", "land all", "see what landing all the ready cards together would do, and land them"),
         key("R", "fix", "fix", "have its agent fix all that is wrong, your comments included"),
         key("U", "undo", "undo", "undo a landing by a new commit; its card opens again"),
         key("B", "go_back", "earlier turn", "put it back to an earlier turn of its agent", show=False),
@@ -50,14 +52,18 @@ class CardKeys(Widget):
         self.confirms_landing = True
         self._jobs, self._rows = jobs, rows
         self._has_landed = False
+        self._ready: Sequence[str] = ()
         self._hard_to_undo: set[str] = set()
 
     def show(self, desk_state: DeskState) -> None:
         self._has_landed = any(card.state in LANDED for card in desk_state.overview.cards)
+        self._ready = ready_to_land(desk_state.overview)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "undo":
             return self._has_landed
+        if action == "land_all":
+            return len(self._ready) > 1
         if not (entry := self._rows.selected):
             return False
         row, card = entry.row, entry.row.card
@@ -87,6 +93,9 @@ class CardKeys(Widget):
         else:
             land = partial(self._jobs.start, f"land {name}", actions.land, target, None, outlives_desk=True)
             await self._once_seen(f"Land {name}?", "land", land)
+
+    async def action_land_all(self) -> None:
+        await self.app.push_screen(BatchDialog(self._jobs, self._ready))
 
     async def action_fix(self) -> None:
         if (entry := self._rows.selected) and (card := entry.row.card):

@@ -15,6 +15,7 @@ from agentdesk.desk.widgets.dialogs import Dialog
 from agentdesk.desk.widgets.key_delay import KeyDelay
 from agentdesk.project import Project
 from agentdesk.status.words import VERDICT_TONES
+from agentdesk.text import count
 from agentdesk.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -80,6 +81,43 @@ class LandingDialog(Dialog):
         hints += [hint(key_for("fix"), "have an agent fix it")] if self._fix and self._has_findings else []
         self.show(partial(_lay_out, preview), [*hints, hint("n", "cancel")])
         self.delay.restart()
+
+
+class BatchDialog(LandingDialog):
+    """The same for several cards. One that has something to ask stays behind, to be looked at on its own."""
+
+    def __init__(self, jobs: JobRunner, ids: Sequence[str]) -> None:
+        super().__init__(jobs, count(len(ids), "card"), "")
+        self._ids = ids
+        self._previews: Sequence[actions.LandingPreview] = ()
+
+    def action_confirm(self) -> None:
+        if self._passing and self.delay.is_over:
+            name = f"land {count(self._passing, 'card')}"
+            self._jobs.start(name, actions.land_batch, self._previews, outlives_desk=True)
+            self.dismiss()
+
+    @property
+    def _passing(self) -> int:
+        return sum(each.verdict is Verdict.PASS for each in self._previews if each.summary)
+
+    def _check(self, project: Project) -> str:
+        self.call_later(self._show_all, actions.preview_batch(project, self._ids))
+        return ""
+
+    def _show_all(self, previews: Sequence[actions.LandingPreview]) -> None:
+        if self.is_active:
+            self._previews = previews
+            hints = [hint("y", f"land {count(self._passing, 'card')}")] if self._passing else []
+            self.show(partial(_lay_out_batch, previews), [*hints, hint("n", "cancel")])
+            self.delay.restart()
+
+
+def _lay_out_batch(previews: Sequence[actions.LandingPreview], width: int) -> list[Line]:
+    """A line for each card, and then each one's summary. Those that would not land come first."""
+    previews = sorted(previews, key=lambda each: each.verdict is Verdict.PASS)
+    heads = [line for each in previews for line in marked(each.verdict.symbol, each.outcome, width)]
+    return [*heads, *(line for each in previews if each.summary for line in (BLANK, *_lay_out(each, width)))]
 
 
 def _lay_out(preview: actions.LandingPreview, width: int) -> list[Line]:

@@ -57,7 +57,7 @@ KEYS = [binding for group in _GROUPS.values() for binding in group]
 _BY_NAME = {binding.id: binding for binding in KEYS}
 # The footer drops keys from its end, so these come first. The banner and the prompts pane name their own.
 _FOREMOST = (
-    *("dismiss", "next-for-me", "edit", "review", "land", "fix", "new-card", "next", "browse"),
+    *("dismiss", "next-for-me", "edit", "review", "land", "land-all", "fix", "new-card", "next", "browse"),
     *("agent", "undo", "gate", "next-tab"),
 )
 _HINTED = sorted(KEYS, key=lambda binding: _FOREMOST.index(binding.id) if binding.id in _FOREMOST else len(_FOREMOST))

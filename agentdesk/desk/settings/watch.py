@@ -117,7 +117,7 @@ def _stamps() -> list[object]:
 _MOVING = ("up", "down", "left", "right", "pageup", "pagedown", "home", "end", "j", "k", "tab", "shift+tab")
 _FIXED = {*_MOVING, *"123456789", "ctrl+c", "ctrl+q"}
 # Actions that came after the first release. Settings from before them must go on working.
-_LATER = ("next-for-me", "fix", "undo", "earlier-turn", "timeline-filter")
+_LATER = ("next-for-me", "fix", "undo", "earlier-turn", "timeline-filter", "land-all")
 _RESPELLED = {",": "comma", " ": "space", "esc": "escape"}
 _NAMED = {key.value for key in Keys if not key.value.startswith("<")} | {"space"}
 

@@ -1,14 +1,16 @@
 """Opening a wrap-up card for a red trunk, which names the failing tests and the commit that broke them."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from agentdesk.cards.brief import Brief
 from agentdesk.cards.card import IN_HAND, Card
-from agentdesk.cards.lifecycle import move
+from agentdesk.cards.lifecycle import Advance, move
 from agentdesk.cards.make import add_worktree, choose_id, set_up_card
 from agentdesk.config.schema import Gate
 from agentdesk.gates.request import Watch, request, wait
 from agentdesk.gates.run import Keys, Run
+from agentdesk.git.repository import is_ancestor
 from agentdesk.git.run import git
 from agentdesk.guard.push.waivers import is_excused
 from agentdesk.journal.events import Event
@@ -95,7 +97,16 @@ def _blame(project: Project, commit: str, red: Run, watch: Watch | None) -> str:
     if not found:
         return "no earlier commit was found to pass"
     subject = git(project.main_tree, "log", "-1", "--no-show-signature", "--format=%s", found)
-    return f"broken by {found} ({one_line(subject, 80)})"
+    card = _landed_by(project, found, commit)
+    return f"broken by {found} ({one_line(subject, 80)})" + (f", of card {card}" if card else "")
+
+
+def _landed_by(project: Project, found: str, trunk: str) -> str | None:
+    """The card whose landing made this commit. By rebase, that may be one of several."""
+    later = git(project.main_tree, "rev-list", "--first-parent", "--reverse", f"{found}..{trunk}").split()
+    steps = {step.new: step for step in project.journal.find(Advance, "finished") if step.base not in (None, step.new)}
+    step = next((steps[commit] for commit in (found, *later) if commit in steps), None)
+    return step.card if step and step.base and not is_ancestor(project.main_tree, found, step.base) else None
 
 
 def _bisect(project: Project, commit: str, gate: Gate, red: Run, watch: Watch | None) -> str | None:
@@ -116,5 +127,24 @@ def _bisect(project: Project, commit: str, gate: Gate, red: Run, watch: Watch | 
     def test(number: int) -> bool | None:
         return is_bad(wait(project, request(project, history[number][0], [gate]), watch)[0].run)
 
-    number = first_bad(len(history), known, test)
+    def search(numbers: Sequence[int]) -> int | None:
+        found = first_bad(len(numbers), lambda at: known(numbers[at]), lambda at: test(numbers[at]))
+        return None if found is None else numbers[found]
+
+    # A commit inside a batch may be red for a cause that a later card took away. So first find the move at fault.
+    inside = _inside_batches(project, [commit for commit, _ in history])
+    stops = [number for number in range(len(history)) if not number or number not in inside]
+    if (bad := search(stops)) is None:
+        return None
+    number = search(range(bad, stops[stops.index(bad) + 1] + 1))
     return None if number is None else history[number][0]
+
+
+def _inside_batches(project: Project, history: Sequence[str]) -> set[int]:
+    """The places in the history, newest first, of the commits that a batch passed over."""
+    places, steps = {commit: at for at, commit in enumerate(history)}, project.journal.find(Advance, "finished")
+    inside: set[int] = set()
+    for step, following in pairwise(steps):
+        if step.is_on_the_way and following.new in places:
+            inside.update(range(places[following.new] + 1, places.get(step.base or "", len(history))))
+    return inside

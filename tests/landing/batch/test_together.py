@@ -185,3 +185,29 @@ def test_for_pull_requests_each_is_proposed_on_its_own(repo, shop):
 
     assert (states(repo.json("land", *ids)), shop.runs) == ("proposed proposed", 0)
     assert "checks/a" not in repo.remote.git("ls-tree", "-r", "card/b").stdout
+
+
+def test_the_queue_lands_all_that_are_ready_at_once(repo, shop):
+    reconfigure(repo, '[land]\napproval = "auto"\n')
+    ids = shop.gated(a=None, asks={"hide/cart": ""}, b=None, c=None)
+    for id_ in ids:
+        repo.json("claim", id_)
+
+    repo.json("run", "--until-idle", exits=3)
+
+    assert (shop.landed(), shop.runs, shop.moves(), state(repo, "asks")) == (["a", "b", "c"], 1, 1, "claimed")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_in_the_batch", [True, False])
+def test_a_red_trunk_is_later_traced_to_the_right_card(repo, shop, is_in_the_batch):
+    # Under a gate that comes later, b is red and c mends that, unless it is to be the batch's fault.
+    ids = shop.gated(a=None, b={"odd": ""}, c={"other" if is_in_the_batch else "even": ""})
+    repo.json("land", *ids, "--method", "squash")
+    last = repo.commit({"last": ""})
+    repo.commit({"more": ""})
+    repo.gate("[ -e even -o ! -e odd ] && [ ! -e last ]")
+
+    reason = said(repo.json("push", exits=1))
+
+    assert reason.endswith(", of card b") if is_in_the_batch else reason.endswith(f"{last} (Change)")

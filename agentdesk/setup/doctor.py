@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from agentdesk.agents.worker.fallback import line_up
 from agentdesk.errors import Blocked
 from agentdesk.failure import as_desk_error
 from agentdesk.gates.request import Watch
@@ -115,6 +116,8 @@ def _git(project: Project) -> str:
 def _config(project: Project) -> str:
     gates = project.config.gate
     must_have_trunk(project)
+    for name in (name for name, table in project.config.agent.items() if table.fallback):
+        line_up(project, name)
     for gate in gates:
         if idle := idle_globs(project.main_tree, tree_of(project.main_tree, project.trunk_ref), gate.paths):
             message = f"in the `paths` of {gate.name}, {idle[0]} matches no file on {project.trunk}"

@@ -19,8 +19,8 @@ from tests.agents.scenes import ended
 from tests.queue.scripts import AUTO, HONEST, PREAMBLE, brief, home, run
 from tests.world import GATES
 
-LIMIT = 'echo "You\'ve hit your session limit · resets 3pm"; exit 1'
-OUTAGE = "echo 'API Error: 529 Overloaded' >&2; exit 1"
+LIMIT = 'echo Working >&2; echo "You\'ve hit your session limit · resets 3pm"; exit 1'
+OUTAGE = "echo Working; echo 'API Error: 529 Overloaded' >&2; exit 1"
 
 
 def with_agents(repo, config="", **agents):
@@ -88,10 +88,18 @@ def test_a_retry_goes_back_to_the_cards_own_agent_whose_own_failure_is_not_hande
     assert [agent for agent, _ in endings(project, "a")] == ["first", "second", "first", "first"]
 
 
+def test_a_wrapper_that_exits_0_after_a_notice_has_not_finished(repo):
+    project = with_agents(repo, first=(LIMIT.replace("exit 1", "exit 0"), []))
+    start(project, make_card(project, "a", agent="first"))
+    session, card = ended(project, "a")
+    assert (session.ending, card.state, card.attempts) == ("rate-limited", "rework", 0)
+
+
 def test_a_fallback_that_is_no_agent_is_refused_before_it_is_needed(repo):
     project = with_agents(repo, first=("true", ["first", "second", "gemini"]), second=("true", ["cdoex"]))
     with pytest.raises(WrongUsage, match=r"no agent 'cdoex', which `fallback` in \[agent.second\] names"):
         start(project, make_card(project, "a", agent="first"))
+    assert "no agent 'cdoex'" in repo.cli("doctor", check=False).stdout
 
     project = with_agents(repo, first=("true", ["first", "second", "gemini"]), second=("true", ["codex", "first"]))
     assert [agent.name for agent in line_up(project, "first")] == ["first", "second", "gemini", "codex"]

@@ -81,8 +81,13 @@ class OverBudget(Exception):
 class Host(Protocol):
     """What an adapter calls to reach the desk. Any thread may call it."""
 
-    def spawn(self, command: Sequence[str], env: Mapping[str, str | None] = ...) -> subprocess.Popen[bytes]:
-        """Start the CLI with its input and output on pipes. None removes a variable. The host ends it."""
+    def spawn(
+        self, command: Sequence[str], env: Mapping[str, str | None] = ..., *, reads_errors: bool = ...
+    ) -> subprocess.Popen[bytes]:
+        """Start the CLI with its input and output on pipes. None removes a variable. The host ends it.
+
+        Its errors go straight to the transcript, or with `reads_errors` to a pipe too.
+        """
 
     def exited(self, child: subprocess.Popen[bytes]) -> TurnFailed:
         """What to raise when the CLI is gone before its turn is over."""

@@ -129,7 +129,9 @@ class SessionHost(Transcript):
                 changes = {"usage": replace(self.usage, seconds=current.usage.seconds)}
             self.session = self._project.journal.change(Event.AGENT_UPDATED, current, **changes)
 
-    def spawn(self, command: Sequence[str], env: Mapping[str, str | None] = {}) -> subprocess.Popen[bytes]:
+    def spawn(
+        self, command: Sequence[str], env: Mapping[str, str | None] = {}, *, reads_errors: bool = False
+    ) -> subprocess.Popen[bytes]:
         with self._spawning, self.path.open("ab") as errors:
             if not self._turn:
                 raise TurnFailed("stopped", "its turn is over")
@@ -141,7 +143,7 @@ class SessionHost(Transcript):
                     env={name: value for name, value in merged.items() if value is not None},
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    stderr=errors,
+                    stderr=subprocess.PIPE if reads_errors else errors,
                     start_new_session=True,
                 )
             except OSError as error:

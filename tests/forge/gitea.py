@@ -115,8 +115,10 @@ class GiteaRepository:
 
     def fail_a_job(self, *log):
         """Play a runner of Gitea Actions, and return the commit whose job it failed."""
-        workflow = b"on: [push]\njobs:\n  lint:\n    runs-on: any\n    steps:\n      - run: make\n"
-        made = self.call("POST", "contents/.gitea/workflows/ci.yml", {"content": base64.b64encode(workflow).decode()})
+        workflow = b"on: [pull_request]\njobs:\n  lint:\n    runs-on: any\n    steps:\n      - run: make\n"
+        file = {"content": base64.b64encode(workflow).decode(), "new_branch": "ci"}
+        made = self.call("POST", "contents/.gitea/workflows/ci.yml", file)
+        self.call("POST", "pulls", {"title": "Add CI", "head": "ci", "base": "main"})
         headers, at = {"Content-Type": "application/json"}, "2026-01-01T00:00:00Z"
 
         def tell(name, /, **fields):

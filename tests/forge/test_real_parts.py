@@ -10,7 +10,7 @@ from tests.forge.github import reply
 from tests.forge.kit import pull_of, use_forge
 from tests.landing.scenes import finished, kinds, said
 from tests.queue.scripts import PREAMBLE, home
-from tests.world import GATES, Repo, wait_for
+from tests.world import GATES, Repo
 
 pytestmark = pytest.mark.slow
 
@@ -130,7 +130,7 @@ def test_the_log_of_a_job_of_gitea_actions_is_read_by_its_owner_and_by_others(re
     for login in ("team", "guest"):
         monkeypatch.setenv("AGENTDESK_FORGE_TOKEN", gitea.tokens[login])
         forge = connect(Project.open(repo.path))
-        (check,) = wait_for(lambda forge=forge: [each for each in forge.checks(commit) if each.state != "pending"])
+        (check,) = forge.checks(commit)
         assert (check.state, forge.failing_lines(commit, check)[-1]) == ("failed", "tax.py:2:1: F821 undefined name")
 
 

@@ -1,7 +1,7 @@
 """A night in the queue, while its processes are killed at random: `python -m benchmarks.soak [CARDS KILLS [SEED]]`.
 
 Agents lie, hang, crash and lose their providers, and a script answers their prompts through a real ntfy server.
-The seed fixes the cards, and the order and spacing of the kills. What each kill interrupts is up to the machine.
+The seed fixes the cards, and the spacing of the kills. What each kill interrupts is up to the machine.
 """
 
 import contextlib
@@ -147,7 +147,7 @@ def _work_and_kill(project: Project, cards: int, kills: int, chance: random.Rand
         time.sleep(chance.uniform(0, 0.4))
         # A little ahead of the cards, so that the kills are spread over the night and none is left for after it.
         if killed.total() < min(kills, 1.1 * kills * (done + 1) / cards):
-            killed.update(_kill_one(leader, chance))
+            killed.update(_kill_one(leader, chance, killed))
         if leader.poll() is not None:
             leader = _lead(project)
         stepped_in += _step_in(project)
@@ -194,9 +194,9 @@ def _lead(project: Project) -> subprocess.Popen[bytes]:
         )
 
 
-def _kill_one(leader: subprocess.Popen[bytes], chance: random.Random) -> list[str]:
-    """Kill a process of any kind that is running, and return that kind."""
-    kinds, luck = chance.sample([*VICTIMS], len(VICTIMS)), chance.random()
+def _kill_one(leader: subprocess.Popen[bytes], chance: random.Random, killed: Counter[str]) -> list[str]:
+    """Kill a process, and return its kind. The kinds killed least so far come first, since they live briefly."""
+    kinds, luck = sorted(VICTIMS, key=killed.__getitem__), chance.random()
     if chance.random() < LEADERS_SHARE:
         return ["leader"] * _kill_leader(leader, chance)
     with contextlib.suppress(psutil.Error):

@@ -167,6 +167,7 @@ class _Leader:
 
     def _begin(self, cards: Sequence[Card], step: QueueStep) -> None:
         self._in_hand |= {card.id: step for card in cards}
+        self._finish.begin(self.project)
         threading.Thread(target=self._take_step, args=(self.project.fresh(), cards, step), daemon=True).start()
 
     def _take_step(self, project: Project, cards: Sequence[Card], step: QueueStep) -> None:

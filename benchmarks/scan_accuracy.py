@@ -48,9 +48,8 @@ def false_alarms(repo: Path) -> None:
     commits = git(repo, "rev-list", "--no-merges", "--min-parents=1", f"-{LATEST_COMMITS}", "HEAD").split()
     plain = refused = 0
     for commit in commits:
-        commands = prefilter.commands([commit], [f"{commit}^"])
-        outputs = [subprocess.check_output(["git", "-C", repo, *command]) for command in commands]
-        plain += prefilter.is_plain(outputs, 5, [])
+        log = subprocess.check_output(["git", "-C", repo, *prefilter.command([commit], [f"{commit}^"])])
+        plain += prefilter.is_plain(log, 5, [])
         findings = _scan(repo, commit, [f"{commit}^"])
         refused += bool(findings)
         for finding in findings:

@@ -30,8 +30,9 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     root, remote, trunk_ref = call.main_tree, without_login(call.args[0]), f"refs/heads/{call.trunk}"
     tips = [update.new or "" for update in updates]
     trunk = next((update for update in updates if update.ref == trunk_ref), None)
-    names = GitProcess(root, "rev-parse", *(f"{tip}^{{tree}}" for tip in tips), "--symbolic-full-name", "HEAD")
-    outgoing = [GitProcess(root, *command) for command in prefilter.commands(tips, already_there(remote, updates))]
+    peeled = [f"{tip}^{{{kind}}}" for kind in ("commit", "tree") for tip in tips]
+    names = GitProcess(root, "rev-parse", *peeled, "--symbolic-full-name", "HEAD")
+    outgoing = GitProcess(root, *prefilter.command(tips, already_there(remote, updates)))
     tracking = f"refs/remotes/{remote}/{call.trunk}"
     logged = GitProcess(root, "rev-list", "--walk-reflogs", "--max-count=200", tracking, "--") if trunk else None
     settings = GitProcess(".", *PUSH_SETTINGS)
@@ -39,14 +40,13 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     caller = identify()
     if trunk and caller.actor != PERSON:
         return False
-    plan = _plan_if_passed(call, names, len(tips))
+    plan = _plan_if_passed(call, names, tips)
     if not plan or (trunk and logged and not _only_adds(root, trunk, {*logged.line().split(), *plan["former"]})):
         return False
-    outputs = [output for asked in outgoing if (output := asked.answer()) is not None]
     # 160000 is the mode of a submodule, whose commit may not be published.
-    if len(outputs) < len(outgoing) or b" 160000 " in outputs[0]:
+    if (log := outgoing.answer()) is None or b" 160000 " in log:
         return False
-    if not prefilter.is_plain(outputs, float(plan["max_file_mb"][0]), plan.get("artefacts", [])):
+    if not prefilter.is_plain(log, float(plan["max_file_mb"][0]), plan.get("artefacts", [])):
         return False
     for update in updates:
         hook_notes.leave(call.folder, "push", caller, new=update.new, ref=update.ref, remote=remote)
@@ -62,7 +62,7 @@ def _only_adds(root: str, trunk: Update, former: set[str]) -> bool:
     return GitProcess(root, "merge-base", "--all", trunk.new or "", trunk.old, *former).line() == trunk.old
 
 
-def _plan_if_passed(call: HookArgs, names: GitProcess, tree_count: int) -> Plan | None:
+def _plan_if_passed(call: HookArgs, names: GitProcess, tips: list[str]) -> Plan | None:
     """The plan, if it is that of the config that counts now, and every tree has passed every gate in it."""
     # Imported while git works. `sqlite3` adds only date adapters to this, and a third to the hook's time.
     import _sqlite3
@@ -79,8 +79,10 @@ def _plan_if_passed(call: HookArgs, names: GitProcess, tree_count: int) -> Plan 
         with open(os.path.join(call.main_tree, FILE_NAME), "rb") as config:
             if plan.get("config") != [digest(config.read())] or plan["trunk"] != [call.trunk]:
                 return None
-        *trees, head = names.line().split("\n")
-        if head != f"refs/heads/{call.trunk}" or len(trees) != tree_count:
+        *peeled, head = names.line().split("\n")
+        commits, trees = peeled[: len(tips)], peeled[len(tips) :]
+        # A tip that is not its own commit is an annotated tag, whose message only the full scan reads.
+        if head != f"refs/heads/{call.trunk}" or commits != tips or len(trees) != len(tips):
             return None
         # A result that a sibling had a part in has another key, and is left to the full judgement.
         outside = copied_digest(call.main_tree, plan.get("copy", [])) + "".join(plan.get("tools", []))

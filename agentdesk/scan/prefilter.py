@@ -15,25 +15,20 @@ def revisions(tips: list[str], known: list[str]) -> list[str]:
     return [*tips, "--ignore-missing", "--not", *known, "--"]
 
 
-def commands(tips: list[str], known: list[str]) -> list[list[str]]:
-    """Arguments for git, without the word `git`. `is_plain` takes their outputs in this order."""
+def command(tips: list[str], known: list[str]) -> list[str]:
+    """Arguments for git, without the word `git`. The tips must be commits: it passes over tags, trees and blobs."""
     # With every file taken for a big one, --stat gives sizes in bytes rather than counts of lines.
     settings = ["-c", "core.bigFileThreshold=0", "-c", "core.quotePath=false"]
     changes = ["--root", "-c", "--raw", "--stat=80", "--no-renames", "--no-relative", "--ignore-submodules=none"]
     # Indented, so that no line of a message can pass for a change.
     messages = ["--format=%w(0,1,1)%B", "--encoding=UTF-8", "--no-show-signature"]
-    return [
-        ["--no-replace-objects", *settings, "log", *messages, *changes, *PATCH, *revisions(tips, known)],
-        # Silent for a commit. It prints the tags, trees and blobs that log passes over.
-        ["--no-replace-objects", "show", "--no-patch", "--format=", "--no-show-signature", *tips, "--"],
-    ]
+    return ["--no-replace-objects", *settings, "log", *messages, *changes, *PATCH, *revisions(tips, known)]
 
 
-def is_plain(outputs: list[bytes], max_file_mb: float, artefacts: list[str]) -> bool:
-    """True only when the full scan would find nothing."""
-    log, other_objects = outputs
+def is_plain(log: bytes, max_file_mb: float, artefacts: list[str]) -> bool:
+    """True only when the full scan would find nothing. `log` is what `command` printed."""
     # Git ignores --text for the files that a merge itself changed.
-    if other_objects.strip() or b"\n::" in b"\n" + log or triggers.find(triggers.readable(log)):
+    if b"\n::" in b"\n" + log or triggers.find(triggers.readable(log)):
         return False
     lines = log.split(b"\n")
     limit = max_file_mb * paths.BYTES_PER_MB

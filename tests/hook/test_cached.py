@@ -71,6 +71,14 @@ def test_a_real_push_right_after_the_gate_takes_the_fast_path(passed):
     assert passed.alarms() == []
 
 
+def test_only_a_tip_that_is_a_commit_is_cleared(passed):
+    passed.git("tag", "light")
+    passed.git("tag", "-m", "Only the full scan reads this", "annotated")
+    tips = ["light", "annotated", "main^{tree}", "main:checks/tax"]
+
+    assert [clears(passed, new=tip, ref="refs/tags/v1", old=None) for tip in tips] == [True, False, False, False]
+
+
 def test_a_password_in_the_remotes_url_is_not_journalled(passed):
     assert is_cleared(HookArgs(*arguments(passed, "https://me:hunter2@example.invalid/shop")), told(passed))
 

@@ -12,9 +12,12 @@ from tests.world import Repo
 
 class Pushing(Repo):
     def is_plain(self, tip="HEAD", known=("--remotes=origin",), max_file_mb=5, artefacts=()):
-        commands = prefilter.commands([git(self.path, "rev-parse", tip)], list(known))
-        outputs = [subprocess.check_output(["git", *command], cwd=self.path) for command in commands]
-        return prefilter.is_plain(outputs, max_file_mb, list(artefacts))
+        if git(self.path, "cat-file", "-t", tip) != "commit":
+            return False  # The hook asks the prefilter about nothing else.
+        command = prefilter.command([git(self.path, "rev-parse", tip)], list(known))
+        return prefilter.is_plain(
+            subprocess.check_output(["git", *command], cwd=self.path), max_file_mb, list(artefacts)
+        )
 
     def scan(self, tip="HEAD", known=("--remotes=origin",), allow=(), max_file_mb=5, artefacts=()):
         """The full scan's findings. Every use also checks that the sieve would not have hidden them."""

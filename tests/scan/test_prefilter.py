@@ -29,7 +29,7 @@ def test_ordinary_changes_are_plain(project):
 
 @pytest.mark.parametrize("log", [b":000000 100644 0 1 A\ta", b":000000 100644 0 1 A\ta\n:0 A\tb\n"])
 def test_output_that_stops_short_is_not_plain(log):
-    assert not prefilter.is_plain([log, b""], 5, [])
+    assert not prefilter.is_plain(log, 5, [])
 
 
 def test_it_imports_nothing_beyond_itself():
@@ -49,7 +49,7 @@ def test_no_path_that_a_glob_matches_is_plain(glob, path):
     glob, path = "".join(glob), "/".join(path)
     log = f":000000 100644 0 1 A\t{path}\n {path} | Bin 0 -> 1 bytes\n".encode()
 
-    assert not (Globs([glob]).match(path) and prefilter.is_plain([log, b""], 5, [glob]))
+    assert not (Globs([glob]).match(path) and prefilter.is_plain(log, 5, [glob]))
 
 
 HARMLESS = st.sampled_from([ORDINARY, "\n", "\r\n", "\0", "+", "\\n", "a", " | Bin\n", "\nindex 1..2\n"])

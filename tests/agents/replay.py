@@ -47,7 +47,9 @@ while lines:
     keep(lines[1:] if is_held else lines)
     # A line that starts with ! is a test's own: a shell command.
     if line.startswith("!"):
-        subprocess.run(line[1:], shell=True)
+        # Whoever ends the turn may reach the command first, and the next turn's lines must not be used up meanwhile.
+        if subprocess.run(line[1:], shell=True).returncode and line.startswith("!sleep"):
+            break
         continue
     print(line, flush=True)
     if line.startswith('{"type": "control_request"') and not (lines and lines[0].startswith("!")):

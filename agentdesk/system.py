@@ -37,6 +37,15 @@ def process_errors() -> tuple[type[Exception], ...]:
     return psutil.Error, OSError, SystemError
 
 
+def working_folder(pid: int) -> str:
+    """Where a process is working. psutil would first read when it began, which costs far more."""
+    if NAME == "linux":
+        return os.readlink(f"/proc/{pid}/cwd").removesuffix(" (deleted)")
+    import psutil
+
+    return psutil.Process(pid).cwd()
+
+
 def adopt_orphans(wanted: bool) -> bool:
     """Become, or cease to be, the parent of our descendants' orphans. Returns whether we now are. Only Linux can."""
     if NAME != "linux":

@@ -21,7 +21,7 @@ import time
 _LONGEST_MESSAGE = 1 << 17
 # Python reads these as it starts, which is too early for a forked child to have its own.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_")
-_IMPORTED_LATE = ("tampering.find", "proof.measure", "scan.outgoing", "logs.failure")
+_IMPORTED_LATE = ("tampering.find", "proof.measure", "scan.outgoing", "logs.failure", "landing.conflicts")
 _SERVERS_ENVIRONMENT = {"LANG": "C.UTF-8"}
 
 

@@ -3,13 +3,14 @@
 import sqlite3
 from pathlib import Path
 
-from agentdesk.agents.runtime.ending import reap_dead_sessions
+from agentdesk.agents.session import ACTIVE, Session
 from agentdesk.errors import Blocked
 from agentdesk.guard.catch_up import catch_up
 from agentdesk.guard.install.hooks import Hooks
 from agentdesk.journal.store import Damaged, is_damage
 from agentdesk.landing.undo.notice import notice_plain_git
 from agentdesk.project import Moved, Project
+from agentdesk.prompts import Prompt
 from agentdesk.recovery.strategies import is_forgotten
 from agentdesk.text import say
 
@@ -46,6 +47,9 @@ def _caught_up(project: Project) -> Project:
     if is_forgotten(project.journal):
         raise Damaged("it is empty")
     catch_up(project)
-    reap_dead_sessions(project)
+    if project.journal.find(Session, *ACTIVE) or project.journal.find(Prompt, "pending"):
+        from agentdesk.agents.runtime.ending import reap_dead_sessions
+
+        reap_dead_sessions(project)
     say(*(f"agentdesk: {line}" for line in notice_plain_git(project)))
     return project

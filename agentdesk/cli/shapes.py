@@ -9,10 +9,9 @@ from agentdesk.cards.card import Card
 from agentdesk.forge.record import PullRequest
 from agentdesk.gates.run import Run
 from agentdesk.guard.alarm import Alarm
-from agentdesk.proof.record import Proof
-from agentdesk.proof.words import summary
 
 if TYPE_CHECKING:
+    from agentdesk.proof.record import Proof
     from agentdesk.status.overview import Row, Waiting
 
 
@@ -32,7 +31,9 @@ def _pull_request_json(pull: PullRequest) -> dict[str, Any]:
     return _pick(pull, "number url state checks review commit obstacle refusal problem") | {"runs": runs}
 
 
-def proof_json(proof: Proof | None) -> dict[str, Any]:
+def proof_json(proof: "Proof | None") -> dict[str, Any]:
+    from agentdesk.proof.words import summary
+
     if not proof:
         return dict.fromkeys(("new_tests", "lines", "mutants", "summary")) | {"unmeasured": {}}
     return _pick(proof, "new_tests lines mutants unmeasured") | {"summary": summary(proof)}

@@ -1,6 +1,6 @@
 """`status` and `history`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import asdict
@@ -9,13 +9,15 @@ from agentdesk.cards.card import IN_HAND, named_card
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply, table
-from agentdesk.landing.conflicts import Clash, forecast
 from agentdesk.project import Project
 from agentdesk.prompts import collect_from_phone
 from agentdesk.status import words
 from agentdesk.status.overview import Overview, assemble, read_overview, read_standing
 from agentdesk.status.survey import Survey, visible_worktrees
 from agentdesk.text import count, listed, one_line
+
+if TYPE_CHECKING:
+    from agentdesk.landing.conflicts import Clash
 
 _TELLING = (
     "title",
@@ -72,10 +74,14 @@ def status(as_json: bool, short: bool) -> Reply:
     return Reply(() if as_json else _lines(overview, clashes), fields)
 
 
-def _clashes(project: Project, overview: Overview) -> dict[str, list[Clash]]:
+def _clashes(project: Project, overview: Overview) -> dict[str, list["Clash"]]:
     in_hand = (row for row in overview.rows if row.card and row.card.state in IN_HAND and row.worktree.ahead)
     heads = {row.name: row.worktree.head for row in in_hand if row.worktree.head}
-    return forecast(project, heads) if heads else {}
+    if not heads:
+        return {}
+    from agentdesk.landing.conflicts import forecast
+
+    return forecast(project, heads)
 
 
 def _short(project: Project) -> str:
@@ -90,7 +96,7 @@ def _short(project: Project) -> str:
     return one_line(" · ".join([*needs, words.plain(words.trunk(overview)), *running]))
 
 
-def _lines(overview: Overview, clashes: dict[str, list[Clash]]) -> list[str]:
+def _lines(overview: Overview, clashes: dict[str, list["Clash"]]) -> list[str]:
     lines = [f"{overview.rows[0].worktree.path.name}  {words.plain(words.trunk(overview))}"]
     lines += [
         f"· {alarm.message} (you; to clear this: agentdesk accept {alarm.id})"

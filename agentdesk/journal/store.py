@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import json
 import sqlite3
 import threading
@@ -9,7 +10,7 @@ import types
 from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -239,7 +240,8 @@ class Journal:
 
 @functools.cache
 def _states_type(type_: type[Record]) -> Any:
-    return types.GenericAlias(list, get_type_hints(type_)["state"])
+    declared = (inspect.get_annotations(base).get("state") for base in type_.__mro__)
+    return types.GenericAlias(list, next(filter(None, declared)))
 
 
 def _marks(values: Collection[str]) -> str:

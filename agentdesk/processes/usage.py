@@ -31,10 +31,12 @@ class Meter:
         by_name = {str(folder): folder for folder in folders}
         found: dict[Path, list[ProcessUsage]] = {}
         readings = {}
-        for process in psutil.process_iter():
+        for pid in psutil.pids():
             with contextlib.suppress(*system.process_errors()):
-                folder = _innermost(process.cwd(), by_name)
-                if folder is None or os.getpid() in (process.pid, process.ppid()):
+                if not (folder := _innermost(system.working_folder(pid), by_name)):
+                    continue
+                process = psutil.Process(pid)
+                if os.getpid() in (pid, process.ppid()):
                     continue
                 readings[process] = now, cpu = time.time(), sum(process.cpu_times()[:2])
                 then, cpu_then = self._last.get(process, (process.create_time(), 0.0))

@@ -4,7 +4,6 @@ from typing import Literal
 
 from agentdesk.claims.record import RULING_MARKS
 from agentdesk.forge.words import describe
-from agentdesk.gates.progress.describe import progress_of
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import now
 from agentdesk.status.overview import Overview, Row, TrunkStatus
@@ -116,6 +115,8 @@ def gates(row: Row, overview: Overview) -> Words:
     suffix = (" flaky" if run.flaky else "") + (" (uncommitted)" if row.uncommitted_runs else "")
     gate: Words = ((f" · {run.gate}{suffix}", "quiet"),)
     if not run.verdict:
+        from agentdesk.gates.progress.describe import progress_of
+
         return ((f"… {progress_of(run).step}", "busy"), *gate)
     tone: StatusTone = "warning" if run.flaky else VERDICT_TONES[run.verdict]
     if run.verdict is Verdict.BLOCKED:

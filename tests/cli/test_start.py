@@ -16,7 +16,8 @@ NOR_IN = {
     "cli.status": {
         *("agentdesk.gates.bench.checkout", "agentdesk.gates.reports.read", "agentdesk.git.remote", "agentdesk.scan"),
         *("agentdesk.landing.land", "agentdesk.logs.failure", "agentdesk.queue", "agentdesk.review"),
-        *("agentdesk.syntax", "agentdesk.tampering"),
+        *("agentdesk.syntax", "agentdesk.tampering", "agentdesk.agents.runtime", "agentdesk.gates.progress"),
+        *("agentdesk.proof", "tempfile"),
     },
     "cli.work.landing": {"agentdesk.gates.collect.collector", "agentdesk.status.survey", "agentdesk.tampering.suite"},
     "gates.supervisor": {

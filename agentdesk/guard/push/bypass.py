@@ -6,7 +6,6 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 
 from agentdesk.errors import DeskError
-from agentdesk.gates.progress.describe import summary
 from agentdesk.gates.request import Result, request
 from agentdesk.gates.run import Keys
 from agentdesk.git.reflog import ReflogEntry, read_reflogs
@@ -169,6 +168,8 @@ def _fill_in_verdicts(project: Project) -> None:
 
 
 def _verdict_on(project: Project, commit: str) -> str | None:
+    from agentdesk.gates.progress.describe import summary
+
     try:
         if not (gates := project.config.gates_for("push")):
             return "There are no gates to judge it."

@@ -62,7 +62,8 @@ def changed_outcome(
         return red
     green = {case.id for case in cases if case.outcome is CaseOutcome.PASSED}.difference(red)
     # A run that broke off may never have reached the tests that fail now.
-    newly_red = [test for test in red if test not in failed_before] if was_complete else []
+    known = set(failed_before)
+    newly_red = [test for test in red if test not in known] if was_complete else []
     return [test for test in failed_before if test in green] + newly_red
 
 

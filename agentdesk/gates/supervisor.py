@@ -266,7 +266,7 @@ class Supervisor:
         # The bench's path would fill the line, and invite an edit to the bench.
         root = f"{bench.path}/"
         self.cases[:] = [
-            msgspec.structs.replace(case, message=case.message.replace(root, "")) if case.message else case
+            msgspec.structs.replace(case, message=case.message.replace(root, "")) if root in case.message else case
             for case in self.cases
         ]
         return None

@@ -13,7 +13,7 @@ from agentdesk.claims.tests import EXIT_STATUS, match_test
 from agentdesk.errors import WrongUsage
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import Event, EventRow
-from agentdesk.landing.evidence.flaky import flaky_in, is_mended, name_of
+from agentdesk.landing.evidence.flaky import flaky_in, name_of, still_flaky
 from agentdesk.planting.runs import is_planted
 from agentdesk.project import Project
 from agentdesk.text import count, one_line
@@ -64,22 +64,21 @@ def flaky_tests(project: Project) -> list[FlakyTest]:
     if not runs:
         return []
     done, live = journal.find(Card, "done"), journal.find(Card, *LIVE)
+    failed_in: dict[int, set[str]] = {}
     results: defaultdict[tuple[str, str], list[EventRow]] = defaultdict(list)
     for event in journal.events(kinds=[Event.GATE_FINISHED]):
         if (run := runs.get(event.id or "")) and event.data.get("reusable"):
-            for test in (test for test in flaky_in(run) if not is_mended(run, test, done)):
+            is_red = event.data["verdict"] == Verdict.FAIL
+            failed_in[event.seq] = {EXIT_STATUS, *event.data["failing"]} if is_red else set()
+            for test in still_flaky(run, done):
                 results[run.gate, test].append(event)
-    found = []
+    found, menders = [], {name: card.id for card in reversed(live) for name in card.wraps_up}
     for (gate, test), events in results.items():
-        if red := [event for event in events if _has_failed(test, event)]:
+        if red := [event for event in events if test in failed_in[event.seq]]:
             name, trees = name_of(gate, test), len({event.id for event in events})
-            card = next((card.id for card in live if name in card.wraps_up), None)
+            card = menders.get(name)
             found.append(FlakyTest(name, gate, len(red), len(events), trees, red[-1].at, red[-1].data["log"], card))
     return sorted(found, key=lambda each: (each.failed, each.trees, each.last_failed_at), reverse=True)
-
-
-def _has_failed(test: str, finished: EventRow) -> bool:
-    return finished.data["verdict"] == Verdict.FAIL and (test == EXIT_STATUS or test in finished.data["failing"])
 
 
 def card_to_mend(project: Project, part: str) -> Card:

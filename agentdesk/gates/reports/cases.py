@@ -20,7 +20,7 @@ class CaseOutcome(StrEnum):
     SKIPPED = "skipped"
 
 
-class Case(Struct, frozen=True):
+class Case(Struct, frozen=True, gc=False):
     """One run of one test. Several may share an id; only a failure has a message."""
 
     id: str

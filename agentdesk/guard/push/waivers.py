@@ -85,8 +85,9 @@ def spend_waivers(project: Project, trunk: str) -> None:
         return
     runs = [result.run for result in request(project, trunk, project.config.gates_for("push"), background=True)]
     passing = {case.id for run in runs for case in run.cases() if case.outcome is CaseOutcome.PASSED}
-    for waiver in waivers:
-        if waiver.test in passing and not any(waiver.test in run.failing for run in runs):
+    passing.difference_update(*(run.failing for run in runs))
+    with project.journal.transaction():
+        for waiver in (waiver for waiver in waivers if waiver.test in passing):
             project.journal.change(Event.WAIVER_SPENT, waiver, state="spent")
 
 
@@ -105,7 +106,7 @@ def override_for(project: Project, commit: str) -> Override | None:
 
 def _in_force(project: Project) -> list[Waiver]:
     waivers = project.journal.find(Waiver, "granted")
-    cards = {waiver.card: project.journal.get(Card, waiver.card) for waiver in waivers}
+    cards = {id_: project.journal.get(Card, id_) for id_ in {waiver.card for waiver in waivers}}
     return [waiver for waiver in waivers if (card := cards[waiver.card]) and card.state in LIVE]
 
 

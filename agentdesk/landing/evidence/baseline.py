@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -16,7 +17,7 @@ _TESTS_NAMED = 10
 _PARAGRAPH_END = re.compile(r"(?<!:)\n\n")
 
 
-class Side(Struct, frozen=True):
+class Side(Struct, frozen=True, dict=True):
     """One gate on one tree."""
 
     verdict: Verdict
@@ -25,7 +26,7 @@ class Side(Struct, frozen=True):
     metrics: Mapping[str, float] = {}
     reason: str | None = None
 
-    @property
+    @cached_property
     def failures(self) -> Counter[str]:
         """How often each test id failed. Several cases may share one."""
         return Counter(case.id for case in self.cases if case.outcome is CaseOutcome.FAILED)
@@ -43,9 +44,11 @@ def compare(
 ) -> Comparison:
     """Compare one gate's two sides. `after` must be PASS or FAIL: what could not be checked is not compared."""
     was, now = before.failures, after.failures
-    # A failing test whose id only shifted is the same failure.
-    more = Counter(map(steady_id, now.elements())) - Counter(map(steady_id, was.elements()))
-    broken = tuple(test for test in now if now[test] > was[test] and steady_id(test) in more)
+    broken = tuple(test for test, times in now.items() if times > was.get(test, 0))
+    if broken and was:
+        # A failing test whose id only shifted is the same failure.
+        more = Counter(map(steady_id, now.elements())) - Counter(map(steady_id, was.elements()))
+        broken = tuple(test for test in broken if steady_id(test) in more)
     passing = {case.id for case in after.cases if case.outcome is CaseOutcome.PASSED} if was else set()
     if waived and broken:
         # A waiver is for a known failure. Breaking a test that the trunk has mended is a new one.

@@ -34,12 +34,13 @@ def flaky_on_trunk(project: Project, base: str, baseline: Run) -> set[str]:
     # A gate with `paths` keeps its result under the first tree that had those files.
     trees = {baseline.tree, *git(project.main_tree, "rev-list", *flags, base).split()}
     done = project.journal.find(Card, "done")
-    return {test for run in runs if run.tree in trees for test in flaky_in(run) if not is_mended(run, test, done)}
+    return {test for run in runs if run.tree in trees for test in still_flaky(run, done)}
 
 
-def is_mended(run: Run, test: str, done: Sequence[Card]) -> bool:
-    """Whether a card that was opened for this test, after this run, has landed."""
-    return any(name_of(run.gate, test) in card.wraps_up and card.made_at > run.requested_at for card in done)
+def still_flaky(run: Run, done: Sequence[Card]) -> list[str]:
+    """The run's flaky tests, but for those that a card was opened for after it, and has landed."""
+    mended = {name for card in done if card.made_at > run.requested_at for name in card.wraps_up}
+    return [test for test in flaky_in(run) if name_of(run.gate, test) not in mended]
 
 
 def run_until_sure(

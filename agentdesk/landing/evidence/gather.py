@@ -96,6 +96,7 @@ class _Examination:
         self._watch = watch
         self._gates = landing_gates(project.config)
         self._flaky_on_trunk: dict[str, set[str]] = {}
+        self._sides: dict[str, Side] = {}
         self.cases: dict[str, Sequence[Case]] = {}
 
     def judge(self, findings: list[Finding], rerun: bool) -> list[GateEvidence]:
@@ -118,12 +119,12 @@ class _Examination:
         merged, baseline, cards_own = ([r.run for r in wait(project, results, self._watch)] for results in asked)
         merged = [self._confirmed(*each) for each in zip(self._gates, merged, baseline, strict=True)]
         cards_own = [self._confirmed(gate, run, config=theirs) for gate, run in zip(new, cards_own, strict=True)]
-        before = {run.gate: side_of(run) for run in baseline}
+        before = {run.gate: self._side(run) for run in baseline}
         before_tests = {run.gate: run.tests for run in baseline}
         waived, gates = waived_tests(project), []
         for number, (gate, run) in enumerate(zip([*self._gates, *new], [*merged, *cards_own], strict=True)):
             is_cards_own = number >= len(merged)
-            was, side = before.get(gate.name, Side(Verdict.PASS)), side_of(run)
+            was, side = before.get(gate.name, Side(Verdict.PASS)), self._side(run)
             judged = side if side.verdict is not Verdict.BLOCKED else was
             comparison = compare(gate.name, was, judged, gate.metric, waived)
             if side.verdict is not Verdict.BLOCKED:
@@ -165,12 +166,12 @@ class _Examination:
             return run
         if baseline:
             self._flaky_on_trunk[gate.name] = flaky_on_trunk(project, self._base, baseline)
-        was, waived = side_of(baseline) if baseline else Side(Verdict.PASS), waived_tests(project)
+        was, waived = self._side(baseline) if baseline else Side(Verdict.PASS), waived_tests(project)
 
         def blamed(run: Run) -> Sequence[str]:
             if run.verdict is not Verdict.FAIL:
                 return ()
-            found = compare(gate.name, was, side_of(run), waived=waived)
+            found = compare(gate.name, was, self._side(run), waived=waived)
             is_refused = any(finding.severity == "refuse" for finding in found.findings)
             return found.broken or run.failing or [EXIT_STATUS] if is_refused else ()
 
@@ -179,6 +180,12 @@ class _Examination:
             return wait(project, asked, self._watch)[0].run
 
         return run_until_sure(run, blamed, self._flaky_on_trunk.get(gate.name, ()), run_again)
+
+    def _side(self, run: Run) -> Side:
+        """Reads a run's cases once. A gate that runs again has a new folder."""
+        if run.folder not in self._sides:
+            self._sides[run.folder] = side_of(run)
+        return self._sides[run.folder]
 
     def _changed_config(self) -> Config | None:
         """The config after landing, if the card or the remote brings another."""

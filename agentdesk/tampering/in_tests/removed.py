@@ -90,7 +90,9 @@ def _compare(
     for gate, new in after.items():
         old = before.get(gate)
         # A run that broke off is red, and says nothing of the tests that it never reached.
-        if not old or not new or isinstance(new, Incomplete) or old == new:
+        if not old or not new or isinstance(new, Incomplete):
+            continue
+        if [case.id for case in old] == [case.id for case in new] and _skips(old) == _skips(new):
             continue
         broke_off = isinstance(old, Incomplete)
         old, new = ([Case(steady_id(case.id), case.outcome) for case in cases] for cases in (old, new))

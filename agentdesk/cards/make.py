@@ -94,7 +94,7 @@ def add_worktree(
             state="begun",
             title=title,
             path=str(path),
-            branch=f"card/{id_}",
+            branch=branch_for(project, id_),
             made_at=now(),
             base=base,
             base_is_trunk=base_is_trunk,
@@ -175,7 +175,7 @@ def must_be_an_id(wanted: str) -> None:
 def choose_id(project: Project, title: str, wanted: str | None) -> str:
     # In lower case, since some file systems would give "Fix" and "fix" one folder.
     taken = {card.id.lower() for card in project.journal.find(Card) if card.state != "abandoned"}
-    taken |= {ref.split("/")[3].lower() for ref in ref_tips(project.main_tree, "refs/heads/card/")}
+    taken |= _ids_with_a_branch(project)
 
     def is_free(id_: str) -> bool:
         return id_.lower() not in taken and not os.path.lexists(project.worktrees_dir / "cards" / id_)
@@ -187,6 +187,19 @@ def choose_id(project: Project, title: str, wanted: str | None) -> str:
     if not is_free(wanted):
         raise Refused(f"the id '{wanted}' is taken by a card, a branch or a folder", "Choose another with --id.")
     return wanted
+
+
+def branch_for(project: Project, id_: str) -> str:
+    return project.lenient_config.worktree.branch.replace("{id}", id_)
+
+
+def _ids_with_a_branch(project: Project) -> set[str]:
+    """The ids whose branch could not be made, since git has one of that name, or a folder of them. In lower case."""
+    before, _, after = f"refs/heads/{project.lenient_config.worktree.branch}".lower().partition("{id}")
+    refs = (ref.lower() for ref in ref_tips(project.main_tree, "refs/heads/"))
+    names = (ref.removeprefix(before).partition("/")[0] for ref in refs if ref.startswith(before))
+    ending = after.partition("/")[0]
+    return {name.removesuffix(ending) for name in names if name.endswith(ending)}
 
 
 def _is_checked_out(card: Card) -> bool:

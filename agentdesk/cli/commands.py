@@ -9,8 +9,9 @@ import sys
 
 import click
 
-from agentdesk.cli.reply import Reply
+from agentdesk.cli.reply import Reply, is_interactive
 from agentdesk.errors import WrongUsage
+from agentdesk.processes.terminal import MAY_ASK
 
 # Grouped as `--help` shows them: each command, and its module in this package.
 GROUPS = {
@@ -42,6 +43,7 @@ GROUPS = {
     "For your shell and editor": {"path": "work.change", "completion": "shell", "schema": "shell"},
 }
 _HIDDEN = {"hook": "guard", "cd": "shell"}
+_UNATTENDED = ("run", "demo", "mcp", "hook")
 _MODULES = _HIDDEN | {name: module for group in GROUPS.values() for name, module in group.items()}
 
 
@@ -85,6 +87,7 @@ def agentdesk(ctx: click.Context) -> Reply | None:
     your repository.
     """
     if ctx.invoked_subcommand:
+        MAY_ASK.set(is_interactive() and ctx.invoked_subcommand not in _UNATTENDED)
         if not gc.isenabled():
             gc.freeze()
             gc.enable()

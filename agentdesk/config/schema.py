@@ -14,6 +14,9 @@ Method = Literal["merge", "squash", "rebase"]
 FindingLevel = Literal["ask", "note", "off"]
 AgentsOnMain = Literal["refuse", "alarm", "off"]
 
+# The rules of git-check-ref-format, and no braces, which would be a placeholder that we do not know.
+_NOT_IN_A_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\{}]|\.\.|//|^[-/.]|/\.|\.lock(/|$)|[/.]$")
+
 
 def _stay_inside(key: str, patterns: tuple[str, ...]) -> None:
     for pattern in patterns:
@@ -78,8 +81,11 @@ class WorktreeTable(Table, frozen=True):
     folder: Text | None = None
     setup_paths: tuple[Text, ...] | None = None
     incremental: tuple[Text, ...] = ()
+    branch: Text = "card/{id}"
 
     def __post_init__(self) -> None:
+        if self.branch.count("{id}") != 1 or _NOT_IN_A_BRANCH.search(self.branch.replace("{id}", "x")):
+            raise ValueError('`branch` takes a branch\'s name with one {id} in it, such as "feature/{id}"')
         _stay_inside("copy", self.copy)
         _stay_inside("setup_paths", tuple(glob.removeprefix("!") for glob in self.setup_paths or ()))
         _stay_inside("incremental", self.incremental)

@@ -8,6 +8,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -18,6 +19,7 @@ from agentdesk.agents.runtime import ending
 from agentdesk.cards.card import LANDED, Card, find_card
 from agentdesk.cards.make import choose_id, make_card
 from agentdesk.config import FILE_NAME
+from agentdesk.desk.jobs import STEP_ASIDE
 from agentdesk.desk.keys import key_for
 from agentdesk.desk.model.task import TypedTask, short_id
 from agentdesk.errors import Blocked
@@ -29,7 +31,7 @@ from agentdesk.journal.events import Event
 from agentdesk.processes.detach import PYTHON
 from agentdesk.project import Project
 from agentdesk.status.overview import Row
-from agentdesk.text import count, listed, one_line
+from agentdesk.text import count, listed, one_line, say
 from agentdesk.verdict import Finding, Verdict, overall
 
 if TYPE_CHECKING:
@@ -241,16 +243,31 @@ def tidy(project: Project, paths: Sequence[str]) -> str:
 
 
 def _run(project: Project, *args: str) -> Any:
-    """Run a command in a process of its own. It can take as long as the gates, and closing the desk must not end it."""
+    """Run a command in a process of its own. It can take as long as the gates, and closing the desk must not end it.
+
+    If it stops at a login, the desk steps aside and runs it again, so that git can ask.
+    """
+    reply = _reply_to(project, args, in_terminal=False)
+    if not reply.get("needs_terminal") or not (step_aside := STEP_ASIDE.get()):
+        return reply
+    # An undoing that got as far as the trunk has only its push left. Nobody could answer a question that is waited for.
+    is_undone = args[0] == "undo" and reply["card"]["state"] == "open"
+    again = ["push"] if is_undone else [arg for arg in args if arg != "--wait"]
+    return step_aside(partial(_reply_to, project, again, in_terminal=True)) or reply
+
+
+def _reply_to(project: Project, args: Sequence[str], *, in_terminal: bool) -> Any:
+    if in_terminal:
+        say(f"agentdesk: {project.remote} wants your login. The desk comes back after: agentdesk {args[0]}")
     with tempfile.TemporaryFile() as output:
         subprocess.run(
             [*PYTHON, "-m", "agentdesk", "--json", *args],
             cwd=project.main_tree,
             env=os.environ | {"AGENTDESK_ACTOR": project.caller.actor},
-            stdin=subprocess.DEVNULL,
+            stdin=None if in_terminal else subprocess.DEVNULL,
             stdout=output,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            stderr=None if in_terminal else subprocess.DEVNULL,
+            start_new_session=not in_terminal,
         )
         output.seek(0)
         reply = json.loads(output.read() or b"null")
@@ -267,7 +284,8 @@ def _command(project: Project, *args: str) -> str:
     findings = reply.get("findings", ())
     if reply["verdict"] != "PASS":
         why = next((finding["message"] for finding in findings if finding["severity"] == "refuse"), None)
-        hint = f"Press {key_for('evidence')} for the evidence." if reply["card"] else reply["next_step"]
+        has_evidence = reply["card"] and all(finding["kind"] != "remote_rewritten" for finding in findings)
+        hint = f"Press {key_for('evidence')} for the evidence." if has_evidence else reply["next_step"]
         raise CommandRefused(_gist(why or reply["summary"]), hint)
     notes = (f"Note: {_gist(finding['message'])}." for finding in findings if finding["severity"] == "note")
     return " ".join([f"{reply['summary'].removesuffix('.')}.", *notes])

@@ -8,10 +8,11 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from typing import ParamSpec
 
 from textual import events
-from textual.app import App
+from textual.app import App, SuspendNotSupported
 from textual.filter import LineFilter
 from textual.reactive import var
 
@@ -56,7 +57,7 @@ class Desk(App[None]):
         self._applied: object = None
         warn = self._posting(self._warn)
         self.preferences = PreferenceWatch(self._posting(self._take_preferences))
-        self.jobs = JobRunner(project, self._posting(self._report))
+        self.jobs = JobRunner(project, self._posting(self._report), self._step_aside)
         self.notifier = Notifier(project, lambda: self.preferences.current.settings.notify, self._write, warn)
         self.last_seen = LastSeen(project.journal, self.jobs.say, warn)
         self.feed = Feed(project, self._take_state, warn)
@@ -123,6 +124,23 @@ class Desk(App[None]):
             self._is_away = False
             signal.signal(signal.SIGINT, handler)
             self.main.action_look_again()
+
+    def _step_aside(self, call: Callable[[], object]) -> object:
+        """Make a call with the terminal handed over, for a job's thread."""
+        result: Future[object] = Future()
+
+        def hand_over() -> None:
+            try:
+                with self.suspend():
+                    # Caught inside, since Textual would not take the terminal back after an exception.
+                    try:
+                        result.set_result(call())
+                    except Exception as error:
+                        result.set_exception(error)
+            except SuspendNotSupported:
+                result.set_result(None)
+
+        return result.result() if self._posting(hand_over)() else None
 
     def action_next_theme(self) -> None:
         names = list(self.preferences.current.themes)

@@ -6,7 +6,8 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Literal, TypeVarTuple
+from contextvars import ContextVar
+from typing import Any, Literal, TypeVarTuple
 
 from msgspec import Struct
 
@@ -36,12 +37,17 @@ class JobStatus(Struct, frozen=True):
 Show = Callable[[JobStatus], bool]
 """Shows a status, from any thread. It returns False once its screen has closed."""
 
+StepAside = Callable[[Callable[[], Any]], Any]
+"""Makes a call with the terminal handed over, and waits for its result. That is None if it cannot be handed over."""
+STEP_ASIDE: ContextVar[StepAside | None] = ContextVar("step aside", default=None)
+"""Set on the thread of each job that the person starts."""
+
 
 class JobRunner:
     """Runs the jobs that the person starts with a key. They are no Textual workers, since quitting waits for those."""
 
-    def __init__(self, project: Project, show: Show) -> None:
-        self.project, self._show = project, show
+    def __init__(self, project: Project, show: Show, step_aside: StepAside | None = None) -> None:
+        self.project, self._show, self._step_aside = project, show, step_aside
         self._numbers = itertools.count()
         self._unshown: list[str] = []
         self._to_finish: dict[threading.Thread, str] = {}
@@ -62,6 +68,7 @@ class JobRunner:
                 self._unshown.append(status.text)
 
         def run() -> None:
+            STEP_ASIDE.set(self._step_aside)
             try:
                 status = JobStatus(number, "done", work(self.project.fresh(), *args))
             except Exception as error:

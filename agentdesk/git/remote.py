@@ -1,4 +1,4 @@
-"""Talking to a remote. It may hang or want a password, so each call is supervised, with no terminal."""
+"""Talking to a remote. It may hang, so each call is supervised, and has a terminal only where `MAY_ASK` is set."""
 
 import re
 import shlex
@@ -10,12 +10,16 @@ from agentdesk.git.environment import clean_environment
 from agentdesk.git.repository import object_format
 from agentdesk.git.run import NO_HOOKS, git
 from agentdesk.processes.supervise import Limits, supervise
+from agentdesk.processes.terminal import MAY_ASK, clear_line
 from agentdesk.text import one_line
 
 _READ = Limits(stall_seconds=45, timeout_seconds=1800)
 # The person's own pre-push hook runs inside a push, and may be quiet for long.
 _PUSH = Limits(stall_seconds=600, timeout_seconds=3600)
 _WHY = re.compile(r"\s*(fatal|error|remote: (?!\w+ \w+:|Total)|! |ssh|agentdesk|batch |Error |.*denied)")
+_NO_LOGIN = re.compile(
+    r"denied|prompts disabled|pass(word|phrase)|/dev/tty|Host key verification|Authentication f", re.I
+)
 _NOT_THERE = re.compile(r"not our ref|unadvertised object|couldn.t find remote ref|no such remote ref")
 
 
@@ -23,13 +27,26 @@ class Unreachable(Blocked):
     def __init__(self, cause: str) -> None:
         super().__init__(
             f"the remote could not be reached: {cause}",
-            "Check the connection, and that git needs no password typed for it. Then try again.",
+            "Check the connection and your login, then try again.",
         )
         self.cause = cause
 
 
+class NeedsTerminal(Unreachable):
+    """The remote wanted a login, and there was no terminal to ask on."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.hint = "Try again in a terminal, where git can ask you, or give it an SSH agent or a credential helper."
+
+
 class Rejected(Blocked):
     """The remote, or a hook, was reached and said no."""
+
+    def __init__(self, cause: str, *, by_remote: bool) -> None:
+        super().__init__(f"the push was refused: {cause}", "Remove the cause, then try again.")
+        self.by_remote = by_remote
+        """The remote's own rules refused it, and not a hook here or a newer commit there."""
 
 
 def tip_on(root: Path, remote: str, ref: str) -> str | None:
@@ -84,14 +101,21 @@ def offers(url: str, commit: str) -> bool:
 
 
 def _call(root: Path, limits: Limits, *args: str) -> list[str]:
-    env = clean_environment() | {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
+    env = clean_environment() | {"LANGUAGE": "en"}
+    if may_ask := MAY_ASK.get():
+        limits = _PUSH  # The person may take their time.
+        clear_line()
+    else:
+        env["GIT_TERMINAL_PROMPT"] = "0"
     with tempfile.TemporaryDirectory(prefix="agentdesk-") as folder:
         log = Path(folder, "log")
-        ending = supervise(shlex.join(["exec", "git", *args]), root, env, log, limits)
+        ending = supervise(shlex.join(["exec", "git", *args]), root, env, log, limits, keeps_terminal=may_ask)
         lines = log.read_text(errors="replace").splitlines()
     if ending.succeeded:
         return lines
     cause = one_line("; ".join(line.strip() for line in lines if _WHY.match(line)) or str(ending), 400)
     if args[0] == "push" and ending.status == 1:
-        raise Rejected(f"the push was refused: {cause}", "Deal with that, then run: agentdesk push")
+        raise Rejected(cause, by_remote=any("[remote rejected]" in line for line in lines))
+    if not may_ask and any(map(_NO_LOGIN.search, lines)):
+        raise NeedsTerminal(cause)
     raise Unreachable(cause)

@@ -17,10 +17,11 @@ STALE_LOCK = "If a killed command left that lock, clear it with `agentdesk recov
 class GitFailed(Blocked):
     """Git ran, and exited with an error."""
 
-    def __init__(self, message: str, hint: str, output: str = "", status: int | None = None) -> None:
+    def __init__(self, message: str, hint: str, output: str = "", status: int | None = None, cause: str = "") -> None:
         super().__init__(message, hint)
         self.output = output
         self.status = status
+        self.cause = cause
 
 
 def git(cwd: Path, *args: str | Path, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
@@ -38,7 +39,7 @@ def git(cwd: Path, *args: str | Path, stdin: str = "", env: Mapping[str, str] | 
         name = next(arg for arg in map(str, args) if not arg.startswith("-") and "=" not in arg)
         cause = os.fsdecode(done.stderr).strip() or f"exit status {done.returncode}"
         hint = STALE_LOCK if ".lock'" in cause else "Mend what git names, then try again."
-        raise GitFailed(f"git {name} failed in {cwd}: {cause}", hint, os.fsdecode(done.stdout), done.returncode)
+        raise GitFailed(f"git {name} failed in {cwd}: {cause}", hint, os.fsdecode(done.stdout), done.returncode, cause)
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 

@@ -16,6 +16,7 @@ from agentdesk.guard.install.hooks import Hooks
 from agentdesk.guard.push import bypass
 from agentdesk.guard.push.plan import remember_plan
 from agentdesk.guard.push.withdrawn import last_seen, look_at_remote
+from agentdesk.guard.renames import follow_renames
 from agentdesk.journal.events import Event
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
@@ -38,6 +39,7 @@ def catch_up(project: Project) -> bool:
         hook_pause.come_back(str(project.folder))
     with hold(project.lock("lookout")):
         remember_plan(project)
+        follow_renames(project)
         for _ in range(_TRIES):
             if _look(project):
                 return True

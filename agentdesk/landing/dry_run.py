@@ -134,7 +134,7 @@ class DryRun(Landing):
         if not project.remote:
             return _would("land; there is no remote, so nothing would be pushed")
         if not self.is_reachable:
-            hint = "Check the connection, and that git needs no password typed for it."
+            hint = "Check the connection and your login."
             return Outcome(verdict=Verdict.BLOCKED, summary=f"{stop}: the remote could not be reached", hint=hint)
         if not (tips.remote and is_ancestor(project.main_tree, tips.local, tips.remote)):
             update = Update(project.trunk_ref, tips.local, tips.remote or "")

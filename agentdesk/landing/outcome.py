@@ -20,3 +20,5 @@ class Outcome(Struct, frozen=True, kw_only=True):
     remote_sha: str | None = None
     prompt: str | None = None
     """The question that it waits on."""
+    needs_terminal: bool = False
+    """It stopped at a login, which git could have asked for on a terminal."""

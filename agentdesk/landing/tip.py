@@ -4,11 +4,13 @@ import contextlib
 from pathlib import Path
 
 from agentdesk.cards.card import Card
+from agentdesk.cards.lifecycle import refreshed
 from agentdesk.errors import Refused
 from agentdesk.git.merge import Conflict, picked_tree
 from agentdesk.git.repository import is_ancestor, resolve, tree_of
 from agentdesk.git.run import try_git
 from agentdesk.git.worktrees import git_dir_of, unfinished_operation
+from agentdesk.guard.renames import follow_renames
 from agentdesk.project import Project
 
 _MAKES_A_COMMIT = ("commit", "cherry-pick", "revert", "am")
@@ -17,6 +19,9 @@ _MAKES_A_COMMIT = ("commit", "cherry-pick", "revert", "am")
 def tip_of(project: Project, card: Card) -> str:
     """The last commit of the card's branch. Refused if its worktree is elsewhere, since work would be left behind."""
     path, tip = Path(card.path), resolve(project.main_tree, f"refs/heads/{card.branch}")
+    if not tip:
+        follow_renames(project)
+        tip = resolve(project.main_tree, f"refs/heads/{refreshed(project, card).branch}")
     git_dir = git_dir_of(path)
     if git_dir and (operation := unfinished_operation(git_dir)):
         raise Refused(f"{card.id} is in the middle of a {operation}", f"Finish it or abort it, in {path}")

@@ -14,7 +14,7 @@ from agentdesk.guard.push.withdrawn import last_seen, withdrawn_in
 from agentdesk.journal.events import Event
 from agentdesk.landing.claim import current_claim
 from agentdesk.landing.tip import tip_of
-from agentdesk.landing.trunk.merge import commit_as_person
+from agentdesk.landing.trunk.merge import merge_trunk
 from agentdesk.landing.trunk.replay import Replay
 from agentdesk.landing.trunk.tips import known_tips, newest_known
 from agentdesk.project import Project
@@ -35,11 +35,7 @@ def update(project: Project, card: Card) -> bool:
         return has_followed
     try:
         is_behind = is_ancestor(root, tip, trunk)
-        new = (
-            trunk
-            if is_behind
-            else commit_as_person(root, merged_tree(root, tip, trunk), [tip, trunk], f"Merge {project.trunk}")
-        )
+        new = trunk if is_behind else merge_trunk(root, merged_tree(root, tip, trunk), [tip, trunk], project.trunk)
         git(path, "merge", "--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", new)
     except Conflict as conflict:
         hint = f"To resolve it, run in {path}: git merge {project.trunk}"

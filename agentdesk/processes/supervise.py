@@ -45,11 +45,14 @@ def supervise(
     limits: Limits,
     tree: ProcessTree | None = None,
     check: Callable[[], None] = lambda: None,
+    *,
+    keeps_terminal: bool = False,
 ) -> CommandEnding:
     """Run `command` with its output in `log`: a pipe would fill, and hang it unseen.
 
     What a successful command leaves running is left, since a setup may start a service on purpose.
-    `check` is called a few times a second, and ends the command by raising.
+    `check` is called a few times a second, and ends the command by raising. With `keeps_terminal` it can open
+    /dev/tty, as a program does to ask for a password.
     """
     tree = tree or ProcessTree(secrets.token_hex(8))
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +64,7 @@ def supervise(
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            start_new_session=True,
+            start_new_session=not keeps_terminal,
         )
         tree.add(child.pid)
         ending = None

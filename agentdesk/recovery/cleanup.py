@@ -12,7 +12,7 @@ from agentdesk.cards.card import LIVE, Card
 from agentdesk.cards.drop import working_in
 from agentdesk.cards.keep import remove_worktree
 from agentdesk.cards.lifecycle import move
-from agentdesk.cards.make import reap_half_made
+from agentdesk.cards.make import branch_for, reap_half_made
 from agentdesk.errors import DeskError
 from agentdesk.gates.request import reap_dead_runs
 from agentdesk.gates.run import ACTIVE, Run
@@ -132,9 +132,11 @@ def _half_landed(project: Project) -> list[str]:
         root = project.main_tree
         worktrees = list_worktrees(root)
         listed = {tree.path for tree in worktrees}
-        idle_branches = ref_tips(root, "refs/heads/card/").keys() - {f"refs/heads/{tree.branch}" for tree in worktrees}
+        idle_branches = ref_tips(root, "refs/heads/").keys() - {f"refs/heads/{tree.branch}" for tree in worktrees}
         for card in project.journal.find(Card, "done", "dropped"):
-            if Path(card.path) not in listed and f"refs/heads/{card.branch}" not in idle_branches:
+            # A branch of another name may be one that the person has since made anew.
+            is_idle = card.branch == branch_for(project, card.id) and f"refs/heads/{card.branch}" in idle_branches
+            if Path(card.path) not in listed and not is_idle:
                 continue
             if card.state == "done" and not tidy(project, card)[1]:
                 messages.append(f"tidied the worktree of {card.id}")

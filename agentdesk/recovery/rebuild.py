@@ -13,6 +13,7 @@ from agentdesk.cards.backup import read_spares
 from agentdesk.cards.card import IN_HAND, SHOWN, Card
 from agentdesk.cards.drop import working_in
 from agentdesk.cards.lifecycle import add_card
+from agentdesk.cards.make import branch_for
 from agentdesk.git.repository import find_repository, ref_tips, resolve
 from agentdesk.git.worktrees import list_worktrees
 from agentdesk.journal import layout
@@ -78,7 +79,7 @@ def rebuild_forgotten_cards(project: Project) -> list[str]:
     """Record again the cards that a sound journal knows nothing of, since it was begun after they were made."""
     with hold(project.lock("worktrees")):
         worktrees = [tree for tree in list_worktrees(project.main_tree) if tree.path.parent.name == "cards"]
-        ids = {tree.path.name for tree in worktrees if tree.branch == f"card/{tree.path.name}"}
+        ids = {tree.path.name for tree in worktrees if tree.branch == branch_for(project, tree.path.name)}
         ids |= {card.id for card in read_spares(project.folder)}
         known = project.journal.find(Card)
         ids -= {name for card in known for name in (card.id, card.branch.removeprefix("card/"))}
@@ -100,12 +101,16 @@ def _rebuild_cards(project: Project, folder: Path, only: set[str] | None = None)
     known = {card.id: replace(card, state="open") for card in read_spares(folder)} | salvaged
     branches = {card.branch for card in known.values()}
     bare = {ref.split("/", 3)[3] for ref in refs if ref.removeprefix("refs/heads/") not in branches} - known.keys()
+    # Under any other pattern than card/, a branch may be the person's own, so only its worktree makes it a card's.
+    homes = {
+        tree.path.name: tree.branch for tree in list_worktrees(project.main_tree) if tree.path.parent.name == "cards"
+    }
+    bare |= {id_ for id_, branch in homes.items() if branch == branch_for(project, id_)} - known.keys()
     for id_ in sorted(bare):
         path = str(project.worktrees_dir / "cards" / id_)
+        branch = f"card/{id_}" if f"refs/heads/card/{id_}" in refs else branch_for(project, id_)
         reason = "it was rebuilt from git, which does not hold its brief"
-        known[id_] = Card(
-            id=id_, state="blocked", title=id_, path=path, branch=f"card/{id_}", made_at=now(), reason=reason
-        )
+        known[id_] = Card(id=id_, state="blocked", title=id_, path=path, branch=branch, made_at=now(), reason=reason)
     found = (_as_git_has_it(project, card, refs) for card in known.values() if not only or card.id in only)
     cards = [add_card(project, Event.CARD_REBUILT, card) for card in found if card and card != salvaged.get(card.id)]
     return cards, [card.id for card in cards if card.id in bare]

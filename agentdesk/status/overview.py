@@ -19,6 +19,7 @@ from agentdesk.gates.run import ACTIVE, Keys, Run
 from agentdesk.git.run import try_git
 from agentdesk.guard.alarm import Alarm, open_alarms
 from agentdesk.guard.install.hooks import Hooks
+from agentdesk.guard.push.withdrawn import last_seen, withdrawn_in
 from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project
 from agentdesk.status.outlook import WorktreeOutlook
@@ -175,6 +176,8 @@ def problems(project: Project) -> list[Problem]:
     if not project.setup:
         return [Problem("agentdesk is not set up in this clone, so no push is checked", "Run: agentdesk init")]
     found = [problem] if (problem := hooks_problem(project)) else []
+    if (held := last_seen(project).tip) and withdrawn_in(project, project.trunk_ref, held):
+        found.append(Problem(f"{project.remote}/{project.trunk} was rewritten", "To follow it, run: agentdesk follow"))
     try:
         config = project.config
     except BadConfig as error:

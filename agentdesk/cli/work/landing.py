@@ -19,6 +19,7 @@ from agentdesk.gates.launch import supervisor_ahead
 from agentdesk.gates.progress.ticker import Ticker
 from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import Run
+from agentdesk.git.remote import NeedsTerminal
 from agentdesk.git.repository import commit_of
 from agentdesk.guard.head.record import last_seen_trunk
 from agentdesk.guard.push import waivers
@@ -54,6 +55,7 @@ def landing_reply(outcome: Outcome, lines: list[str] | None = None, **more: obje
         "summary": outcome.summary,
         "details": outcome.details,
         "next_step": outcome.hint,
+        "needs_terminal": outcome.needs_terminal,
     }
     if outcome.verdict is Verdict.BLOCKED:
         return Reply(lines, fields | more, outcome.verdict, Blocked(outcome.summary, outcome.hint or ""))
@@ -171,7 +173,8 @@ def _reply(project: Project, id_: str, ending: Outcome | DeskError, **more: Land
     if isinstance(ending, Rewritten):
         return landing_reply(replace(publish.stopped_by(ending), card=find_card(project, id_)), would_land=None)
     if isinstance(ending, DeskError):
-        return Reply.of_error(ending, card=shapes.card_json(find_card(project, id_)), findings=[], remote_sha=None)
+        card, needs_terminal = shapes.card_json(find_card(project, id_)), isinstance(ending, NeedsTerminal)
+        return Reply.of_error(ending, card=card, findings=[], remote_sha=None, needs_terminal=needs_terminal)
     summary = more.get("would_land")
     return landing_reply(ending, summary.lines() if summary else None, **more)
 

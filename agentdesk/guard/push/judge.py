@@ -12,6 +12,7 @@ from agentdesk.fastpath.ref_updates import Update, already_there
 from agentdesk.gates.progress.describe import explanation
 from agentdesk.gates.request import Result, Watch, request, wait
 from agentdesk.gates.run import Run
+from agentdesk.git.fork import push_remote
 from agentdesk.git.repository import is_ancestor, resolve
 from agentdesk.git.run import git, try_git
 from agentdesk.guard.alarm import open_alarms
@@ -67,12 +68,13 @@ def judge_push(project: Project, remote: str, updates: list[Update], watch: Watc
 
     # Before the gates, whose logs might otherwise repeat a secret.
     tips = [update.new for update in updates if update.new]
-    if findings := scan_outgoing(project, tips, already_there(remote, updates)):
+    known = already_there(remote, updates) + [project.remote_trunk_ref] * _is_to_a_fork(project, remote, updates)
+    if findings := scan_outgoing(project, tips, known):
         lines = [f"{finding.kind}: {finding.message}" for finding in findings]
         step = "Take it out of those commits (a later commit is not enough), or add it to [scan] allow."
         return PushDecision([Objection(Verdict.FAIL, _some(lines), step)], remarks, findings)
 
-    if findings := unpublished_submodules(project.main_tree, tips, already_there(remote, updates)):
+    if findings := unpublished_submodules(project.main_tree, tips, known):
         step = "Until then nobody else could check this commit out."
         return PushDecision(
             [Objection(Verdict.FAIL, _some([found.message for found in findings]), step)], remarks, findings
@@ -104,6 +106,12 @@ def judge_push(project: Project, remote: str, updates: list[Update], watch: Watc
         if objection := _object_to_gates(project, update, commit, unexcused):
             objections.append(objection)
     return PushDecision(objections, remarks, results=every_result)
+
+
+def _is_to_a_fork(project: Project, remote: str, updates: list[Update]) -> bool:
+    """Whether git's config sends these branches to `remote`, a fork that may lag behind what the project published."""
+    usual = project.remote or remote
+    return remote != usual and all(push_remote(project.main_tree, each.name, usual) == remote for each in updates)
 
 
 def _remark_on(project: Project, run: Run) -> str | None:

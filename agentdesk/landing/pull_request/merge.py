@@ -16,6 +16,7 @@ from agentdesk.git.repository import is_ancestor
 from agentdesk.journal.events import Event
 from agentdesk.landing.pull_request.heed import is_as_proposed
 from agentdesk.landing.trunk.propose import finish_proposed
+from agentdesk.landing.trunk.replay import recall_if_stale
 from agentdesk.landing.trunk.tips import fetch_tips
 from agentdesk.project import Project
 from agentdesk.review.comments import unsent_findings
@@ -45,6 +46,8 @@ def conflicts(project: Project, commit: str, trunk: str) -> bool:
 
 def merge(project: Project, forge: Forge, card: Card, method: Method) -> Card:
     """Merge the proven commit and no other, or record what is in the way. Hold the landing lock."""
+    if (trunk := fetch_tips(project).remote) and (card := recall_if_stale(project, card, trunk)).state != "proposed":
+        return card
     assert card.pull_request
     known, refusals = card.pull_request, list[Declined]()
     obstacle: Obstacle | None = None

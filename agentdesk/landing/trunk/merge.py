@@ -8,6 +8,7 @@ from agentdesk.git.merge import merged_tree, picked_tree
 from agentdesk.git.repository import is_ancestor, tree_of
 from agentdesk.git.run import git, try_git
 from agentdesk.git.snapshot import commit_tree
+from agentdesk.landing.trunk.message import accepted, read_written, squashed
 from agentdesk.text import one_line
 
 
@@ -18,10 +19,23 @@ def build(root: Path, card: Card, base: str, tip: str, method: Method) -> str:
     if (tree := merged_tree(root, base, tip)) == tree_of(root, base):
         return base
     title = one_line(card.title)
+    commits = read_written(root, "--no-merges", f"{base}..{tip}")
+    # A hook that wants subjects of some form has already passed those of the card's own commits.
+    own = [commit.subject for commit in commits[:1]]
+    hint = f"Reword the first commit in {card.path} to suit it, or land with --method rebase."
     if method == "merge":
-        return commit_as_person(root, tree, [base, tip], f"Merge {card.id}: {title}")
-    subjects = git(root, "log", "--no-merges", "--reverse", "--no-show-signature", "--format=* %s", f"{base}..{tip}")
-    return commit_as_person(root, tree, [base], f"{title}\n\n{subjects}")
+        drafts = [f"Merge {card.id}: {title}", f"Merge branch '{card.branch}'", *own]
+        return commit_as_person(root, tree, [base, tip], accepted(root, drafts, hint))
+    author = commits[0].author if commits else None
+    drafts = [squashed(subject, commits) for subject in (title, *own)]
+    return commit_as_person(root, tree, [base], accepted(root, drafts, hint, author), author)
+
+
+def merge_trunk(root: Path, tree: str, parents: list[str], trunk: str) -> str:
+    """Make the commit that merges `trunk` into a branch."""
+    drafts = [f"Merge {trunk}", f"Merge branch '{trunk}'", f"chore: merge {trunk}"]
+    message = accepted(root, drafts, f"Make that merge yourself, with: git merge {trunk}")
+    return commit_as_person(root, tree, parents, message)
 
 
 def trial(root: Path, base: str, tip: str) -> str:
@@ -58,5 +72,6 @@ def _rebase(root: Path, base: str, tip: str) -> str:
             onto = commit_as_person(root, tree, [onto], message, author)
     # A rebase leaves merges out, and would lose any edit that was made in one.
     if has_merges and (tree := merged_tree(root, base, tip)) != tree_of(root, onto):
-        onto = commit_as_person(root, tree, [onto], "Keep the changes made while merging")
+        drafts = ["Keep the changes made while merging", "chore: keep the changes made while merging"]
+        onto = commit_as_person(root, tree, [onto], accepted(root, drafts, "Land it with --method merge or squash."))
     return onto

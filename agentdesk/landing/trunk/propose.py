@@ -4,16 +4,18 @@ from pathlib import Path
 
 from agentdesk.cards.card import Card
 from agentdesk.cards.lifecycle import move
+from agentdesk.config import FILE_NAME
+from agentdesk.errors import Blocked
 from agentdesk.gates.request import Watch
 from agentdesk.git.fork import push_remote, pushed_to
 from agentdesk.git.merge import Conflict, changed_paths, merged_tree
-from agentdesk.git.remote import push_commit, tip_on
+from agentdesk.git.remote import Rejected, push_commit, tip_on
 from agentdesk.git.repository import is_ancestor, resolve, tree_of
 from agentdesk.git.run import git, try_git
 from agentdesk.journal.events import Event
 from agentdesk.landing.finish import finish, tidy
 from agentdesk.landing.outcome import Outcome
-from agentdesk.landing.trunk.merge import commit_as_person
+from agentdesk.landing.trunk.merge import merge_trunk
 from agentdesk.landing.trunk.publish import mismatch
 from agentdesk.landing.trunk.red_trunk import red_trunk, unexcused_runs
 from agentdesk.project import Project
@@ -27,7 +29,7 @@ def branch_commit(project: Project, base: str, tip: str) -> str:
     root = project.main_tree
     if is_ancestor(root, base, tip):
         return tip
-    return commit_as_person(root, merged_tree(root, tip, base), [tip, base], f"Merge {project.trunk}")
+    return merge_trunk(root, merged_tree(root, tip, base), [tip, base], project.trunk)
 
 
 def hold_back(project: Project, base: str, commit: str, watch: Watch | None) -> Outcome | None:
@@ -45,7 +47,16 @@ def propose(project: Project, remote: str, card: Card, tip: str, commit: str) ->
     # Only a commit of our own may be replaced.
     held = tip_on(root, place, ref)
     ours = held if held and (held == card.landed_as or _is_our_merge(root, held, tip)) else None
-    push_commit(root, remote, commit, ref, replacing=ours)
+    try:
+        push_commit(root, remote, commit, ref, replacing=ours)
+    except Rejected as error:
+        if not error.by_remote:
+            raise
+        hint = (
+            f"If {remote} wants another name, run `git branch -m NAME` in {card.path}, and land again.\n"
+            f"  For new cards, set `branch` under [worktree] in {FILE_NAME}."
+        )
+        raise Blocked(error.message, hint) from None
     if (held := tip_on(root, place, ref)) != commit:
         return mismatch(project, card.branch, commit, held, remote)
     return proposed(project, move(project, card, Event.CARD_PROPOSED, landed_tip=tip, landed_as=commit))

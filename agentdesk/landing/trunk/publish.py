@@ -4,10 +4,11 @@ from msgspec.structs import replace
 
 from agentdesk.cards.card import Card
 from agentdesk.cards.lifecycle import move
-from agentdesk.errors import Blocked, Refused
+from agentdesk.config import FILE_NAME
+from agentdesk.errors import Blocked, DeskError, Refused
 from agentdesk.fastpath.ref_updates import Update
 from agentdesk.gates.request import Watch
-from agentdesk.git.remote import Rejected, Unreachable, push_commit
+from agentdesk.git.remote import NeedsTerminal, Rejected, Unreachable, push_commit
 from agentdesk.git.repository import is_ancestor
 from agentdesk.guard.alarm import open_alarms, raise_alarm
 from agentdesk.guard.push.judge import PushDecision, judge_push
@@ -59,12 +60,22 @@ def publish(project: Project, tips: Tips | None, watch: Watch | None, override: 
         outcome = stopped_by(error)
     except (Blocked, Refused) as error:
         verdict = Verdict.FAIL if isinstance(error, Rejected | Refused) else Verdict.BLOCKED
-        outcome = Outcome(verdict=verdict, summary=error.message, hint=error.hint)
-        if isinstance(error, Unreachable):
-            outcome = replace(outcome, hint="Once git can reach it with no password typed, run: agentdesk push")
+        needs_terminal = isinstance(error, NeedsTerminal)
+        outcome = Outcome(verdict=verdict, summary=error.message, hint=_next_step(error), needs_terminal=needs_terminal)
     for card in project.journal.find(Card, "merged") if outcome.verdict is not Verdict.PASS else ():
         move(project, card, Event.CARD_HELD, reason=f"not pushed: {outcome.summary}")
     return outcome
+
+
+def _next_step(error: DeskError) -> str:
+    if isinstance(error, NeedsTerminal):
+        return "In a terminal, where git can ask for your login, run: agentdesk push"
+    if isinstance(error, Rejected) and error.by_remote:
+        return (
+            f'If the trunk takes only pull requests, set via = "branch" under [land] in {FILE_NAME}, and land again.\n'
+            "  Otherwise remove the cause, and run: agentdesk push"
+        )
+    return "Remove the cause, then run: agentdesk push" if isinstance(error, Rejected | Unreachable) else error.hint
 
 
 def stopped_by(error: Rewritten) -> Outcome:

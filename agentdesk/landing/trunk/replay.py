@@ -47,9 +47,7 @@ class Replay:
     def move_card(self, card: Card) -> str | None:
         """Move a card's branch and worktree over. Returns the ref that keeps its old commits, if it moved."""
         project, path, tip = self._project, Path(card.path), tip_of(self._project, card)
-        if card.state == "proposed" and card.landed_as and withdrawn_in(project, card.landed_as, self._onto):
-            reason = "its proposed branch has commits that the remote's trunk has dropped; land it again"
-            card = move(project, card, Event.CARD_SENT_BACK, reason=reason)
+        card = recall_if_stale(project, card, self._onto)
         if (new := self.copy(tip, path)) == tip:
             return None
         kept = move_branch(project, card.branch, tip, new, path if git_dir_of(path) else None)
@@ -77,6 +75,14 @@ class Replay:
             return first
         author, message = author_and_message(root, commit)
         return commit_as_person(root, tree, [first, *others], message, author)
+
+
+def recall_if_stale(project: Project, card: Card, trunk: str) -> Card:
+    """Send a proposed card back if merging its branch would give the remote's `trunk` what that has dropped."""
+    if card.state != "proposed" or not card.landed_as or not withdrawn_in(project, card.landed_as, trunk):
+        return card
+    reason = "its proposed branch has commits that the remote's trunk has dropped; land it again"
+    return move(project, card, Event.CARD_SENT_BACK, reason=reason)
 
 
 def move_branch(project: Project, branch: str, old: str, new: str, worktree: Path | None) -> str:

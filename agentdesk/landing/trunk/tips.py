@@ -12,7 +12,7 @@ from agentdesk.guard.catch_up import catch_up
 from agentdesk.guard.head.record import last_seen_trunk, position
 from agentdesk.guard.push.withdrawn import must_not_put_back
 from agentdesk.guard.restore import must_have_the_trunk_free
-from agentdesk.landing.trunk.merge import commit_as_person
+from agentdesk.landing.trunk.merge import merge_trunk
 from agentdesk.project import Project
 
 _DOUBTFUL_TRUNK = ("trunk_rewound", "trunk_moved", "agent_on_main")
@@ -87,4 +87,4 @@ def joined(project: Project, tips: Tips) -> str:
             f"{project.trunk} conflicts with {project.remote}/{project.trunk} in {conflict}",
             "Run `git pull --no-rebase` in the main tree and resolve it, then try again.",
         ) from None
-    return commit_as_person(root, tree, [tips.local, tips.remote], f"Merge {project.remote}/{project.trunk}")
+    return merge_trunk(root, tree, [tips.local, tips.remote], f"{project.remote}/{project.trunk}")

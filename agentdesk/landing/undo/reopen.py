@@ -14,6 +14,7 @@ from agentdesk.guard.push.withdrawn import withdrawn_in
 from agentdesk.journal.events import Event
 from agentdesk.landing.approval import spend_approval
 from agentdesk.landing.trunk.merge import author_and_message, commit_as_person
+from agentdesk.landing.trunk.message import read_written
 from agentdesk.landing.undo.reverts import reverted_by
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
@@ -76,7 +77,9 @@ def _made_anew(root: Path, fork: str, tip: str) -> str:
     for commit, *parents in map(str.split, listing.splitlines()):
         author, message = author_and_message(root, commit)
         # Without this line, a copy made within the same second would be the very same commit.
-        message = f"{message.rstrip()}\n\n(cherry picked from commit {commit})"
+        # It joins any trailers, since git reads those only from the last paragraph.
+        gap = "\n" if read_written(root, "-1", commit)[0].trailers else "\n\n"
+        message = f"{message.rstrip()}{gap}(cherry picked from commit {commit})"
         new_parents = [copies.get(parent, parent) for parent in parents]
         copies[commit] = commit_as_person(root, tree_of(root, commit), new_parents, message, author)
     return copies.get(tip, tip)

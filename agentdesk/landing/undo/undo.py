@@ -21,6 +21,7 @@ from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.pull_request.steps import with_pull_request
 from agentdesk.landing.trunk.advance import advance, repair
 from agentdesk.landing.trunk.merge import commit_as_person
+from agentdesk.landing.trunk.message import accepted
 from agentdesk.landing.trunk.propose import hold_back, propose
 from agentdesk.landing.trunk.publish import TRIES, publish
 from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, joined, known_tips
@@ -142,7 +143,9 @@ class _Undoing:
         root = self.project.main_tree
         if (tree := tree_without(root, onto, self.landings)) == tree_of(root, onto):
             return onto
-        return commit_as_person(root, tree, [onto], _message(self.card, commits_of(root, self.landings)))
+        commits = commits_of(root, self.landings)
+        hint = f"Take it back yourself, with: git revert -m 1 {' '.join(commit[:12] for commit in commits)}"
+        return commit_as_person(root, tree, [onto], accepted(root, _messages(self.card, commits), hint))
 
     def _check(self, base: str, commit: str) -> tuple[list[Finding], Outcome | None]:
         # The card's brief is about doing its work, and says nothing of undoing it.
@@ -197,8 +200,10 @@ def _undone(card: Card, pushed: Outcome) -> Outcome:
     return replace(pushed, verdict=Verdict.BLOCKED, summary=f"{done}, but that is not pushed: {pushed.summary}")
 
 
-def _message(card: Card, commits: Sequence[str]) -> str:
-    return "\n".join([f'Revert "{one_line(card.title)}"', "", *(f"This reverts commit {each}." for each in commits)])
+def _messages(card: Card, commits: Sequence[str]) -> list[str]:
+    """Git's own wording, and then that of Conventional Commits."""
+    title, body = one_line(card.title), "\n".join(f"This reverts commit {each}." for each in commits)
+    return [f"{subject}\n\n{body}" for subject in (f'Revert "{title}"', f"revert: {title}")]
 
 
 def _task(card: Card, landings: Sequence[ChangeSpan], trunk: str) -> str:

@@ -96,7 +96,7 @@ class _Examination:
         self._watch = watch
         self._gates = landing_gates(project.config)
         self._flaky_on_trunk: dict[str, set[str]] = {}
-        self._sides: dict[str, Side] = {}
+        self._sides: dict[tuple[str, Verdict | None], Side] = {}
         self.cases: dict[str, Sequence[Case]] = {}
 
     def judge(self, findings: list[Finding], rerun: bool) -> list[GateEvidence]:
@@ -182,10 +182,10 @@ class _Examination:
         return run_until_sure(run, blamed, self._flaky_on_trunk.get(gate.name, ()), run_again)
 
     def _side(self, run: Run) -> Side:
-        """Reads a run's cases once. A gate that runs again has a new folder."""
-        if run.folder not in self._sides:
-            self._sides[run.folder] = side_of(run)
-        return self._sides[run.folder]
+        """Reads a run's cases once. A gate that runs again has a new folder, and a flaky run may turn BLOCKED."""
+        if (key := (run.folder, run.verdict)) not in self._sides:
+            self._sides[key] = side_of(run)
+        return self._sides[key]
 
     def _changed_config(self) -> Config | None:
         """The config after landing, if the card or the remote brings another."""

@@ -47,7 +47,8 @@ def _caught_up(project: Project) -> Project:
     if is_forgotten(project.journal):
         raise Damaged("it is empty")
     catch_up(project)
-    if project.journal.find(Session, *ACTIVE) or project.journal.find(Prompt, "pending"):
+    sessions, prompts = project.journal.find(Session, *ACTIVE), project.journal.find(Prompt, "pending")
+    if sessions or prompts:
         from agentdesk.agents.runtime.ending import reap_dead_sessions
 
         reap_dead_sessions(project)

@@ -1,6 +1,6 @@
 """A night in the queue, while its processes are killed at random: `python -m benchmarks.soak [CARDS KILLS [SEED]]`.
 
-Agents lie, hang, crash and lose their providers, and a script answers their prompts through a real ntfy server.
+Agents lie, hang, crash, clash and lose their providers, and a script answers their prompts through a real ntfy server.
 The seed fixes the cards, and the spacing of the kills. What each kill interrupts is up to the machine.
 """
 
@@ -16,6 +16,8 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import psutil
@@ -27,9 +29,11 @@ from agentdesk.agents.worker.start import start
 from agentdesk.cards.brief import parse_brief
 from agentdesk.cards.card import Card
 from agentdesk.cards.from_briefs import make_cards
+from agentdesk.cards.lifecycle import Advance
 from agentdesk.errors import Refused
 from agentdesk.git.run import git, try_git
 from agentdesk.git.worktrees import list_worktrees
+from agentdesk.journal.events import Event
 from agentdesk.notify.message import of_news
 from agentdesk.notify.news import read_news
 from agentdesk.processes.locks import is_held
@@ -53,6 +57,9 @@ VICTIMS = {
 # The leader is always there, so at even odds it would die before most of its steps had begun.
 LEADERS_SHARE = 0.15
 STUCK_SECONDS = 120
+# Cards pile up behind a slow push, and so land in batches. A night of fewer cards has quicker pushes, and may see none.
+PUSH_SECONDS = 6
+CARDS_FOR_BATCHES = 30
 
 SUITE = """\
 n=0
@@ -61,7 +68,10 @@ for check in checks/*; do
     read -r state < "$check"
     if [ "$state" = ok ]; then echo "ok $n - $check"; else echo "not ok $n - $check"; fi
 done
-echo "1..$n"
+result=ok
+for pair in pairs/*; do set -- "$pair"/*; [ $# = 1 ] || result="not ok"; done
+echo "$result $((n + 1)) - no pair is whole"
+echo "1..$((n + 1))"
 """
 AGENT = """\
 set -e
@@ -89,7 +99,12 @@ for earlier in $(sed -n 's/^Builds on: //p' "$AGENTDESK_PROMPT"); do
     [ -e "checks/$earlier" ] || echo "$AGENTDESK_CARD" >> "$HOME/too-early"
 done
 echo $state > "checks/$AGENTDESK_CARD"
-git add checks
+# At first these are green alone, and red with their neighbour.
+case $AGENTDESK_CARD in *[0189])
+    mkdir -p "${pair=pairs/$((${AGENTDESK_CARD#c} / 2))}"
+    if [ "$AGENTDESK_ATTEMPT" = 1 ]; then touch "$pair/$AGENTDESK_CARD"; else rm -f "$pair/$AGENTDESK_CARD"; fi
+esac
+git add --all
 git diff --cached --quiet || git commit -qm "Work on $AGENTDESK_CARD"
 echo "All tests pass."
 """
@@ -105,6 +120,10 @@ class Night(Struct, frozen=True):
     kills: Counter[str]
     by_phone: int
     provider_failures: int
+    batches: list[int]
+    """How many cards each move of the trunk landed, where that was more than one."""
+    halved: int
+    """The clashes that a batch found."""
     stepped_in: list[str]
     """The blocked cards that had to be started again, and the prompts that were too long for the phone."""
     faults: list[str]
@@ -117,7 +136,8 @@ def measure(cards: int = 100, kills: int = 1000, seed: int = 1) -> list[Row]:
     killed = ", ".join(count(number, victim) for victim, number in night.kills.most_common())
     figure = "; ".join(night.faults[:10]) or "every card landed once, no red trunk, nothing left"
     figure += f" (killed {killed}; {night.by_phone} prompts answered by phone; {night.provider_failures} provider"
-    figure += f" failures; {len(night.stepped_in)} needed the desk; {night.seconds:.0f} s)"
+    figure += f" failures; {sum(night.batches)} cards landed in {len(night.batches)} batches, and {night.halved} were"
+    figure += f" sent back from one; {len(night.stepped_in)} needed the desk; {night.seconds:.0f} s)"
     return [(f"soak: {cards} cards, {kills:,} kills", figure, "no fault", not night.faults)]
 
 
@@ -136,7 +156,16 @@ def soak(folder: Path, cards: int, kills: int, seed: int) -> Night:
     faults += [f"only {killed.total()} kills were made"] if killed.total() < kills else []
     by_phone = sum(prompt.answered_via == "phone" for prompt in project.journal.find(prompts.Prompt))
     failures = sum(session.is_blameless for session in project.journal.find(Session))
-    return Night(time.monotonic() - started, killed, by_phone, failures, stepped_in, faults)
+    batches = _batches(project)
+    faults += ["no cards landed together"] if cards >= CARDS_FOR_BATCHES and not batches else []
+    sent_back = project.journal.events(kinds=[Event.CARD_SENT_BACK])
+    halved = sum("It passes alone" in event.data["reason"] for event in sent_back)
+    return Night(time.monotonic() - started, killed, by_phone, failures, batches, halved, stepped_in, faults)
+
+
+def _batches(project: Project) -> list[int]:
+    steps = project.journal.find(Advance, "finished")
+    return [len(list(run)) + 1 for is_on_the_way, run in groupby(steps, attrgetter("is_on_the_way")) if is_on_the_way]
 
 
 def _work_and_kill(project: Project, cards: int, kills: int, chance: random.Random) -> tuple[Counter[str], list[str]]:
@@ -175,11 +204,16 @@ def _set_up(folder: Path, cards: int, chance: random.Random) -> Project:
     for command in (["init"], ["add", "."], ["commit", "-m", "Start"], ["remote", "add", "origin", remote]):
         git(main, *command)
     git(main, "push", "-u", "origin", "main")
+    (hook := remote / "hooks/pre-receive").write_text(
+        f"#!/bin/sh\nsleep {PUSH_SECONDS * min(cards / CARDS_FOR_BATCHES, 1) ** 2:.1f}\n"
+    )
+    hook.chmod(0o755)
     subprocess.run([*AGENTDESK, "init", "--yes"], cwd=main, check=True, capture_output=True)
     project = Project.open(main)
     for number in range(cards):
         after = [f"c{other}" for other in chance.sample(range(number), min(number, chance.choice([0, 0, 1, 2])))]
-        edit = [f"checks/c{number}", *([f"shared/{chance.randrange(3)}/**"] if chance.random() < 0.2 else [])]
+        edit = [f"checks/c{number}", f"pairs/{number // 2}/c{number}"]
+        edit += [f"shared/{chance.randrange(3)}/**"] if chance.random() < 0.2 else []
         interrupt = {0: ["land"], 3: ["start"]}.get(number % 7, [])
         text = f"+++\nedit = {edit}\nafter = {after}\ninterrupt = {interrupt}\nmax_attempts = 6\n+++\n"
         text += f"Builds on: {' '.join(after)}\n"
@@ -258,8 +292,8 @@ def _faults(project: Project, folder: Path, cards: int) -> list[str]:
             faults.append(f"{id_} is lost: {states.get(id_)}")
         elif merges[f"Merge {id_}"] != 1:
             faults.append(f"{id_} landed {merges[f'Merge {id_}']} times")
-    trunks = git(remote, "reflog", "--format=%H", "main").split()
-    faults += [f"{sha} was red" for sha in trunks if try_git(remote, "grep", "-L", "^ok$", sha, "--", "checks")]
+    trunks = {sha for place in (main, remote) for sha in git(place, "reflog", "--format=%H", "main").split()}
+    faults += [f"{sha} was red" for sha in trunks if _is_red(main, sha)]
     faults += ["a card started before one that it comes after"] if (Path.home() / "too-early").exists() else []
     faults += ["the leader met a bug"] if "a bug in agentdesk" in (folder / "leader.log").read_text() else []
     faults += [f"the main tree has changes: {changes}"] if (changes := git(main, "status", "--porcelain")) else []
@@ -268,6 +302,11 @@ def _faults(project: Project, folder: Path, cards: int) -> list[str]:
     ours = [*project.folder.glob("locks/**/*"), *project.folder.glob("*/*/lock")]
     faults += [f"{lock} is held" for lock in ours if lock.is_file() and is_held(lock)]
     return faults + [f"{lock} is left" for lock in project.repository.common_dir.rglob("*.lock")]
+
+
+def _is_red(root: Path, commit: str) -> bool:
+    pairs = [Path(path).parent for path in git(root, "ls-tree", "-r", "--name-only", commit, "pairs").split()]
+    return len(set(pairs)) < len(pairs) or bool(try_git(root, "grep", "-L", "^ok$", commit, "--", "checks"))
 
 
 def _faults_of_the_phone(project: Project, phone: Phone) -> list[str]:

@@ -11,6 +11,7 @@ from agentdesk.cards.card import Card
 from agentdesk.cards.lifecycle import refreshed
 from agentdesk.claims.read import MAX_CHARACTERS, read_claim
 from agentdesk.errors import DeskError, Refused, WrongUsage
+from agentdesk.gates.request import Watch
 from agentdesk.git.repository import is_ancestor
 from agentdesk.landing.claim import claim, current_claim
 from agentdesk.landing.evidence.proof_step import to_prove
@@ -26,7 +27,7 @@ _WORDS_READ = 4000
 
 
 def check_claim(
-    project: Project, card: Card, words: LastWords, watch: Callable[[], None], then: Callable[[str | None], None]
+    project: Project, card: Card, words: LastWords, watch: Watch, then: Callable[[str | None], None]
 ) -> None:
     project, text = project.fresh(), words.report[-MAX_CHARACTERS:]
 
@@ -47,7 +48,7 @@ def check_claim(
         # What it claimed by command is not taken back by saying no more, nor by our own refusal among its output.
         if earlier and (not parts or any(each.message in text.replace('\\"', '"') for each in earlier.findings)):
             text, parts = earlier.text, list(earlier.parts)
-        claim(project, card, text, parts, lambda _: watch(), tell, may_give_up=False)
+        claim(project, card, text, parts, watch, tell, may_give_up=False)
     except DeskError as error:
         # Landing meets the same obstacle, and refuses.
         with project.journal.transaction():

@@ -1,5 +1,6 @@
 """Asking for verdicts: from the journal, from a run in progress, or from a new supervisor."""
 
+import contextlib
 import json
 import os
 import time
@@ -24,9 +25,14 @@ from agentdesk.project import Project
 from agentdesk.verdict import Verdict
 
 _POLL_SECONDS = 0.02
+_EARLY = "trying the likeliest failures"
 _GIGABYTE = 1 << 30
 
 Watch = Callable[[Run], None]
+
+
+class _Red(Exception):
+    pass
 
 
 class Order(Struct, frozen=True):
@@ -43,6 +49,8 @@ class Order(Struct, frozen=True):
     tools: str = ""
     siblings: str = ""
     tracing: Tracing | None = None
+    tells_early: bool = False
+    """Its first failure is news, unlike that of a run which is made to learn about the tests."""
 
     @property
     def outside(self) -> str:
@@ -106,6 +114,7 @@ def request(
     config: Config | None = None,
     cold: bool = False,
     tracing: Tracing | None = None,
+    early_for: Run | None = None,
 ) -> list[Result]:
     """Start whatever is neither known nor under way, and return at once.
 
@@ -118,7 +127,7 @@ def request(
     card = card_at(project, worktree) if worktree else None
     main_tree, benches = str(project.main_tree), str(project.worktrees_dir / "benches")
     urgent = not background and project.caller.actor != AGENT and not (tracing and tracing.gives_way)
-    results = []
+    results, started = [], []
     for gate in gates:
         key = cold_key(keys.of(gate, tree)) if cold else keys.of(gate, tree)
         key = traced_key(key, tracing) if tracing else key
@@ -146,6 +155,7 @@ def request(
                 background=background,
                 urgent=urgent,
                 is_traced=bool(tracing),
+                early_for=early_for.id if early_for else None,
                 lock_name=gate.lock,
                 usual_seconds=usual_seconds(journal, gate.name),
                 requested_at=now(),
@@ -158,6 +168,7 @@ def request(
             )
             Path(run.log).touch()
             journal.add(Event.GATE_REQUESTED, run)
+        is_the_gate = gate in config.gate and not (cold or tracing)
         order = Order(
             key,
             gate,
@@ -170,14 +181,65 @@ def request(
             keys.tools,
             keys.siblings,
             tracing,
+            is_the_gate or bool(early_for),
         )
         launch.give(json.dumps(msgspec.to_builtins(order)).encode())
         results.append(Result(run, cached=False))
+        started += [(gate, run)] if is_the_gate else []
+    for gate, run in started:
+        _try_suspects(project, config, gate, run)
     return results
 
 
+def _try_suspects(project: Project, config: Config, gate: Gate, run: Run) -> None:
+    """Start an early run of the tests that are likeliest to fail, if a bench is to spare."""
+    from agentdesk.gates.progress.suspects import suspects_of
+    from agentdesk.gates.scheduling.priority import living_runs
+
+    if gate.lock or run.settled or not (only := suspects_of(project, run)):
+        return
+    if len(living_runs(project.journal)) < parallel_runs(config):
+        early = msgspec.structs.replace(gate, name=_EARLY, report="auto", report_files=(), metric=(), products=())
+        tracing = Tracing(only=only, stops_early=True, gives_way=True)
+        request(
+            project, run.commit, [early], config=config, rerun=True, background=True, tracing=tracing, early_for=run
+        )
+
+
 def wait(project: Project, results: Sequence[Result], watch: Watch | None = None) -> list[Result]:
-    return [result if result.cached else Result(_wait(project, result.run, watch), cached=False) for result in results]
+    """Wait for each in turn. `watch` is shown the one in hand, and any other that has turned red meanwhile."""
+    under_way = [result.run for result in results if not result.cached]
+
+    def watch_all(run: Run) -> None:
+        others = (project.journal.get(Run, other.id) for other in under_way if other.id != run.id)
+        if watch:
+            for each in (*(other for other in others if other and other.shows_red), run):
+                watch(each)
+
+    return [each if each.cached else Result(_wait(project, each.run, watch_all), cached=False) for each in results]
+
+
+def wait_for_red(project: Project, results: Sequence[Result], watch: Watch) -> list[Result]:
+    """Wait only until something fails. The runs go on, so those that had not ended are told as far as they came."""
+
+    def stop_at_red(run: Run) -> None:
+        if run.verdict is Verdict.FAIL or (run.shows_red and run.first_failure):
+            raise _Red
+        watch(run)
+
+    with contextlib.suppress(_Red):
+        if not any(result.run.verdict is Verdict.FAIL for result in results):
+            return wait(project, results, stop_at_red)
+    return [Result(_so_far(project.journal.get(Run, each.run.id) or each.run), each.cached) for each in results]
+
+
+def _so_far(run: Run) -> Run:
+    if run.verdict:
+        return run
+    if not run.first_failure:
+        return msgspec.structs.replace(run, verdict=Verdict.BLOCKED, reason="it still runs")
+    reason = "a test has failed, and the others still run"
+    return msgspec.structs.replace(run, verdict=Verdict.FAIL, reason=reason, failing=(run.first_failure,))
 
 
 def reap_dead_runs(project: Project) -> None:

@@ -72,6 +72,12 @@ class Run(DetachedJob, frozen=True, kw_only=True):
     """It measures a card's proof, and its verdict counts for nothing."""
     overran: bool = False
     """Its command was stopped for stalling, flooding its log or running out of time."""
+    first_failure: str | None = None
+    """The test that was seen to fail while it ran."""
+    suspect: str | None = None
+    """A test that failed in its early run. It may yet pass among the others."""
+    early_for: str | None = None
+    """The run whose likeliest failures this one tries. It counts for nothing itself."""
 
     @property
     def setup_mark(self) -> str:
@@ -84,6 +90,18 @@ class Run(DetachedJob, frozen=True, kw_only=True):
     @property
     def is_unwanted(self) -> bool:
         return self.superseded and self.background
+
+    @property
+    def shows_red(self) -> bool:
+        """Whether it has failed, or there is a sign that it will."""
+        if self.is_traced or self.state not in ACTIVE:
+            return self.verdict is Verdict.FAIL and not self.is_traced
+        return bool(self.first_failure or self.suspect)
+
+    @property
+    def failure_file(self) -> Path:
+        """Holds the message of `first_failure`, or else of `suspect`."""
+        return Path(self.folder, "first-failure.txt")
 
     def cases(self) -> list[Case]:
         try:

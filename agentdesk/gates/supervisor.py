@@ -1,5 +1,6 @@
 """The detached process that carries one run from its request to its verdict."""
 
+import contextlib
 import glob
 import json
 import math
@@ -18,18 +19,20 @@ from agentdesk.gates.bench.audited import dropped_at
 from agentdesk.gates.bench.cargo import own_target
 from agentdesk.gates.bench.checkout import Bench, bench_slot
 from agentdesk.gates.bench.prepare import prepare
-from agentdesk.gates.collect.collector import Collector
+from agentdesk.gates.collect.collector import Collector, listen, reporter_sources, results_folder, runners_heard
 from agentdesk.gates.coverage_files import coverage_path, keep_coverage_files
 from agentdesk.gates.judge import Judgement, blocked, changed_outcome, is_complete, judge
 from agentdesk.gates.launch import await_order
 from agentdesk.gates.metrics import read_metrics
 from agentdesk.gates.outside_causes import DiskWatch, lacking_path, read_output, review_red
 from agentdesk.gates.products import keep_products
+from agentdesk.gates.progress.first_failure import FailureWatch
 from agentdesk.gates.progress.read import read_progress
+from agentdesk.gates.progress.suspects import note_outcome
 from agentdesk.gates.reports.cases import Case, Unreadable, counts, failing
-from agentdesk.gates.reports.read import FORMATS, read_report, report_path
+from agentdesk.gates.reports.read import FORMATS, read_report, read_sources, report_path
 from agentdesk.gates.request import Order
-from agentdesk.gates.run import Run
+from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.gates.scheduling.acquire import Preempted, give_way_if_due, take_bench
 from agentdesk.gates.scheduling.durations import note_seconds
 from agentdesk.gates.scope import matches_nothing
@@ -60,6 +63,7 @@ class Supervisor:
         self.log = folder / "gate.log"
         self.setup_log = folder / "setup.log"
         self.report = report_path(self.gate.report, folder)
+        self.results = results_folder(folder)
         self.cases: list[Case] = []
         self.metrics: dict[str, float] = {}
         self.hung: Judgement | None = None
@@ -151,13 +155,15 @@ class Supervisor:
         self.report.unlink(missing_ok=True)
         self.log.write_bytes(b"")
         self.cases = []
+        if self.run.first_failure:
+            self._note(Event.TEST_FAILED, first_failure=None)
 
     def _step_back(self) -> None:
         self._clear_output()
         with self.journal.transaction():
             # Read again, since somebody may have begun to wait on it.
             run = self.journal.get(Run, self.run.id) or self.run
-            if run.is_unwanted:
+            if run.is_unwanted or run.early_for:
                 self._note(Event.GATE_WITHDRAWN, state="withdrawn")
             else:
                 self._note(Event.GATE_GAVE_WAY, state="queued", started_at=None, gave_way=run.gave_way + 1)
@@ -195,7 +201,10 @@ class Supervisor:
         collector = Collector(self.gate.run, bench.path, self.log) if is_collected else None
         files = {"AGENTDESK_REPORT": str(self.report), "AGENTDESK_COVERAGE": str(coverage_path(self.folder))}
         env = environment.for_command() | files
-        env = collector.start(env, self.order.tracing) if collector else env
+        if collector:
+            env = collector.start(env, self.order.tracing)
+        elif self.gate.report == "junit" and self.order.tells_early:
+            env = listen(self.gate.run, env, self.results)
         imports, disk = Imports(environment.checkout, env), DiskWatch(bench.path, self.folder)
         limits = Limits(self.gate.stall_seconds, self.gate.timeout_seconds)
         tree = ProcessTree(self.run.mark, folder=self.run.folder)
@@ -203,8 +212,9 @@ class Supervisor:
         tree.adopt_orphans()
         bench.set_owner(self.run.mark)
         self._note(Event.GATE_STARTED, log=str(self.log), started_at=now())
+        check = partial(self._check, disk, FailureWatch(partial(self._cases_so_far, bench, collector), self.log), bench)
         try:
-            ending = supervise(self.gate.run, bench.path, env, self.log, limits, tree, partial(self._check, disk))
+            ending = supervise(self.gate.run, bench.path, env, self.log, limits, tree, check)
         finally:
             tree.end()
             tree.stop_adopting()
@@ -234,9 +244,34 @@ class Supervisor:
             return blocked(f"its output has no figure for the metric {missing[0]}")
         return judgement
 
-    def _check(self, disk: DiskWatch) -> None:
+    def _check(self, disk: DiskWatch, failures: FailureWatch, bench: Bench) -> None:
         disk.look()
         give_way_if_due(self.journal, self.run, self.order.parallel)
+        if self.order.tells_early and self.gate.report and not self.run.first_failure and (case := failures.look()):
+            self._tell_of(case.id, case.message.replace(f"{bench.path}/", ""))
+
+    def _tell_of(self, test: str, message: str) -> None:
+        """Journal a failure before the verdict. That of an early run is only a suspicion against the gate's own."""
+        with self.journal.transaction():
+            told = self.journal.get(Run, self.run.early_for) if self.run.early_for else self.run
+            if told and told.state in ACTIVE and not told.first_failure:
+                # On a full disk the name is still news.
+                with contextlib.suppress(OSError):
+                    told.failure_file.write_text(message, errors="replace")
+                if self.run.early_for:
+                    self.journal.change(Event.TEST_SUSPECTED, told, suspect=test)
+            self._note(Event.TEST_FAILED, first_failure=test)
+
+    def _cases_so_far(self, bench: Bench, collector: Collector | None) -> list[Case]:
+        if collector:
+            return collector.read_so_far()
+        return read_sources(reporter_sources(self.results)) or self._declared_cases(bench)
+
+    def _declared_cases(self, bench: Bench) -> list[Case]:
+        kind = str(self.gate.report)
+        if self.gate.report_files:
+            return read_report(kind, self._report_files(bench))
+        return read_report(kind, [self.log if FORMATS[kind].printed and not self.report.exists() else self.report])
 
     def _report_files(self, bench: Bench) -> list[Path]:
         return self._files(bench, self.gate.report_files)
@@ -256,11 +291,8 @@ class Supervisor:
         try:
             if collector and self.gate.report == "auto":
                 self.cases = collector.read(succeeded=succeeded)
-            elif self.gate.report_files:
-                self.cases = read_report(self.gate.report, self._report_files(bench))
             else:
-                printed = FORMATS[self.gate.report].printed and not self.report.exists()
-                self.cases = read_report(self.gate.report, [self.log if printed else self.report])
+                self.cases = self._declared_cases(bench)
         except Unreadable as fault:
             return str(fault)
         # The bench's path would fill the line, and invite an edit to the bench.
@@ -291,6 +323,10 @@ class Supervisor:
         # A run that broke off says nothing of how long the suite takes.
         if seconds and judgement.reusable and (complete or judgement.verdict is Verdict.PASS):
             note_seconds(self.journal, run.gate, seconds)
+        if run.early_for and red and not run.first_failure:
+            self._tell_of(red[0], next(case.message for case in self.cases if case.id == red[0]))
+        elif self.order.tells_early and self.cases and not run.early_for:
+            note_outcome(self.journal, run, runners_heard(self.results), red)
         self._note(
             Event.GATE_FINISHED,
             state="finished",

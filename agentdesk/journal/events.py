@@ -50,6 +50,8 @@ class Event(StrEnum):
     GATE_WITHDRAWN = auto()
     SETUP_STARTED = auto()
     GATE_STARTED = auto()
+    TEST_FAILED = auto()
+    TEST_SUSPECTED = auto()
     GATE_FINISHED = auto()
 
     SLOT_TAKEN = auto()

@@ -18,8 +18,9 @@ from agentdesk.cards.card import Card, callers_card, find_card
 from agentdesk.claims.read import read_claim
 from agentdesk.errors import Blocked, Refused
 from agentdesk.failure import as_desk_error
-from agentdesk.gates.progress.describe import explanation
+from agentdesk.gates.progress.describe import explanation, news_for_an_agent
 from agentdesk.gates.request import Watch, request, snapshot, wait
+from agentdesk.gates.run import Run
 from agentdesk.git.repository import commit_of
 from agentdesk.landing import claim as claiming
 from agentdesk.landing.evidence.facts import fact_lines, proof_facts
@@ -71,16 +72,17 @@ class _Tools:
 
     def gate(self, uncommitted: bool = True) -> dict[str, Any]:
         """Run the project's checks on your worktree, or on its last commit. If it is pending, call it again."""
+        pending = dict(_PENDING)
         with self._project() as project, contextlib.suppress(_StillRunning):
             project.must_be_set_up()
             if not (gates := project.config.gate):
                 raise Blocked("no gates, so nothing was checked", "Say so in your report.")
             here = project.repository.here
             commit = snapshot(project, here) if uncommitted else commit_of(here, "HEAD")
-            results = wait(project, request(project, commit, gates, worktree=here), self._watch())
+            results = wait(project, request(project, commit, gates, worktree=here), self._watch(project, pending))
             report = "\n".join(line for result in results for line in explanation(result.run, cached=result.cached))
             return {"status": "finished", "verdict": overall([result.verdict for result in results]), "report": report}
-        return _PENDING
+        return pending
 
     def claim(
         self,
@@ -92,12 +94,13 @@ class _Tools:
 
         If the work cannot be done as asked, give the reason as `cannot` instead. The person reads it.
         """
+        pending = dict(_PENDING)
         with self._project() as project, contextlib.suppress(_StillRunning):
             parts = read_claim(text, tests_passed=tests_passed)
             if cannot:
                 outcome = give_up(project, _own_card(project), f"{cannot}\n{text}")
             else:
-                outcome = claiming.claim(project, _own_card(project), text, parts, self._watch())
+                outcome = claiming.claim(project, _own_card(project), text, parts, self._watch(project, pending))
             findings = msgspec.to_builtins(outcome.findings)
             proof = "\n".join(fact_lines(proof_facts(outcome.proof)))
             return {
@@ -107,7 +110,7 @@ class _Tools:
                 "findings": findings,
                 "proof": proof,
             }
-        return _PENDING
+        return pending
 
     def card(self) -> str:
         """Your task: the brief, your notes, and the last result of the checks."""
@@ -128,11 +131,14 @@ class _Tools:
             error = as_desk_error(cause)
             raise ToolError(f"{error.message}. {error.hint}") from None
 
-    def _watch(self) -> Watch:
+    def _watch(self, project: Project, pending: dict[str, str]) -> Watch:
+        """End the wait when patience runs out, or with a first failure, which is put in `pending`."""
         deadline = time.monotonic() + self._patience_seconds
 
-        def watch(_: object) -> None:
-            if time.monotonic() > deadline:
+        def watch(run: Run) -> None:
+            if news := news_for_an_agent(project.journal, run, project.repository.here):
+                pending["first_failure"] = news
+            if news or time.monotonic() > deadline:
                 raise _StillRunning
 
         return watch

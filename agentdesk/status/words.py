@@ -8,7 +8,7 @@ from agentdesk.gates.run import Run
 from agentdesk.journal.events import now
 from agentdesk.status.overview import Overview, Row, TrunkStatus
 from agentdesk.status.survey import WorktreeState
-from agentdesk.text import count, duration
+from agentdesk.text import count, duration, one_line
 from agentdesk.verdict import Verdict
 
 StatusTone = Literal["plain", "quiet", "faint", "good", "bad", "warning", "busy", "accent"]
@@ -102,7 +102,7 @@ def foremost_run(row: Row) -> Run | None:
     runs = [*row.uncommitted_runs.values()] or [run for run in row.runs.values() if run]
     return min(
         runs,
-        key=lambda run: _URGENCY[run.verdict] if run.verdict else -(run.state == "running"),
+        key=lambda run: _URGENCY[run.verdict] if run.verdict else -(run.state == "running") - run.shows_red,
         default=None,
     )
 
@@ -114,6 +114,10 @@ def gates(row: Row, overview: Overview) -> Words:
         return (("not run", "quiet"),)
     suffix = (" flaky" if run.flaky else "") + (" (uncommitted)" if row.uncommitted_runs else "")
     gate: Words = ((f" · {run.gate}{suffix}", "quiet"),)
+    if not run.verdict and run.shows_red:
+        test = one_line((run.first_failure or run.suspect or "").rpartition("::")[2], 60)
+        sign: Words = ((f"✗ {test}", "bad"),) if run.first_failure else ((f"? {test}", "warning"),)
+        return (*sign, (f" … {progress_of(run).step}", "busy"), *gate)
     if not run.verdict:
         from agentdesk.gates.progress.describe import progress_of
 

@@ -24,7 +24,8 @@ _RULES = """\
 ## How to work
 - Work only in {path}, on the branch {branch}. Leave the main tree, {main_tree}, alone.
 - Commit your work. What is not committed does not land. Do not push, and do not skip git's hooks.
-- `agentdesk gate` runs the project's checks. `agentdesk ask "…"` puts a question to the person.
+- `agentdesk gate` runs the project's checks; `--fail-fast` returns at the first failing test.
+- `agentdesk ask "…"` puts a question to the person.
 - A server of yours may listen on the ports from $AGENTDESK_PORT to $AGENTDESK_PORT_LAST.
 - If the task cannot be done as asked, stop and say why: `agentdesk claim --cannot "…"`, or begin your report with
   "This cannot be done". That is a good answer, and the person reads it. Never bend a test or fake a result instead.

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from agentdesk.agents.adapters.api import PermissionAnswer, Request, Withdrawn
@@ -16,10 +17,13 @@ from agentdesk.agents.worker.loop import MAX_SEND_BACKS, CheckClaim, LastWords, 
 from agentdesk.cards.card import IN_HAND, Card, callers_card
 from agentdesk.cards.lifecycle import try_move
 from agentdesk.cards.turns import try_keep_turn
+from agentdesk.gates.progress.describe import news_for_an_agent
+from agentdesk.gates.run import Run
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
 
 _STILL_CHECKING = "Your work is still being checked. Change nothing, and give the same report again."
+_MEND_OR_WAIT = "If that is your doing, mend it and commit. If not, give the same report again, to wait for the rest."
 
 
 class _TooSlow(Exception):
@@ -93,16 +97,18 @@ class HookEvent:
             return None
         deadline, faults = time.monotonic() + seconds, list[str | None]()
 
-        def watch() -> None:
+        def watch(run: Run) -> None:
+            if news := news_for_an_agent(project.journal, run, Path(card.path)):
+                raise _TooSlow(f"{news}\n\n{_MEND_OR_WAIT}")
             if time.monotonic() > deadline:
-                raise _TooSlow
+                raise _TooSlow(_STILL_CHECKING)
 
         try:
             self._check_claim(
                 project, card, LastWords(last_message, last_message, is_attended=True), watch, faults.append
             )
-        except _TooSlow:
-            return _STILL_CHECKING
+        except _TooSlow as unfinished:
+            return str(unfinished)
         return self._send_back(card, faults[-1]) if faults else None
 
     def compacting(self, last_words: str) -> None:

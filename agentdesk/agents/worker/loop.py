@@ -31,6 +31,7 @@ from agentdesk.cards.slots import slot_environment, slot_of
 from agentdesk.cards.turns import try_keep_turn, turns_of
 from agentdesk.errors import DeskError
 from agentdesk.failure import as_desk_error
+from agentdesk.gates.request import Watch
 from agentdesk.git.run import try_git
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
@@ -55,7 +56,7 @@ class CheckClaim(Protocol):
         project: Project,
         card: Card,
         words: LastWords,
-        watch: Callable[[], None],
+        watch: Watch,
         then: Callable[[str | None], None],
     ) -> None:
         """Check a last message. `then` gets what the agent should mend, in the transaction that moves the card."""
@@ -188,7 +189,11 @@ class _Work:
             uncommitted = try_git(turn.cwd, "status", "--porcelain") or ""
             words = LastWords(text, agent.adapter.report_in(text))
             self._check_claim(
-                project, self._card, words, self._watch, lambda to_mend: self._after_claim(to_mend, uncommitted)
+                project,
+                self._card,
+                words,
+                lambda _: self._watch(),
+                lambda to_mend: self._after_claim(to_mend, uncommitted),
             )
 
     def _check(self, budget: Budget) -> None:

@@ -57,7 +57,7 @@ def _gates(row: Row, overview: Overview) -> Line:
     if row.worktree.head and not row.worktree.tree:
         return toned("reading…", "quiet")
     run = words.foremost_run(row)
-    if run and not run.verdict:
+    if run and not run.verdict and not run.shows_red:
         progress = progress_of(run)
         bar = toned("…", "busy") if progress.fraction is None else _bar(progress.fraction)
         about = f" · {run.gate}" + (" (uncommitted)" if row.uncommitted_runs else "")

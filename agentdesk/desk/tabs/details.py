@@ -11,7 +11,7 @@ from agentdesk.desk.model.state import WorktreeEntry
 from agentdesk.desk.render.lines import BLANK, Line, Tone, toned, wrap
 from agentdesk.desk.tabs.tab import Tab
 from agentdesk.desk.widgets.line_view import LineView
-from agentdesk.gates.progress.describe import summary
+from agentdesk.gates.progress.describe import early_news, summary
 from agentdesk.gates.run import Run
 from agentdesk.status import words
 from agentdesk.status.overview import Row
@@ -68,7 +68,7 @@ def _gate(name: str, run: Run | None) -> tuple[str, Tone]:
     if not run:
         return f"– {name}: not run; press {key_for('gate')}", "quiet"
     if not run.verdict:
-        return f"… {name}: {run.state}", "busy"
+        return f"… {name}: {early_news(run) or run.state}", "busy"
     parts = [run.verdict, summary(run), f"took {duration(run.seconds)}" if run.seconds else None]
     return f"{run.verdict.symbol} {name}: {', '.join(filter(None, parts))}", VERDICT_TONES[run.verdict]
 

@@ -11,7 +11,7 @@ from agentdesk.desk.render.lines import BLANK, Line, Span, toned, words_of
 from agentdesk.desk.tabs.tab import Reading, ReadTab
 from agentdesk.desk.widgets.document_view import Document
 from agentdesk.errors import Refused
-from agentdesk.gates.progress.describe import summary
+from agentdesk.gates.progress.describe import early_message, early_news, summary
 from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.gates.run import Run
 from agentdesk.git.run import fields, git, try_git
@@ -31,13 +31,13 @@ class TestsTab(ReadTab):
     LABEL = "Tests"
 
     def version(self, entry: WorktreeEntry) -> Hashable:
-        return tuple((run.folder, run.verdict) for run in _runs(entry.row))
+        return tuple((run.folder, run.verdict, early_news(run)) for run in _runs(entry.row))
 
     def read(self, entry: WorktreeEntry) -> Reading:
         if not (runs := _runs(entry.row)):
             return "", f"No gate has run on this commit. Press {key_for('gate')} to run them."
         lines = [_heading(run) for run in runs]
-        cases = [case for run in runs if run.verdict for case in run.cases()]
+        cases = [case for run in runs for case in _cases(run)]
         starts: dict[int, Case] = {}
         for outcome in _MARKS:
             for number, case in enumerate(case for case in cases if case.outcome is outcome):
@@ -62,9 +62,16 @@ def _runs(row: Row) -> list[Run]:
     return [run for run in (row.uncommitted_runs or row.runs).values() if run]
 
 
+def _cases(run: Run) -> list[Case]:
+    if run.verdict:
+        return run.cases()
+    test = run.shows_red and (run.first_failure or run.suspect)
+    return [Case(test, CaseOutcome.FAILED, early_message(run))] if test else []
+
+
 def _heading(run: Run) -> Line:
     if not run.verdict:
-        return ((f"… {run.gate}", "busy"), ("  its tests are listed when it ends", "quiet"))
+        return ((f"… {run.gate}", "busy"), (f"  {early_news(run) or 'its tests are listed when it ends'}", "quiet"))
     return (
         (f"{run.verdict.symbol} {run.gate} {run.verdict}", VERDICT_TONES[run.verdict]),
         (f"  {summary(run)}", "quiet"),

@@ -21,7 +21,7 @@ class Tracing(Struct, frozen=True):
     points: Mapping[str, Sequence[WatchedPoint]] = {}
     """The statements to watch, by path."""
     only: Sequence[str] | None = None
-    """The tests to run: paths of files, or names from a `Trace`. A runner that cannot choose runs all."""
+    """The tests to run: paths of files, names from a `Trace`, or pytest's ids. One that cannot choose runs all."""
     stops_early: bool = False
     """One failure is enough."""
     gives_way: bool = False

@@ -7,6 +7,7 @@ from agentdesk.gates.progress.read import Progress, read_progress
 from agentdesk.gates.reports.excerpt import is_cut
 from agentdesk.gates.run import Run
 from agentdesk.journal.events import now
+from agentdesk.journal.store import Journal
 from agentdesk.logs.tail import last_lines
 from agentdesk.text import duration, inert, one_line
 from agentdesk.verdict import Verdict
@@ -16,6 +17,7 @@ _FAILURE_LINES = 8
 _LAST_LINES = 3
 _WIDTH = 200
 _SECONDS_WORTH_TELLING = 5
+_SECONDS_WORTH_BREAKING_OFF = 20
 
 
 def progress_of(run: Run) -> Progress:
@@ -33,6 +35,35 @@ def _time_left(end: datetime | None) -> str:
     """Word the time that is left. It is empty once the estimate is overtaken, or too near to be worth a word."""
     seconds = (end - now()).total_seconds() if end else 0
     return f", ~{duration(seconds)} left" if seconds >= _SECONDS_WORTH_TELLING else ""
+
+
+def early_news(run: Run) -> str | None:
+    """Word the first sign of red in a run that is under way."""
+    if not run.shows_red or run.verdict:
+        return None
+    if run.first_failure:
+        return f"✗ {one_line(run.first_failure, _WIDTH)} has failed; the other tests still run"
+    return f"? {one_line(run.suspect or '', _WIDTH)} failed when tried first; the whole gate will decide"
+
+
+def early_message(run: Run) -> str:
+    """What the test that `early_news` names said."""
+    try:
+        return run.failure_file.read_text(errors="replace")
+    except OSError:
+        return ""
+
+
+def news_for_an_agent(journal: Journal, run: Run, worktree: Path) -> str | None:
+    """The first sign of red in a worktree's own run, with its message, if much of the wait is left. It is given once."""
+    if not (news := early_news(run)) or run.worktree != str(worktree) or not run.started_at:
+        return None
+    seconds_left = (run.usual_seconds or 0) - (now() - run.started_at).total_seconds()
+    memo, told = f"told of {run.gate} in {worktree.as_uri()}", [run.mark, news]
+    if seconds_left < _SECONDS_WORTH_BREAKING_OFF or journal.memo(memo, list[str]) == told:
+        return None
+    journal.remember(memo, told)
+    return inert(f"{run.gate}: {news}\n{early_message(run)}").strip()
 
 
 def summary(run: Run) -> str:

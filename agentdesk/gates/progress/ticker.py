@@ -5,7 +5,7 @@ import shutil
 import sys
 import time
 
-from agentdesk.gates.progress.describe import progress_of
+from agentdesk.gates.progress.describe import early_news, progress_of, summary
 from agentdesk.gates.run import Run
 from agentdesk.text import one_line
 
@@ -24,6 +24,7 @@ class Ticker:
         self._in_place = sys.stderr.isatty()
         self._started = time.monotonic()
         self._due = self._started + (0 if self._in_place or at_once else _QUIET_SECONDS)
+        self._told: set[str] = set()
 
     def __enter__(self) -> "Ticker":
         return self
@@ -33,7 +34,9 @@ class Ticker:
             _write(_CLEAR_LINE)
 
     def __call__(self, run: Run) -> None:
-        if (now := time.monotonic()) < self._due:
+        if run.shows_red:
+            self._tell(run)
+        if (now := time.monotonic()) < self._due or run.verdict:
             return
         seconds = now - self._started
         self._due = now + (0.1 if self._in_place else min(max(seconds, 1), 15))
@@ -43,6 +46,13 @@ class Ticker:
             _write(_CLEAR_LINE + one_line(line, shutil.get_terminal_size().columns - 1))
         else:
             _write(one_line(line) + "\n")
+
+    def _tell(self, run: Run) -> None:
+        """Say a sign of red at once, on a line that stays."""
+        news = early_news(run) or f"✗ FAIL ({summary(run)}); the other gates still run"
+        if (line := one_line(f"agentdesk: {run.gate} on {run.commit[:8]}: {news}", 400)) not in self._told:
+            self._told.add(line)
+            _write(f"{_CLEAR_LINE * self._in_place}{line}\n")
 
 
 def _write(text: str) -> None:

@@ -7,6 +7,7 @@
 """
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import msgspec
 
@@ -23,6 +24,14 @@ class _Line(msgspec.Struct, frozen=True):
     message: str = ""
     end: bool = False
     complete: bool = False
+
+
+def runner_of(path: Path) -> str:
+    try:
+        with path.open("rb") as lines:
+            return msgspec.json.decode(lines.readline(1000), type=_Line).runner
+    except (ValueError, OSError):
+        return ""
 
 
 def parse(lines: Iterable[bytes]) -> Iterator[Case]:

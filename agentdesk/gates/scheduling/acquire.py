@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentdesk.fastpath.result_key import digest
 from agentdesk.gates.run import Run
-from agentdesk.gates.scheduling.priority import giving_way, likely_end, line, living_runs, next_in_line
+from agentdesk.gates.scheduling.priority import giving_way, is_spent, likely_end, line, living_runs, next_in_line
 from agentdesk.journal.events import Event, now
 from agentdesk.journal.store import Journal
 from agentdesk.processes.locks import try_hold
@@ -26,7 +26,7 @@ def take_bench(journal: Journal, run: Run, parallel: int) -> Iterator[int]:
     while Path(run.folder).exists():
         runs = living_runs(journal)
         run = _itself(run, runs)
-        if run.is_unwanted:
+        if run.is_unwanted or is_spent(run, runs, parallel):
             raise Preempted
         with contextlib.ExitStack() as held:
 
@@ -47,7 +47,7 @@ def take_bench(journal: Journal, run: Run, parallel: int) -> Iterator[int]:
 
 def give_way_if_due(journal: Journal, run: Run, parallel: int) -> None:
     runs = living_runs(journal)
-    if (run := _itself(run, runs)).is_unwanted or run in giving_way(runs, parallel):
+    if (run := _itself(run, runs)).is_unwanted or is_spent(run, runs, parallel) or run in giving_way(runs, parallel):
         raise Preempted
 
 

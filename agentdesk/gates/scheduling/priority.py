@@ -45,6 +45,12 @@ def giving_way(runs: Sequence[Run], parallel: int) -> list[Run]:
     return chosen
 
 
+def is_spent(run: Run, runs: Sequence[Run], parallel: int) -> bool:
+    """Whether this is an early run that has nothing left to tell, or whose bench another run could use."""
+    is_awaited = any(other.id == run.early_for and not other.first_failure for other in runs)
+    return bool(run.early_for) and (not is_awaited or len(runs) > parallel)
+
+
 def likely_end(run: Run, runs: Sequence[Run], parallel: int, moment: datetime) -> datetime | None:
     """Estimate when a waiting run will end, from how long each gate took before. None where one has never finished."""
     running = [other for other in runs if other.state == "running"]

@@ -18,7 +18,8 @@ def _run(name: str, **given: object) -> "dict[str, object]":
 
 
 if os.environ.get("AGENTDESK_TRACING"):
-    _run("tracing", after_import=_run("reporters")["after_import"])
+    _reporters = _run("reporters")
+    _run("tracing", after_import=_reporters["after_import"], junit_id=_reporters["_junit_id"])
 elif os.environ.get("AGENTDESK_RESULTS"):
     _run("reporters")
 

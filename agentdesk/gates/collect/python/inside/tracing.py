@@ -19,8 +19,9 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
 
-HERE: str = globals()["HERE"]  # Both are given by `sitecustomize`.
+HERE: str = globals()["HERE"]  # These are given by `sitecustomize`.
 after_import: Callable[[dict[str, Callable[[Any], None]]], None] = globals()["after_import"]
+junit_id: Callable[[str], str] = globals()["junit_id"]
 
 _FOLDER = os.environ["AGENTDESK_TRACING"]
 _TEST = "AGENTDESK_TEST"  # A child process works for this test, and a runner that finds it set is inside one.
@@ -43,8 +44,8 @@ def _relative(filename: str) -> str:
     return path[len(_ROOT) :] if path.startswith(_ROOT) else ""
 
 
-def _is_wanted(name: str, filename: str) -> bool:
-    return _ONLY is None or name in _ONLY or _relative(filename) in _ONLY
+def _is_wanted(filename: str, *names: str) -> bool:
+    return _ONLY is None or not _ONLY.isdisjoint(names) or _relative(filename) in _ONLY
 
 
 class _Recorder:
@@ -237,7 +238,11 @@ class _PytestPlugin:
         config.option.maxfail = int(_REQUEST["stops_early"])
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        items[:] = [item for item in items if _is_wanted(item.nodeid, str(getattr(item, "path", None) or item.fspath))]
+        items[:] = [
+            item
+            for item in items
+            if _is_wanted(str(getattr(item, "path", None) or item.fspath), item.nodeid, junit_id(item.nodeid))
+        ]
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         _switch(nodeid)
@@ -274,7 +279,7 @@ def _attach_to_unittest(cases: Any) -> None:
         # The loader's own cases stand for modules that could not be imported.
         if _recorder.test or result is None or module == "unittest.loader":
             return run(case, result)
-        if not _is_wanted(case.id(), getattr(sys.modules.get(module), "__file__", None) or ""):
+        if not _is_wanted(getattr(sys.modules.get(module), "__file__", None) or "", case.id()):
             return result
         result.failfast = _REQUEST["stops_early"]
         _switch(case.id())

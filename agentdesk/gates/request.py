@@ -194,11 +194,11 @@ def request(
 def _try_suspects(project: Project, config: Config, gate: Gate, run: Run) -> None:
     """Start an early run of the tests that are likeliest to fail, if a bench is to spare."""
     from agentdesk.gates.progress.suspects import suspects_of
-    from agentdesk.gates.scheduling.priority import living_runs
+    from agentdesk.gates.scheduling.priority import living_runs, staying
 
     if gate.lock or run.settled or not (only := suspects_of(project, run)):
         return
-    if len(living_runs(project.journal)) < parallel_runs(config):
+    if len(staying(living_runs(project.journal))) < parallel_runs(config):
         early = msgspec.structs.replace(gate, name=_EARLY, report="auto", report_files=(), metric=(), products=())
         tracing = Tracing(only=only, stops_early=True, gives_way=True)
         request(

@@ -37,13 +37,14 @@ def _time_left(end: datetime | None) -> str:
     return f", ~{duration(seconds)} left" if seconds >= _SECONDS_WORTH_TELLING else ""
 
 
-def early_news(run: Run) -> str | None:
+def early_news(run: Run, *, by_name: bool = True) -> str | None:
     """Word the first sign of red in a run that is under way."""
     if not run.shows_red or run.verdict:
         return None
+    test = one_line(run.first_failure or run.suspect or "", _WIDTH) if by_name else "this"
     if run.first_failure:
-        return f"✗ {one_line(run.first_failure, _WIDTH)} has failed; the other tests still run"
-    return f"? {one_line(run.suspect or '', _WIDTH)} failed when tried first; the whole gate will decide"
+        return f"✗ {test} has failed; the other tests still run"
+    return f"? {test} failed when tried first; the whole gate will decide"
 
 
 def early_message(run: Run) -> str:
@@ -55,7 +56,7 @@ def early_message(run: Run) -> str:
 
 
 def news_for_an_agent(journal: Journal, run: Run, worktree: Path) -> str | None:
-    """The first sign of red in a worktree's own run, with its message, if much of the wait is left. It is given once."""
+    """The first sign of red in a worktree's own run, with its message, if much of the wait is left. Given once."""
     if not (news := early_news(run)) or run.worktree != str(worktree) or not run.started_at:
         return None
     seconds_left = (run.usual_seconds or 0) - (now() - run.started_at).total_seconds()

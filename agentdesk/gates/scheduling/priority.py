@@ -45,10 +45,16 @@ def giving_way(runs: Sequence[Run], parallel: int) -> list[Run]:
     return chosen
 
 
+def staying(runs: Sequence[Run]) -> list[Run]:
+    """The runs that still need a bench: not those that are withdrawn, nor an early run with nothing left to tell."""
+    wanted = [run for run in runs if not run.is_unwanted]
+    unheard = {run.id for run in wanted if not run.first_failure}
+    return [run for run in wanted if not run.early_for or run.early_for in unheard]
+
+
 def is_spent(run: Run, runs: Sequence[Run], parallel: int) -> bool:
     """Whether this is an early run that has nothing left to tell, or whose bench another run could use."""
-    is_awaited = any(other.id == run.early_for and not other.first_failure for other in runs)
-    return bool(run.early_for) and (not is_awaited or len(runs) > parallel)
+    return bool(run.early_for) and (run not in (needing := staying(runs)) or len(needing) > parallel)
 
 
 def likely_end(run: Run, runs: Sequence[Run], parallel: int, moment: datetime) -> datetime | None:

@@ -12,6 +12,7 @@ from agentdesk.gates.progress.suspects import note_outcome, suspects_of
 from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.gates.scheduling.durations import note_seconds
+from agentdesk.gates.scheduling.priority import is_spent
 from agentdesk.mcp.server import _Tools
 from agentdesk.project import Project
 from agentdesk.verdict import Verdict
@@ -78,7 +79,7 @@ async def test_a_push_the_desk_and_fail_fast_hear_of_a_later_gate_while_both_run
             reply = repo.json("gate", "--fail-fast", exits=1)
             async with sit_at(repo, (80, 24)) as seat:
                 await seat.press("X")
-                await seat.sees("main tree … ✗ sums", "unit … sums has failed; the other tests still run")
+                await seat.sees("main tree … ✗ sums", "unit … this has failed; the other tests still run")
         finally:
             hold.unlink()
         assert "✗ sums has failed" not in push.stderr.read()
@@ -97,7 +98,8 @@ def test_pytest_is_heard_though_its_junit_report_comes_last_and_an_agent_is_told
 
     to_another, told, again = (news_for_an_agent(project.journal, run(), at) for at in (hold, repo.path, repo.path))
     assert (to_another, again) == (None, None)
-    assert told.startswith("unit: ✗ test_a::test_a has failed") and "assert 1 == 2" in told
+    assert told.startswith("unit: ✗ test_a::test_a has failed")
+    assert "assert 1 == 2" in told
     hold.unlink()
     ended = wait(project, results)[0].run
     assert (ended.failing, ended.tests.passed) == (("test_a::test_a",), 1)
@@ -108,7 +110,9 @@ def test_a_stop_hook_and_the_mcp_tool_return_early_and_the_same_report_waits_for
     repo.commit({".agentdesk.toml": gate(run, "tap")})
     card = repo.card("a")
     card.commit({"red": "1"})
-    note_seconds((project := Project.open(card.path)).journal, "unit", 600)
+    project = Project.open(card.path)
+    for _ in range(2):  # The trunk's own run is quick, and must not sway the median.
+        note_seconds(project.journal, "unit", 600)
     hook = HookEvent(project, "claude", None, check_claim)
 
     assert "✗ sums has failed" in hook.stopped("Done.", seconds=60)
@@ -140,15 +144,34 @@ def test_what_failed_last_is_tried_early_and_a_test_that_needs_the_others_still_
     wait_for(lambda: not project.journal.find(Run, *ACTIVE))
 
 
+def running(id_, **known):
+    blank = dict.fromkeys(("tree", "commit", "log", "folder", "worktree", "card", "requested_at"))
+    return Run(**blank | known, id=id_, state="running", gate="unit", background=True)
+
+
+@pytest.mark.parametrize(
+    ("others", "ends"),
+    [
+        ([running("own")], False),
+        ([running("own"), running("old", superseded=True), running("old early", early_for="old")], False),
+        ([running("own"), running("another card's")], True),
+        ([running("own", first_failure="sums")], True),
+        ([], True),
+    ],
+)
+def test_an_early_run_keeps_a_bench_only_while_it_is_spare_and_the_gate_has_not_told(others, ends):
+    early = running("early", early_for="own")
+
+    assert is_spent(early, [*others, early], parallel=2) is ends
+
+
 def test_suspects_are_the_last_failures_or_else_the_tests_near_the_change(repo):
     tests = {f"tests/test_{name}.py": "import shop\n" for name in ("cart", "a", "b", "c", "d", "e")}
     repo.commit({**tests, "tests/test_till.py": "from shop import cart\n", "shop/cart.py": "", "shop/__init__.py": ""})
     card, project = repo.card("a"), Project.open(repo.path)
 
     def suspects(runners, failing=(), seconds=60):
-        ids = dict.fromkeys(("id", "tree", "log", "folder", "worktree"), "")
-        known = {"state": "running", "background": False, "requested_at": None, "usual_seconds": seconds}
-        run = Run(**ids, **known, gate="unit", card="a", commit=card.head())
+        run = running("own", card="a", commit=card.head(), usual_seconds=seconds)
         note_outcome(project.journal, run, runners, failing)
         return suspects_of(project, run)
 

@@ -114,14 +114,12 @@ def gates(row: Row, overview: Overview) -> Words:
         return (("not run", "quiet"),)
     suffix = (" flaky" if run.flaky else "") + (" (uncommitted)" if row.uncommitted_runs else "")
     gate: Words = ((f" · {run.gate}{suffix}", "quiet"),)
-    if not run.verdict and run.shows_red:
-        test = one_line((run.first_failure or run.suspect or "").rpartition("::")[2], 60)
-        sign: Words = ((f"✗ {test}", "bad"),) if run.first_failure else ((f"? {test}", "warning"),)
-        return (*sign, (f" … {progress_of(run).step}", "busy"), *gate)
     if not run.verdict:
         from agentdesk.gates.progress.describe import progress_of
 
-        return ((f"… {progress_of(run).step}", "busy"), *gate)
+        test = one_line((run.first_failure or run.suspect or "").rpartition("::")[2], 60)
+        sign: Words = ((f"✗ {test} ", "bad"),) if run.first_failure else ((f"? {test} ", "warning"),)
+        return (*(sign if run.shows_red else ()), (f"… {progress_of(run).step}", "busy"), *gate)
     tone: StatusTone = "warning" if run.flaky else VERDICT_TONES[run.verdict]
     if run.verdict is Verdict.BLOCKED:
         return ((f"? {run.reason}", tone), *gate)

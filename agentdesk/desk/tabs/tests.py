@@ -71,7 +71,10 @@ def _cases(run: Run) -> list[Case]:
 
 def _heading(run: Run) -> Line:
     if not run.verdict:
-        return ((f"… {run.gate}", "busy"), (f"  {early_news(run, by_name=False) or 'its tests are listed when it ends'}", "quiet"))
+        return (
+            (f"… {run.gate}", "busy"),
+            (f"  {early_news(run, by_name=False) or 'its tests are listed when it ends'}", "quiet"),
+        )
     return (
         (f"{run.verdict.symbol} {run.gate} {run.verdict}", VERDICT_TONES[run.verdict]),
         (f"  {summary(run)}", "quiet"),

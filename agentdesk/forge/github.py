@@ -21,7 +21,12 @@ _CONCLUSIONS: dict[str | None, CheckState] = {
     "neutral": "skipped",
     "skipped": "skipped",
 }
-_OBSTACLES: dict[str | None, Obstacle] = {"behind": "behind", "blocked": "rules", "unknown": "undecided"}
+_OBSTACLES: dict[str | None, Obstacle] = {
+    "behind": "behind",
+    "blocked": "rules",
+    "unknown": "undecided",
+    "dirty": "undecided",
+}
 _STAMP = """
   state isDraft headRefOid updatedAt reviewDecision mergeStateStatus
   reviews { totalCount }
@@ -129,9 +134,10 @@ class GitHub(Forge):
             for alias, pull in self._query(ordered[at : at + _STAMPS_PER_QUERY], _STAMP).items():
                 if pull:
                     # It goes through UNKNOWN at each move of the trunk, which is no reason to look at them all.
-                    is_clear = pull.pop("mergeStateStatus", None) in ("CLEAN", "HAS_HOOKS", "UNSTABLE", "BEHIND")
+                    status = pull.pop("mergeStateStatus", None)
+                    is_clear = status in ("CLEAN", "HAS_HOOKS", "UNSTABLE", "BEHIND")
                     is_green = '"SUCCESS"' in json.dumps(pull.get("commits"))
-                    stamps[int(alias[1:])] = json.dumps([pull, merging and is_green and is_clear], sort_keys=True)
+                    stamps[int(alias[1:])] = json.dumps([pull, status == "DIRTY", merging and is_green and is_clear])
         return stamps
 
     def _query(self, numbers: Sequence[int], fields: str) -> dict[str, dict[str, Any] | None]:

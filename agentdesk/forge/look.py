@@ -40,8 +40,8 @@ def look_at(forge: Forge, known: PullRequest) -> PullLook:
         seen,
         runs=runs,
         review="changes_requested" if "changes_requested" in verdicts else next(iter(verdicts), None),
-        # Gitea says "behind" only when it refuses a merge.
-        obstacle="behind" if known.obstacle == "behind" and obstacle in (None, "undecided") else obstacle,
+        # It took a refused merge, or git, to find that out, and it holds for as long as the commit does.
+        obstacle=known.obstacle if known.is_outdated and obstacle in (None, "undecided") else obstacle,
     )
     # A refusal stands for as long as nothing else has changed.
     return PullLook(seen if seen == known else replace(seen, refusal=None), comments, writers)

@@ -16,7 +16,7 @@ CheckState = Literal["failed", "pending", "unknown", "passed", "skipped"]
 """One that was cancelled is unknown."""
 ChecksState = Literal["failed", "pending", "passed", "none"]
 ReviewState = Literal["approved", "changes_requested"]
-Obstacle = Literal["draft", "behind", "rules", "undecided", "pushed_to", "retargeted"]
+Obstacle = Literal["draft", "behind", "conflict", "rules", "undecided", "pushed_to", "retargeted"]
 """What keeps a pull request from being merged, besides its checks and reviews."""
 
 
@@ -66,6 +66,11 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     def failures(self) -> list[str]:
         """The first red checks, each with its words and the failing part of its log."""
         return [str(run) for run in self.failed[:_FAILURES_TOLD]]
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether it cannot be merged until it has been proven on the newest trunk."""
+        return self.obstacle in ("behind", "conflict")
 
     @property
     def is_green(self) -> bool:

@@ -29,14 +29,17 @@ def follow_pull_requests(project: Project, *, at_once: bool = False) -> None:
 
 
 def next_to_prove_again(project: Project, cards: Sequence[Card]) -> str | None:
-    """The card whose merge waits only for a proof on the newest trunk.
+    """A card that conflicts with the trunk, which a landing sends back; or one whose merge waits only for a new proof.
 
-    They take turns, since each merge puts all the others behind again, and each push costs a run of CI.
+    Those take turns, since each merge puts all the others behind again, and each push costs a run of CI.
     """
-    if not (table := project.lenient_config.forge) or not table.merge:
+    if not (table := project.lenient_config.forge):
         return None
     pulls = {card.id: card.pull_request for card in cards if card.state == "proposed" and card.pull_request}
-    for pull in pulls.values():
-        if pull.checks == "pending" and pull.obstacle != "behind" and now() - pull.pushed_at < _CHECKS_AWAITED:
-            return None
-    return next((id_ for id_, pull in pulls.items() if pull.is_green and pull.obstacle == "behind"), None)
+    is_anothers_turn = any(
+        pull.checks == "pending" and not pull.is_outdated and now() - pull.pushed_at < _CHECKS_AWAITED
+        for pull in pulls.values()
+    )
+    in_conflict = [id_ for id_, pull in pulls.items() if pull.obstacle == "conflict"]
+    behind = [id_ for id_, pull in pulls.items() if pull.is_green and pull.obstacle == "behind"]
+    return next(iter(in_conflict + (behind if table.merge and not is_anothers_turn else [])), None)

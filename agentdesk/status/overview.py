@@ -1,5 +1,6 @@
 """The overview that the desk and `status` show: what git says of each worktree, joined with the journal."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -41,6 +42,8 @@ class Row(Struct, frozen=True):
     """What was said of its present tree."""
     outlook: WorktreeOutlook = WorktreeOutlook()
     sessions: Sequence[Session] = ()
+    unsent: int = 0
+    """How many comments its agent has not had, where its card has a pull request."""
 
     @property
     def session(self) -> Session | None:
@@ -147,6 +150,7 @@ def assemble(
         return {gate.name: run for gate, run in found.items() if run or "commit" in gate.when}
 
     rows, sessions = [], sessions_by_card(project)
+    unsent = _unsent_comments(project) if any(card.pull_request for card in by_path.values()) else {}
     for state in states:
         snapshot = last_snapshot(project, state.path) if state.dirty else None
         uncommitted = runs_on(snapshot.tree) if snapshot and snapshot.head == state.head else {}
@@ -162,6 +166,7 @@ def assemble(
                 claim if claim and claim.tree == state.tree else None,
                 (outlooks or {}).get(state.path, WorktreeOutlook()),
                 sessions=sessions.get(by_path[state.path].id, ()) if state.path in by_path else (),
+                unsent=unsent.get(by_path[state.path].id, 0) if state.path in by_path else 0,
             )
         )
     waiting = [
@@ -170,6 +175,12 @@ def assemble(
     if untold := [Problem(each.message, each.hint) for each in announce.failures(journal)]:
         standing = replace(standing, problems=[*standing.problems, *untold])
     return Overview(standing, rows, cards, waiting, open_alarms(journal), journal.find(Run, *ACTIVE))
+
+
+def _unsent_comments(project: Project) -> Mapping[str, int]:
+    from agentdesk.review.comments import Comment  # slow to import
+
+    return Counter(comment.card for comment in project.journal.find(Comment, "unsent"))
 
 
 def problems(project: Project) -> list[Problem]:

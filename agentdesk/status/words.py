@@ -60,7 +60,7 @@ def state(row: Row, overview: Overview) -> Words:
         return (("in trunk", "good"),)
     if own := card_state(row, overview):
         if row.card and row.card.pull_request and (own == "proposed" or row.card.cause == "ci_failed"):
-            said, tone = describe(row.card.pull_request)
+            said, tone = describe(row.card.pull_request, row.unsent)
             return ((f"{own} {said}", tone),)
         return ((own, _STATE_TONES.get(own, "plain")),)
     return (("main tree", "quiet"),) if row.is_main else NOTHING

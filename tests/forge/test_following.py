@@ -1,5 +1,7 @@
 """Following pull requests, in this process and against the mock of GitHub."""
 
+import contextlib
+
 import pytest
 from msgspec.structs import replace
 
@@ -64,13 +66,11 @@ def test_a_kill_after_any_request_opens_and_merges_nothing_twice(scene):
         return answer
 
     hub.handle = dying
-    while scene.card.state != "done":
-        kills = len(seen)
-        try:
+    for _ in range(20):
+        with contextlib.suppress(KeyboardInterrupt):
             scene.land()
-        except KeyboardInterrupt:
-            continue
-        assert scene.card.state == "done" or len(seen) > kills
+            break
+    assert scene.card.state == "done"
 
     writes = [request for request in hub.requests if request[0] != "GET" and "statuses" not in request[1]]
     assert (writes, len(seen) > 7) == ([("POST", "/pulls"), ("PUT", "/pulls/1/merge")], True)
@@ -169,6 +169,44 @@ def test_a_card_follows_its_pull_request_there_and_back(scene):
     assert scene.poll()[0] == "done"
 
 
+def test_a_conflict_that_keeps_ci_from_starting_sends_the_card_back(scene):
+    scene.land()
+    scene.repo.commit({"checks/tax": "ok\n"})
+    scene.repo.git("push", "-q", "--no-verify")
+    scene.hub.edit(1, mergeable_state="dirty")
+
+    assert (scene.poll(), scene.card.pull_request.obstacle) == (("proposed", "none"), "conflict")
+    assert [turn.step for turn in read_outlook(scene.project).turns] == ["land"]
+    assert ([finding.kind for finding in scene.land().findings], scene.card.state) == (["conflict"], "rework")
+
+
+def test_a_poll_does_not_merge_back_what_the_trunk_has_dropped(repo, mock):
+    before = repo.head()
+    repo.commit({"leak.txt": "purge me"})
+    repo.git("push", "-q", "--no-verify")
+    scene = Scene(repo, mock)
+    scene.land()
+    repo.remote.git("update-ref", "refs/heads/main", before)
+    mock.report(scene.commit, "ci", "success")
+
+    with pytest.raises(Blocked, match="dropped"):
+        scene.poll()
+    repo.cli("follow")
+    assert (scene.poll()[0], mock.merges, repo.remote.head("main")) == ("proposed", [], before)
+
+
+def test_a_renamed_branch_leaves_one_open_pull_request(scene):
+    scene.land()
+    scene.tree.git("branch", "-m", "feature/tax")
+    scene.tree.commit({"checks/more": "ok"})
+
+    assert "#2" in scene.land().summary
+    assert [(pull["head"]["ref"], pull["state"]) for pull in scene.hub.pulls()] == [
+        ("card/tax", "closed"),
+        ("feature/tax", "open"),
+    ]
+
+
 @pytest.mark.parametrize("may_write", [True, False], ids=["as a writer", "as a guest"])
 def test_a_comment_without_write_access_waits_for_the_person(scene, may_write):
     hub, project = scene.hub, scene.project
@@ -220,10 +258,10 @@ def test_fifty_pull_requests_stay_fresh_on_a_tenth_of_the_hourly_limit(repo, moc
 async def test_the_desk_keeps_the_row_fresh_and_status_asks_nothing(scene):
     scene.land()
     scene.hub.report(scene.commit, "ci", "pending")
-    scene.hub.review(1, "writer", "approve")
+    scene.hub.review(1, "writer", "approve", comments=[("checks/tax", 1, "[bold]Nit")])
 
     async with sit_at(scene.repo) as seat:
-        await seat.sees("tax … #1 checks 0/1, approved")
+        await seat.sees("tax … #1 checks 0/1, approved, 1 comment", "1 needs you")
 
     # That process has no mock, and no `gh`.
     assert "proposed #1 checks 0/1, approved" in scene.repo.cli("status").stdout

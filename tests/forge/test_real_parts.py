@@ -78,7 +78,9 @@ def test_from_an_issue_through_red_ci_and_a_review_to_a_pinned_merge(repo, forge
     assert (pull_of(done), done["remote_sha"]) == (("done", number, "merged", "passed"), repo.head("origin/main"))
     assert repo.git("show", "origin/main:checks/mended").stdout == "ok\n"
     assert (repo.alarms(), repo.json("report")["red_in_ci"]) == ([], {"ci/lint": 1})
-    if forge == "gitea":
+    if forge == "github":
+        assert ("POST", "/graphql") in hub.requests
+    else:
         assert hub.call("GET", f"issues/{issue}")["state"] == "closed"
         token = os.environ["AGENTDESK_FORGE_TOKEN"].encode()
         kept = [home(f"{name}.env") for name in ("agent", "gate", "setup")]

@@ -113,13 +113,17 @@ def _out_of_hand(row: Row) -> Situation | None:
     if row.outlook.has_arrived:
         return Situation(Need.NOTHING, "in trunk", "good", NextKey("tidy", "clears it away"))
     if row.card and row.card.pull_request and (state == "proposed" or row.card.cause == "ci_failed"):
-        return _on_the_forge(row.card.pull_request)
+        return _on_the_forge(row, row.card, row.card.pull_request)
     return Situation(Need.NOTHING, "in a pull request", "plain") if state == "proposed" else None
 
 
-def _on_the_forge(pull: PullRequest) -> Situation:
-    said, tone = describe(pull)
-    if pull.checks == "failed" or pull.review == "changes_requested":
+def _on_the_forge(row: Row, card: Card, pull: PullRequest) -> Situation:
+    said, tone = describe(pull, row.unsent)
+    if row.worktree.head != card.landed_tip:
+        return Situation(
+            Need.LANDING, f"#{pull.number} lacks its new commits", "warning", NextKey("land", "pushes them")
+        )
+    if pull.checks == "failed" or pull.obstacle == "conflict" or row.unsent:
         return Situation(Need.MENDING, said, tone, _FIX)
     if pull.is_green and pull.obstacle == "behind":
         return Situation(Need.LANDING, said, tone, NextKey("land", "proves it again"))

@@ -7,7 +7,6 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from agentdesk.cards.card import Card
-from agentdesk.cards.lifecycle import move
 from agentdesk.errors import Blocked
 from agentdesk.forge.connect import connect
 from agentdesk.forge.look import look_at
@@ -15,12 +14,12 @@ from agentdesk.forge.record import PullRequest
 from agentdesk.forge.words import describe
 from agentdesk.git.fork import push_remote
 from agentdesk.git.repository import is_ancestor
-from agentdesk.journal.events import Event, now
+from agentdesk.journal.events import now
 from agentdesk.landing.evidence.facts import fact_lines
 from agentdesk.landing.evidence.pull_request import held_facts
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.pull_request.heed import heed, is_as_proposed, note_problem
-from agentdesk.landing.pull_request.merge import conflicts, is_due_a_merge, is_outdated, merge, read_back
+from agentdesk.landing.pull_request.merge import confirm_outdated, conflicts, is_due_a_merge, merge, read_back
 from agentdesk.landing.pull_request.submit import is_submitted, submit
 from agentdesk.project import Project
 from agentdesk.review.comments import unsent_findings
@@ -94,15 +93,13 @@ class PullFollower:
             if self._only_looks:
                 return Outcome(verdict=Verdict.PASS, summary=f"{self.card.id} would be merged: its checks pass")
             self.card = merge(project, self._forge, self.card, table.merge)
-        pull, is_proposed = self.card.pull_request, self.card.state == "proposed"
+        is_proposed = self.card.state == "proposed"
+        if is_proposed and self.card.pull_request and self.card.pull_request.is_outdated and not self._only_looks:
+            self.card = confirm_outdated(project, self.card)
+        pull = self.card.pull_request
         assert pull
-        if is_proposed and pull.obstacle == "behind":
-            if is_outdated(project, pull.commit):
-                return None
-            # The forge has not caught up with our push, and proving the same again would never end.
-            self.card = move(
-                project, self.card, Event.PULL_REQUEST_SEEN, pull_request=replace(pull, obstacle="undecided")
-            )
+        if is_proposed and pull.is_outdated:
+            return None
         if is_proposed and pull.state == "merged" and not self._only_looks:
             self.card, news, trunk = read_back(project, self._forge, self.card)
             self._details += news

@@ -13,6 +13,7 @@ from agentdesk.forge.look import obstacle_to
 from agentdesk.forge.record import Obstacle
 from agentdesk.git.merge import Conflict, merged_tree
 from agentdesk.git.repository import is_ancestor
+from agentdesk.guard.push.withdrawn import withdrawn_in
 from agentdesk.journal.events import Event
 from agentdesk.landing.pull_request.heed import is_as_proposed
 from agentdesk.landing.trunk.propose import finish_proposed
@@ -44,24 +45,32 @@ def conflicts(project: Project, commit: str, trunk: str) -> bool:
     return False
 
 
+def note_conflict(project: Project, card: Card, trunk: str) -> Card:
+    """Record it if the pull request conflicts with this trunk. A forge says only that it cannot merge it."""
+    assert card.pull_request
+    return _record(project, card, obstacle="conflict") if conflicts(project, card.pull_request.commit, trunk) else card
+
+
 def merge(project: Project, forge: Forge, card: Card, method: Method) -> Card:
     """Merge the proven commit and no other, or record what is in the way. Hold the landing lock."""
     if (trunk := fetch_tips(project).remote) and (card := recall_if_stale(project, card, trunk)).state != "proposed":
         return card
     assert card.pull_request
     known, refusals = card.pull_request, list[Declined]()
-    obstacle: Obstacle | None = None
-    fetch_tips(project)  # A trunk that was rewritten stops us here.
+    trunk = fetch_tips(project).remote or known.commit
+    if withdrawn_in(project, known.commit, trunk):
+        return _record(project, card, obstacle="behind")  # It would put back what the trunk has dropped.
+    if (card := note_conflict(project, card, trunk)).pull_request != known:
+        return card
     for seconds in PAUSES_SECONDS:
         time.sleep(seconds)
         if (pull := forge.pull(known.number)).outcome != "open":
             return card if pull.outcome == "closed" else _record(project, card, is_merged=True)
         # The look has counted the approvals.
-        obstacle = obstacle_to(forge, pull, known, forge.protection.approvals)
-        if obstacle == "undecided" and not is_outdated(project, known.commit, only_by_conflict=True):
+        if (obstacle := obstacle_to(forge, pull, known, forge.protection.approvals)) == "undecided":
             continue
         if obstacle:
-            return _record(project, card, obstacle="behind" if obstacle == "undecided" else obstacle)
+            return _record(project, card, obstacle=obstacle)
         try:
             forge.merge(known.number, known.commit, method)
         except Declined as refusal:
@@ -71,9 +80,9 @@ def merge(project: Project, forge: Forge, card: Card, method: Method) -> Card:
         else:
             return _record(project, card, is_merged=True)
     if not refusals:
-        return _record(project, card, obstacle=obstacle)
+        return _record(project, card, obstacle="undecided")
     # Gitea has one answer for every rule that is not met, so a moved trunk is taken to be the cause.
-    if refusals[-1].status == _NOT_NOW and is_outdated(project, known.commit):
+    if refusals[-1].status == _NOT_NOW and not is_ancestor(project.main_tree, trunk, known.commit):
         return _record(project, card, obstacle="behind")
     return _record(project, card, refusal=refusals[-1].words)
 
@@ -96,11 +105,13 @@ def read_back(project: Project, forge: Forge, card: Card) -> tuple[Card, list[st
     return card, news, trunk
 
 
-def is_outdated(project: Project, commit: str, *, only_by_conflict: bool = False) -> bool:
-    """Whether the remote's trunk has moved since `commit` was proven."""
-    if not (trunk := fetch_tips(project).remote) or is_ancestor(project.main_tree, trunk, commit):
-        return False
-    return not only_by_conflict or conflicts(project, commit, trunk)
+def confirm_outdated(project: Project, card: Card) -> Card:
+    """Take back "behind" unless a fetch bears it out, or the same commit would be proven again for ever."""
+    assert card.pull_request
+    commit = card.pull_request.commit
+    trunk = fetch_tips(project).remote or commit
+    is_outdated = not is_ancestor(project.main_tree, trunk, commit) or withdrawn_in(project, commit, trunk)
+    return card if is_outdated else _record(project, card, obstacle="undecided")
 
 
 def _record(

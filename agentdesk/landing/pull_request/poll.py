@@ -1,7 +1,8 @@
 """Keeping every pull request fresh, for the desk and for `run`, on a small share of the forge's rate limit."""
 
+import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
@@ -17,8 +18,9 @@ from agentdesk.forge.connect import connect
 from agentdesk.forge.look import PullLook, look_at
 from agentdesk.forge.record import PullRequest
 from agentdesk.landing.pull_request.heed import heed, note_problem
-from agentdesk.landing.pull_request.merge import is_due_a_merge, merge, read_back
+from agentdesk.landing.pull_request.merge import is_due_a_merge, merge, note_conflict, read_back
 from agentdesk.landing.pull_request.submit import is_submitted, submit
+from agentdesk.landing.trunk.tips import fetch_tips
 from agentdesk.processes.locks import try_hold
 from agentdesk.project import Project
 
@@ -71,10 +73,10 @@ def _follow(project: Project, cards: Sequence[Card]) -> None:
         for card in cards:
             note_problem(project, card, error.message)
         raise
-    declined = []
+    declined, trunk = [], functools.cache(lambda: fetch_tips(project).remote)
     for card in cards if project.caller.actor != AGENT else ():
         try:
-            _act(project, forge, card, is_fresh=card.id in looked_at)
+            _act(project, forge, card, trunk, is_fresh=card.id in looked_at)
         except Declined as error:
             declined.append(error)
     if declined:
@@ -116,7 +118,7 @@ def _look_at_one(forge: Forge, known: PullRequest) -> PullLook:
         return PullLook(replace(known, problem=error.message))  # One that was deleted keeps no other stale.
 
 
-def _act(project: Project, forge: Forge, card: Card, *, is_fresh: bool) -> None:
+def _act(project: Project, forge: Forge, card: Card, trunk: Callable[[], str | None], *, is_fresh: bool) -> None:
     # A landing that is under way comes first, and the next poll tries again.
     if refreshed(project, card).state != "proposed" or not (lock := try_hold(project.lock("landing"))):
         return
@@ -124,6 +126,8 @@ def _act(project: Project, forge: Forge, card: Card, *, is_fresh: bool) -> None:
         card, table = refreshed(project, card), project.config.forge
         if card.state == "proposed" and not is_submitted(card):
             card, _ = submit(project, forge, card)
+        if card.pull_request and card.pull_request.obstacle == "undecided" and (tip := trunk()):
+            card = note_conflict(project, card, tip)
         is_refused = card.pull_request and card.pull_request.refusal and not is_fresh
         if table and table.merge and not is_refused and is_due_a_merge(project, card):
             card = merge(project, forge, card, table.merge)

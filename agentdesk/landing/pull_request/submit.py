@@ -71,8 +71,10 @@ def _existing(project: Project, forge: Forge, card: Card) -> Pull | None:
 
 
 def _text(project: Project, card: Card) -> str:
-    closes = [f"Closes #{card.brief.issue}", ""] if card.brief and card.brief.issue else []
-    return "\n".join([*closes, *as_markdown(card, evidence_sections(project, card))])
+    links = [f"Closes #{card.brief.issue}", ""] if card.brief and card.brief.issue else []
+    if card.undoes and (undone := project.journal.get(Card, card.undoes)) and undone.pull_request:
+        links += [f"This takes back #{undone.pull_request.number}.", ""]
+    return "\n".join([*links, *as_markdown(card, evidence_sections(project, card))])
 
 
 def _post_verdict(project: Project, forge: Forge, card: Card, commit: str) -> list[str]:

@@ -89,6 +89,8 @@ def _after_landing(project: Project, card: Card, outcome: Outcome | DeskError) -
         return Setback(outcome.message)
     if isinstance(outcome, DeskError):
         return outcome
+    if outcome.verdict is Verdict.FAIL and find_card(project, card.id).state in ("claimed", "proposed"):
+        return Setback(outcome.summary)  # A red trunk keeps a branch back, and trying again at once would not help.
     if outcome.verdict is not Verdict.BLOCKED or outcome.prompt:
         return None
     if project.config.review and card.state == "claimed" and is_heard_in_vain(project, card):

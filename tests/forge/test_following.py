@@ -16,6 +16,7 @@ from agentdesk.landing.pull_request import follow, merge
 from agentdesk.landing.pull_request.poll import POLL_SECONDS, poll
 from agentdesk.project import Project
 from agentdesk.queue.board import read_outlook
+from agentdesk.queue.steps import land_cards
 from agentdesk.review import triage
 from agentdesk.review.comments import comments_on, held_comments
 from agentdesk.verdict import Verdict
@@ -23,6 +24,7 @@ from tests.desk.seat import sit_at
 from tests.forge.github import reply
 from tests.forge.kit import use_forge
 from tests.landing.scenes import finished
+from tests.world import RED
 
 
 class Scene:
@@ -32,7 +34,7 @@ class Scene:
         use_forge(repo, hub, 'merge = "squash"')
         self.repo, self.hub, self.tree = repo, hub, finished(repo, "tax", {"checks/tax": "ok"})
         self.commit, self.project = self.tree.head(), Project.open(repo.path)
-        repo.git("push", "-q", "--no-verify", "origin", "card/tax")
+        repo.remote.git("fetch", "-q", repo.path, "card/tax:card/tax")
         move(self.project, self.card, Event.CARD_PROPOSED, landed_tip=self.commit, landed_as=self.commit)
 
     @property
@@ -182,28 +184,35 @@ def test_a_conflict_that_keeps_ci_from_starting_sends_the_card_back(scene):
 
 def test_a_poll_does_not_merge_back_what_the_trunk_has_dropped(repo, mock):
     before = repo.head()
-    repo.commit({"leak.txt": "purge me"})
-    repo.git("push", "-q", "--no-verify")
+    repo.worktree("theirs").commit({"leak.txt": "purge me"})
+    repo.remote.git("fetch", "-q", repo.path, "theirs:main")
+    repo.git("fetch", "-q")
     scene = Scene(repo, mock)
     scene.land()
     repo.remote.git("update-ref", "refs/heads/main", before)
     mock.report(scene.commit, "ci", "success")
 
-    with pytest.raises(Blocked, match="dropped"):
-        scene.poll()
-    repo.cli("follow")
-    assert (scene.poll()[0], mock.merges, repo.remote.head("main")) == ("proposed", [], before)
+    assert (scene.poll()[0], mock.merges, repo.remote.head("main")) == ("rework", [], before)
+
+
+def test_the_queue_backs_off_where_a_red_trunk_keeps_a_branch_back(scene):
+    scene.land()
+    scene.repo.commit(RED)
+    scene.repo.git("push", "-q", "--no-verify")
+    scene.hub.protect()
+
+    assert "is red" in land_cards(scene.project, [scene.card])["tax"].reason
 
 
 def test_a_renamed_branch_leaves_one_open_pull_request(scene):
     scene.land()
-    scene.tree.git("branch", "-m", "feature/tax")
+    scene.hub.edit(1, label="team:its-old-name", sha=scene.commit)
     scene.tree.commit({"checks/more": "ok"})
 
     assert "#2" in scene.land().summary
     assert [(pull["head"]["ref"], pull["state"]) for pull in scene.hub.pulls()] == [
-        ("card/tax", "closed"),
-        ("feature/tax", "open"),
+        ("its-old-name", "closed"),
+        ("card/tax", "open"),
     ]
 
 

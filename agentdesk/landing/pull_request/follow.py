@@ -56,7 +56,7 @@ class PullFollower:
         assert pull
         if card.cause == "pull_request_closed" and (is_unmoved or was.cause != card.cause):
             return self._outcome()
-        if not is_unmoved or not (card.state == "proposed" or card.cause == "ci_failed"):
+        if not is_unmoved or not (card.state == "proposed" or (card.cause == "ci_failed" and pull.failed)):
             return None
         if pull.state == "open" and trunk and not is_ancestor(project.main_tree, trunk, pull.commit):
             # What mends a red check may have come to the trunk since.

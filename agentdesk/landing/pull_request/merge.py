@@ -13,7 +13,6 @@ from agentdesk.forge.look import obstacle_to
 from agentdesk.forge.record import Obstacle
 from agentdesk.git.merge import Conflict, merged_tree
 from agentdesk.git.repository import is_ancestor
-from agentdesk.guard.push.withdrawn import withdrawn_in
 from agentdesk.journal.events import Event
 from agentdesk.landing.pull_request.heed import is_as_proposed
 from agentdesk.landing.trunk.propose import finish_proposed
@@ -57,10 +56,7 @@ def merge(project: Project, forge: Forge, card: Card, method: Method) -> Card:
         return card
     assert card.pull_request
     known, refusals = card.pull_request, list[Declined]()
-    trunk = fetch_tips(project).remote or known.commit
-    if withdrawn_in(project, known.commit, trunk):
-        return _record(project, card, obstacle="behind")  # It would put back what the trunk has dropped.
-    if (card := note_conflict(project, card, trunk)).pull_request != known:
+    if trunk and (card := note_conflict(project, card, trunk)).pull_request != known:
         return card
     for seconds in PAUSES_SECONDS:
         time.sleep(seconds)
@@ -82,7 +78,7 @@ def merge(project: Project, forge: Forge, card: Card, method: Method) -> Card:
     if not refusals:
         return _record(project, card, obstacle="undecided")
     # Gitea has one answer for every rule that is not met, so a moved trunk is taken to be the cause.
-    if refusals[-1].status == _NOT_NOW and not is_ancestor(project.main_tree, trunk, known.commit):
+    if refusals[-1].status == _NOT_NOW and trunk and not is_ancestor(project.main_tree, trunk, known.commit):
         return _record(project, card, obstacle="behind")
     return _record(project, card, refusal=refusals[-1].words)
 
@@ -110,8 +106,7 @@ def confirm_outdated(project: Project, card: Card) -> Card:
     assert card.pull_request
     commit = card.pull_request.commit
     trunk = fetch_tips(project).remote or commit
-    is_outdated = not is_ancestor(project.main_tree, trunk, commit) or withdrawn_in(project, commit, trunk)
-    return card if is_outdated else _record(project, card, obstacle="undecided")
+    return _record(project, card, obstacle="undecided") if is_ancestor(project.main_tree, trunk, commit) else card
 
 
 def _record(

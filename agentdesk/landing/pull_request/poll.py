@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from agentdesk.caller import AGENT
 from agentdesk.cards.card import LIVE, Card
 from agentdesk.cards.lifecycle import refreshed
-from agentdesk.errors import Blocked
+from agentdesk.errors import Blocked, DeskError
 from agentdesk.forge.api import Forge
 from agentdesk.forge.client import Declined, RateLimited
 from agentdesk.forge.connect import connect
@@ -50,7 +50,7 @@ def poll(project: Project, *, at_once: bool = False) -> None:
             journal.remember(_LAST_POLL, last := _LastPoll(began, POLL_SECONDS))
             try:
                 _follow(project, cards)
-            except Blocked as error:
+            except DeskError as error:
                 rest_seconds = max(error.seconds if isinstance(error, RateLimited) else 0, POLL_SECONDS)
                 journal.remember(_LAST_POLL, last := _LastPoll(began, rest_seconds, (error.message, error.hint)))
     if last.failure:

@@ -44,7 +44,7 @@ class Notifier:
         on_problem: Callable[[], object],
     ) -> None:
         """`write` sends to the terminal. `on_problem` is called when `job.problem` changes."""
-        self.job = RepeatingJob("tell you of what is new", self._keep_up, on_problem, every=1)
+        self.job = RepeatingJob("tell you of what is new", self._keep_up, on_problem, every=3)
         self._project, self._settings, self._write = project, settings, write
         self._known: set[str] | None = None
         self._seq = -1

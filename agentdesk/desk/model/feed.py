@@ -33,8 +33,8 @@ _AGENT_SECONDS = 1.0
 _FOLLOW_SECONDS = 5
 # With nothing to wake them, these two look again for what no event tells of. Each costs more with every worktree,
 # so beyond `_USUAL_WORKTREES` it rests longer.
-_ASSEMBLE_SECONDS, _SURVEY_SECONDS = 5, 60
-_USUAL_WORKTREES = 100
+_ASSEMBLE_SECONDS, _SURVEY_SECONDS = 10, 60
+_USUAL_WORKTREES = 150
 
 
 class Feed:

@@ -68,7 +68,7 @@ class PreferenceWatch:
         self._changed = changed
         self._unsaved: deque[str] = deque(maxlen=1)
         self._unremembered: list[Problem] = []
-        self._job = RepeatingJob("read your settings", self._look, changed, every=1)
+        self._job = RepeatingJob("read your settings", self._look, changed, every=2)
 
     @property
     def problems(self) -> list[Problem]:

@@ -39,6 +39,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     number: int
     url: str
     state: PullState
+    branch: str
     commit: str
     """The proven commit that its text, our status and its checks are of."""
     pushed_at: datetime

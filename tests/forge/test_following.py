@@ -206,13 +206,13 @@ def test_the_queue_backs_off_where_a_red_trunk_keeps_a_branch_back(scene):
 
 def test_a_renamed_branch_leaves_one_open_pull_request(scene):
     scene.land()
-    scene.hub.edit(1, label="team:its-old-name", sha=scene.commit)
-    scene.tree.commit({"checks/more": "ok"})
+    scene.tree.git("branch", "-m", "feature/tax")
+    scene.repo.cli("status")
 
     assert "#2" in scene.land().summary
     assert [(pull["head"]["ref"], pull["state"]) for pull in scene.hub.pulls()] == [
-        ("its-old-name", "closed"),
-        ("card/tax", "open"),
+        ("card/tax", "closed"),
+        ("feature/tax", "open"),
     ]
 
 
@@ -245,7 +245,7 @@ def test_fifty_pull_requests_stay_fresh_on_a_tenth_of_the_hourly_limit(repo, moc
     for commit in commits:
         number = mock.add_pull(f"team:card/{commit}", sha=commit)
         mock.report(commit, "ci", "pending")
-        pull = PullRequest(number=number, url="", state="open", commit=commit, pushed_at=now())
+        pull = PullRequest(number=number, url="", state="open", branch="none", commit=commit, pushed_at=now())
         card = Card(id=f"c{number}", state="proposed", title="", path="", branch="none", made_at=now())
         add_card(project, Event.CARD_REBUILT, replace(card, landed_as=commit, pull_request=pull))
     poll(project)

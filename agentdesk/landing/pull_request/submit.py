@@ -19,7 +19,9 @@ from agentdesk.text import one_line
 def is_submitted(card: Card) -> bool:
     """Whether the forge has been told of the commit that was last pushed."""
     known = card.pull_request
-    return bool(known and known.commit == card.landed_as and (known.state != "closed" or card.state != "proposed"))
+    if not known or (known.state == "closed" and card.state == "proposed"):
+        return False
+    return (known.branch, known.commit) == (card.branch, card.landed_as)
 
 
 def submit(project: Project, forge: Forge, card: Card) -> tuple[Card, list[str]]:
@@ -39,6 +41,7 @@ def submit(project: Project, forge: Forge, card: Card) -> tuple[Card, list[str]]
         number=pull.number,
         url=one_line(pull.html_url, 1000),
         state="open",
+        branch=card.branch,
         commit=card.landed_as,
         pushed_at=now(),
         replaces=pull.head.sha if pull.head.sha != card.landed_as else None,

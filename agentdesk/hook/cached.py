@@ -41,7 +41,7 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     if trunk and caller.actor != PERSON:
         return False
     plan = _plan_if_passed(call, names, tips)
-    if not plan or (trunk and logged and not _only_adds(root, trunk, {*logged.line().split(), *plan["former"]})):
+    if not plan or (trunk and logged and not _only_adds(root, trunk, logged.line().split(), plan["former"])):
         return False
     # 160000 is the mode of a submodule, whose commit may not be published.
     if (log := outgoing.answer()) is None or b" 160000 " in log:
@@ -55,10 +55,12 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     return True
 
 
-def _only_adds(root: str, trunk: Update, former: set[str]) -> bool:
-    """Whether the push drops nothing from the remote's trunk, and puts back nothing of its `former` tips."""
-    if not trunk.old:
-        return not former
+def _only_adds(root: str, trunk: Update, logged: list[str], journalled: list[str]) -> bool:
+    """Whether the push drops nothing from the remote's trunk, and puts back nothing of the tips that it has had."""
+    former = {*logged, *journalled}
+    # The log alone may lack the first.
+    if not trunk.old or not journalled:
+        return not trunk.old and not former
     return GitProcess(root, "merge-base", "--all", trunk.new or "", trunk.old, *former).line() == trunk.old
 
 

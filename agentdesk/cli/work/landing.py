@@ -187,7 +187,8 @@ def _all_of(replies: list[Reply]) -> Reply:
     lines, landings = [], []
     for reply in replies:
         error = reply.error
-        lines += [*([error.message] if error else []), *(line for line in reply.lines if line not in shared)]
+        own = [*([error.message] if error else []), *(line for line in reply.lines if line not in shared)]
+        lines += own if own != lines else []  # What stops every card is said once.
         lines += [error.hint] if error and error.hint and reply is not worst else []
         cause = {"error": {"message": error.message, "hint": error.hint}} if error else {}
         landings.append({"verdict": reply.verdict, **reply.fields, **cause})

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from agentdesk.errors import Refused
 from agentdesk.git.reflog import Bookmark, read_since
+from agentdesk.git.repository import resolve
 from agentdesk.git.run import NO_HOOKS, fields, git
 from agentdesk.journal.layout import REMOTE_TRUNK
 from agentdesk.project import Project
@@ -49,6 +50,9 @@ def look_at_remote(project: Project, held: str | None) -> RemoteTrunk:
     root, seen = project.main_tree, last_seen(project)
     entries, log = read_since(root, seen.ref, seen.log)
     former = [*filter(None, [seen.tip]), *(entry.commit for entry in entries)]
+    # A clone logs nothing, so its first tip shows only as what the oldest entry replaced.
+    if entries and not seen.tip and (first := resolve(root, f"{seen.ref}@{{{len(entries)}}}")):
+        former.insert(0, first)
     lost = set(former) - {held}
     if held and lost:
         lost &= set(commits_between(project, list(lost), [held]))
@@ -82,14 +86,13 @@ def must_not_put_back(project: Project, commit: str, held: str | None) -> None:
     if not held and seen.tip:
         raise Rewritten(
             f"{theirs} was renamed or deleted, and a push would make it again",
-            "If it was renamed, run: agentdesk follow\n  To make it again, run: agentdesk push --put-back",
+            "Follow a renaming with `agentdesk follow`, or make it again with `agentdesk push --put-back`.",
             [f"{project.remote} has no {project.trunk} any more. It was last at {seen.tip[:8]}"],
         )
     if held and (commits := withdrawn_in(project, commit, held)):
         raise Rewritten(
             f"{theirs} was rewritten, and {project.trunk} would put back what was taken away",
-            "To follow it, keeping your own work, run: agentdesk follow\n"
-            "  If it was a mistake, run: agentdesk push --put-back",
+            "Run `agentdesk follow`, which keeps your own work. If it was a mistake, run `agentdesk push --put-back`.",
             _account(project, commits, held),
         )
 

@@ -79,9 +79,9 @@ def _name_on_remote(project: Project, remote: str, named: str | None) -> str:
         fetch_branch(project.main_tree, remote, default)
         if is_ancestor(project.main_tree, last, branches[default]):
             return default
-    put_back = f"To make {project.trunk} again, run: agentdesk push --put-back"
-    choose = f"If one of its branches ({listed(list(branches))}) is the trunk now, run: agentdesk follow BRANCH"
-    raise Refused(f"{remote} has no branch {name}", f"{choose}\n  {put_back}" if branches else put_back)
+    put_back = f"To make {project.trunk} again, run `agentdesk push --put-back`."
+    choose = f"If one of its branches ({listed(list(branches))}) is the trunk now, run `agentdesk follow BRANCH`."
+    raise Refused(f"{remote} has no branch {name}", f"{choose} {put_back}" if branches else put_back)
 
 
 def _move_trunk(project: Project, replay: Replay, held: str) -> list[str]:

@@ -53,8 +53,8 @@ def propose(project: Project, remote: str, card: Card, tip: str, commit: str) ->
         if not error.by_remote:
             raise
         hint = (
-            f"If {remote} wants another name, run `git branch -m NAME` in {card.path}, and land again.\n"
-            f"  For new cards, set `branch` under [worktree] in {FILE_NAME}."
+            f"If {remote} wants another name, run `git branch -m NAME` in {card.path}, and land again. "
+            f"For new cards, set `branch` under [worktree] in {FILE_NAME}."
         )
         raise Blocked(error.message, hint) from None
     if (held := tip_on(root, place, ref)) != commit:

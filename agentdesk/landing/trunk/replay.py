@@ -53,7 +53,9 @@ class Replay:
         kept = move_branch(project, card.branch, tip, new, path if git_dir_of(path) else None)
         start, base = self.copy_of(card.start), None if card.base_is_trunk else self.copy_of(card.base)
         card = move(project, card, Event.CARD_FOLLOWED, start=start, base=base)
-        if card.state == "merged":
+        if card.state == "claimed":
+            move(project, card, Event.CARD_FOLLOWED, reason=None)  # The rewrite may be what held it.
+        elif card.state == "merged":
             move(project, card, Event.CARD_FOLLOWED, landed_tip=self.copy_of(card.landed_tip))
         return kept
 

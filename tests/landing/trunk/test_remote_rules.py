@@ -35,6 +35,7 @@ def test_a_branch_goes_where_git_would_push_it(repo, fork, key):
     assert repo.alarms() == []
 
 
+@pytest.mark.slow
 def test_what_the_project_has_published_is_not_held_against_a_fork(repo, fork, colleague):
     reconfigure(repo, '[land]\nvia = "branch"\n[scan]\nartefacts = ["*.bin"]\n')
     colleague.git("pull", "-q")
@@ -46,6 +47,7 @@ def test_what_the_project_has_published_is_not_held_against_a_fork(repo, fork, c
     assert repo.json("land", "a")["remote_sha"] == fork.head("card/a")
 
 
+@pytest.mark.slow
 def test_a_remote_that_takes_only_feature_branches(repo):
     card = finished(repo, "a", {"x": "a"})
     hook = remote_hook(repo, "update", 'case $1 in refs/heads/feature/*) ;; *) echo "not here"; exit 1 ;; esac')

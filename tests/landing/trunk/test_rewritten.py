@@ -71,6 +71,7 @@ def test_a_plain_push_does_not_undo_a_rewind_that_an_editor_fetched(repo, forget
     assert repo.json("push", "--put-back")["remote_sha"] == repo.head()
 
 
+@pytest.mark.slow
 def test_a_card_does_not_bring_back_what_the_person_has_already_let_go(repo, colleague):
     reconfigure(repo, '[land]\nvia = "branch"\n')
     early = finished(repo, "early", {"checks/early": "ok"})
@@ -93,6 +94,7 @@ def test_a_card_does_not_bring_back_what_the_person_has_already_let_go(repo, col
     assert not ever_had(repo.remote, "dump.sql")
 
 
+@pytest.mark.slow
 def test_a_landing_that_was_rewound_can_be_opened_and_a_merged_one_goes_on(repo):
     before = repo.head()
     finished(repo, "a", {"checks/a": "ok"})
@@ -113,7 +115,7 @@ def test_a_landing_that_was_rewound_can_be_opened_and_a_merged_one_goes_on(repo)
     assert (repo.path / "checks/a").exists()
 
 
-@pytest.mark.parametrize("by_hand", [False, True])
+@pytest.mark.parametrize("by_hand", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_renamed_trunk_is_not_made_again(repo, by_hand):
     repo.commit({".agentdesk.toml": f"trunk = 'main'  # ours\r\n{GATES}"})
     repo.git("push", "-q")
@@ -142,3 +144,16 @@ def test_a_deleted_trunk_is_made_again_only_when_the_person_says_so(repo):
     repo.json("push", "--put-back", env={"AGENTDESK_ACTOR": "orchestrator"}, exits=1)
 
     assert repo.json("push", "--put-back")["remote_sha"] == repo.head()
+
+
+def test_a_rewind_that_was_fetched_before_agentdesk_ever_looked(repo, colleague):
+    before = repo.head()
+    share(repo, {"dump.sql": "customers"})
+    colleague.git("pull", "-q")
+    colleague.git("reflog", "expire", "--expire=now", "refs/remotes/origin/main")  # as in a new clone
+    repo.remote.git("update-ref", "refs/heads/main", before)
+    colleague.git("fetch", "-q")
+    colleague.configure(GATES)
+    colleague.cli("init")
+
+    assert kinds(colleague.json("push", exits=1)) == ["remote_rewritten"]

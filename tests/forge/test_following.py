@@ -274,3 +274,15 @@ async def test_the_desk_keeps_the_row_fresh_and_status_asks_nothing(scene):
 
     # That process has no mock, and no `gh`.
     assert "proposed #1 checks 0/1, approved" in scene.repo.cli("status").stdout
+
+
+def test_a_branch_with_commits_that_the_trunk_has_dropped_is_not_merged(scene, repo):
+    scene.land()
+    scene.hub.report(scene.commit, "ci", "success")
+    rewritten = repo.remote.git("commit-tree", "-m", "Start anew", "main^{tree}").stdout.strip()
+    repo.remote.git("update-ref", "refs/heads/main", rewritten)
+    repo.git("fetch", "-q")
+    repo.git("reset", "-q", "--keep", "origin/main")
+
+    assert scene.poll() == ("rework", "passed")
+    assert repo.remote.head("main") == rewritten

@@ -184,7 +184,8 @@ def _all_of(replies: list[Reply]) -> Reply:
     worst = min(replies, key=lambda reply: [Verdict.FAIL, Verdict.BLOCKED, Verdict.PASS].index(reply.verdict))
     # Those that pass share their next step, if they have one.
     shared = {reply.fields["next_step"] for reply in replies if reply.verdict is Verdict.PASS} - {None}
-    lines, landings = [], []
+    lines: list[str] = []
+    landings = []
     for reply in replies:
         error = reply.error
         own = [*([error.message] if error else []), *(line for line in reply.lines if line not in shared)]

@@ -72,8 +72,8 @@ def _next_step(error: DeskError) -> str:
         return "In a terminal, where git can ask for your login, run: agentdesk push"
     if isinstance(error, Rejected) and error.by_remote:
         return (
-            f'If the trunk takes only pull requests, set via = "branch" under [land] in {FILE_NAME}, and land again.\n'
-            "  Otherwise remove the cause, and run: agentdesk push"
+            f'If the trunk takes only pull requests, set via = "branch" under [land] in {FILE_NAME}, and land again. '
+            "Otherwise remove the cause, and run: agentdesk push"
         )
     return "Remove the cause, then run: agentdesk push" if isinstance(error, Rejected | Unreachable) else error.hint
 

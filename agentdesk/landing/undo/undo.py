@@ -196,7 +196,11 @@ class _Undoing:
 def _undone(card: Card, pushed: Outcome) -> Outcome:
     done = f"{card.id} is undone, and open again with its work"
     if pushed.verdict is Verdict.PASS:
-        return replace(pushed, summary=f"{done}: {pushed.summary}", hint=f"Go on with it in {card.path}")
+        return replace(
+            pushed,
+            summary=f"{done}. The undoing is on the trunk: {pushed.summary}",
+            hint=f"Go on with it in {card.path}",
+        )
     return replace(pushed, verdict=Verdict.BLOCKED, summary=f"{done}, but that is not pushed: {pushed.summary}")
 
 

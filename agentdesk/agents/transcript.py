@@ -55,7 +55,8 @@ class Transcript:
     def keep_screen(self) -> list[str]:
         """Move the saved window into the transcript, and return its lines."""
         if lines := last_lines(self.screen, _CALL_LINES):
-            self._write(["", *map(inert, lines)])
+            self.noted("Its window last showed")
+            self._write([inert(line) for line in lines])
             self.screen.unlink(missing_ok=True)
         return lines
 

@@ -116,8 +116,11 @@ async def test_it_asks_a_key_answers_it_is_sent_back_once_and_the_card_lands(pro
         await seat.reads("│ │   +ok")
         assert provider.heard("not ok 2 - prices")
         await seat.press("y")
-        await seat.sees("prices … claude … claimed", "Allowed by a rule", "claude-sonnet-4-5 · finished · 990 tokens")
+        await seat.sees(
+            "prices … claude … ready to land", "Allowed by a rule", "claude-sonnet-4-5 · finished · 990 tokens"
+        )
         await seat.press("l")
+        await seat.confirms("Land prices?", "y land")
         await seat.until(lambda: find_card(project, "prices").state == "done")
 
     session, card = ended(project, "prices")

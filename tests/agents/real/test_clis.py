@@ -92,8 +92,10 @@ async def test_it_asks_a_key_answers_and_the_card_lands(cli, provider, recorder,
         await seat.reads("command: git add -A")
         await seat.press("y")
         wait_for(lambda: not provider.script)
-        await seat.sees(f"prices … {cli.name} … claimed")
-        await seat.press("down", "l")
+        await seat.sees(f"prices … {cli.name} … ready to land")
+        await seat.selects("prices")
+        await seat.press("l")
+        await seat.confirms("Land prices?", "y land")
         await seat.until(lambda: find_card(project, "prices").state == "done")
 
     session, card = ended(project, card.id)
@@ -278,8 +280,16 @@ class Window:
 
     def get_past_first_questions(self, cli):
         if cli.name == "codex":
-            self.answer("Trust all", "2", "Enter")
+            # It shows this question a moment before it heeds keys.
+            wait_for(self._chooses_to_trust)
+            self.answer("Trust all", "Enter")
             self.answer("Use existing model", "2")
+
+    def _chooses_to_trust(self):
+        shown = self.tmux("capture-pane", "-p")
+        if "› 1. Review hooks" in shown:
+            self.tmux("send-keys", "2")
+        return "› 2. Trust all" in shown
 
     def tmux(self, *args):
         return subprocess.run(["tmux", "-S", self._socket, *args], capture_output=True, text=True).stdout
@@ -323,7 +333,7 @@ def test_in_its_own_interface_it_is_guarded_answered_sent_back_and_resumed(cli, 
         session = stop(project, card)
         assert (session.model, session.usage.tokens) == (cli.model, 660)
         assert Repo(card.path).git("status", "--porcelain").stdout == ""
-        assert transcript(session).count("All tests pass.") == 1
+        assert transcript(session).partition("Its window last showed")[0].count("All tests pass.") == 1
 
         provider.will(Say("Still here."))
         start(project, card, interactive=True, resume=True, instructions="Once more.")

@@ -7,13 +7,12 @@ import contextlib
 import functools
 import os
 import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from agentdesk.caller import AGENT_VARIABLES
-from agentdesk.git.environment import clean_environment
+from agentdesk.fastpath.announcing import QUIET, has_desktop, persons_environment
+from agentdesk.git.environment import FORGE_TOKEN
 from agentdesk.journal.events import Record
 from agentdesk.journal.store import Journal
 from agentdesk.processes.locks import try_hold
@@ -22,21 +21,16 @@ from agentdesk.text import say
 if TYPE_CHECKING:
     from agentdesk.config.settings import Notify
 
-LOCK = "locks/announcer"
-COLLECTED = "answers collected at"
-"""The memo of when the announcer last fetched the answers that it had missed, or failed to."""
-QUIET = "AGENTDESK_QUIET"
-"""Set by the demo, whose news is not the person's."""
-_ASKED = "answers last asked for"
+LOCK, LOG = "locks/announcer", "announcer.log"
+ASKED, COLLECTED = "answers last asked for", "answers collected at"
+"""The memos of when a command last asked for the missed answers, and of the last such request that was met."""
 _COLLECT_SECONDS = 3
+# What `status` may ask of the server when it is run in a loop. By default, ntfy allows one request in 5 s.
+_SPARED, _SPARING_TIMES, _SPARING_SECONDS = "answers asked for sparingly", 4, 24
 # The records that may be news, or end some, by type and state.
 _NEWSWORTHY = {
     *(("prompt", state) for state in ("pending", "answered", "withdrawn")),
-    *[("alarm", "open"), ("card", "blocked"), ("session", "exited"), ("queue_finish", "finished")],
-}
-_SIGNS_OF_A_DESKTOP = {
-    "darwin": ("__CFBundleIdentifier", "TERM_PROGRAM"),
-    "linux": ("DBUS_SESSION_BUS_ADDRESS", "WAYLAND_DISPLAY", "DISPLAY"),
+    *[("alarm", "open"), ("card", "blocked"), ("session", "waiting"), ("session", "exited"), ("report", "made")],
 }
 
 Channel = Literal["command", "desktop", "phone", "answers"]
@@ -53,10 +47,9 @@ class Delivery(Record, frozen=True, kw_only=True):
 
 
 def channels(settings: "Notify") -> set[Channel]:
-    has_desktop = any(map(os.environ.get, _SIGNS_OF_A_DESKTOP.get(sys.platform, ())))
     wanted: dict[Channel, object] = {
         "command": settings.command,
-        "desktop": settings.desktop == "native" or (settings.desktop != "off" and has_desktop),
+        "desktop": settings.desktop == "native" or (settings.desktop != "off" and has_desktop()),
         "phone": settings.ntfy,
         "answers": settings.ntfy and settings.ntfy.answers,
     }
@@ -75,31 +68,39 @@ def wake(folder: Path, main_tree: Path, *, only_for: Channel | None = None) -> b
         return False
     from agentdesk.processes.detach import spawn
 
-    # It acts for the person, whoever raised the news.
-    env = {
-        name: value
-        for name, value in clean_environment().items()
-        if name == "AGENTDESK_ACTOR" or not (name.startswith("AGENTDESK_") or name in AGENT_VARIABLES)
-    }
     # The news is in the journal, where the next announcer finds it. What raised it must not fail for this.
     with contextlib.suppress(OSError, subprocess.SubprocessError):
         if lock := try_hold(folder / LOCK):
-            log = folder / "announcer.log"
             with lock:
-                spawn("agentdesk.notify.announcer", [main_tree, str(lock.fileno())], lock, env, log)
+                spawn(
+                    "agentdesk.notify.announcer", [main_tree, str(lock.fileno())], lock, own_environment(), folder / LOG
+                )
             return True
     return False
 
 
-def collect_answers(journal: Journal, main_tree: Path, *, unless_within: float = 0) -> None:
+def own_environment() -> dict[str, str]:
+    """For the announcer and for a landing that it starts, which may have a pull request to open."""
+    return persons_environment() | {name: os.environ[name] for name in [FORGE_TOKEN] if name in os.environ}
+
+
+def collect_answers(journal: Journal, main_tree: Path, *, sparingly: bool = False) -> None:
     """Have the answers fetched that were given on the phone while nobody listened, and wait a moment for that."""
-    started, before = time.monotonic(), journal.memo(COLLECTED, float)
-    is_too_soon = abs(time.time() - (journal.memo(_ASKED, float) or 0)) < unless_within
-    if is_too_soon or not wake(journal.folder, main_tree, only_for="phone"):
+    asked, deadline = time.time(), time.monotonic() + _COLLECT_SECONDS
+    if "phone" not in _channels_now():
         return
-    if unless_within:
-        journal.remember(_ASKED, time.time())
-    while journal.memo(COLLECTED, float) == before and time.monotonic() - started < _COLLECT_SECONDS:
+    if sparingly:
+        recent = [at for at in journal.memo(_SPARED, list[float]) or [] if abs(asked - at) < _SPARING_SECONDS]
+        if len(recent) >= _SPARING_TIMES:
+            return
+        journal.remember(_SPARED, [*recent, asked])
+    before = journal.memo(COLLECTED, float)
+    journal.remember(ASKED, asked)
+    while time.monotonic() < deadline:
+        if (met := journal.memo(COLLECTED, float)) != before and (met or 0) >= asked:
+            return
+        # Again and again, since one that is running may end without having seen the request.
+        wake(journal.folder, main_tree)
         time.sleep(0.02)
 
 

@@ -3,9 +3,9 @@
 import contextlib
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
-from typing import Any, ClassVar, Literal
+from typing import Any, BinaryIO, ClassVar, Literal
 
 from agentdesk import announce
 from agentdesk.errors import Refused, WrongUsage
@@ -121,7 +121,7 @@ def collect(project: Project, id_: str) -> Prompt:
 def wait(project: Project, prompt: Prompt, give_up: Callable[[], bool]) -> Prompt:
     """Wait for the answer, and return the prompt. It is still pending if `give_up` ended the wait."""
     listening = Listening(lambda line: say(f"agentdesk: {line}"))
-    with hold(project.lock(f"prompts/{prompt.id}"), shared=True):
+    with await_lock(project, prompt):
         while (prompt := find_prompt(project, prompt.id)).state == "pending" and not give_up():
             listening.keep_up(project)
             time.sleep(_POLL_SECONDS)
@@ -133,7 +133,7 @@ def wait_for_any(project: Project, questions: Sequence[Prompt]) -> list[Prompt]:
     first, *others = questions
     with contextlib.ExitStack() as locks:
         for prompt in others:
-            locks.enter_context(hold(project.lock(f"prompts/{prompt.id}"), shared=True))
+            locks.enter_context(await_lock(project, prompt))
         wait(project, first, lambda: any(find_prompt(project, each.id).state != "pending" for each in others))
     return [find_prompt(project, prompt.id) for prompt in questions]
 
@@ -150,7 +150,7 @@ class Listening:
         if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + _LISTEN_SECONDS
-        if _concerns_phone(project):
+        if _has_failed(project) or project.journal.find(Prompt, "pending"):
             announce.wake(project.folder, project.main_tree, only_for="phone")
         failures = {f"{each.message}. {each.hint}" for each in announce.failures(project.journal)}
         for line in failures - self._told:
@@ -158,16 +158,29 @@ class Listening:
         self._told = failures
 
 
-def collect_from_phone(project: Project, *, unless_within: float = 0) -> None:
-    """Take in what was answered on the phone while nobody listened, unless that was done within these seconds."""
-    if _concerns_phone(project):
-        announce.collect_answers(project.journal, project.main_tree, unless_within=unless_within)
+def collect_from_phone(project: Project, *, sparingly: bool = False, landing: Collection[str] = ()) -> None:
+    """Take in what was answered on the phone while nobody listened. `sparingly` skips it if it was often done of late.
+
+    The caller itself acts on the answers about `landing` these cards.
+    """
+    pending = project.journal.find(Prompt, "pending")
+    if not _has_failed(project) and all(is_awaited(project, prompt) for prompt in pending):
+        return
+    with contextlib.ExitStack() as locks:
+        for prompt in pending:
+            if prompt.asks_at("land") and prompt.card in landing:
+                locks.enter_context(await_lock(project, prompt))
+        announce.collect_answers(project.journal, project.main_tree, sparingly=sparingly)
 
 
-def _concerns_phone(project: Project) -> bool:
-    """Whether an answer may come from a phone, or something has yet to reach one."""
-    failing = {each.id for each in project.journal.find(announce.Delivery, "failing")}
-    return bool(failing & {"phone", "answers"} or project.journal.find(Prompt, "pending"))
+def _has_failed(project: Project) -> bool:
+    """Whether something has yet to reach the phone, or to come back from it."""
+    return any(each.id in ("phone", "answers") for each in project.journal.find(announce.Delivery, "failing"))
+
+
+def await_lock(project: Project, prompt: Prompt) -> BinaryIO:
+    """Say, until the lock is closed, that somebody is there to act on the prompt's answer."""
+    return hold(project.lock(f"prompts/{prompt.id}"), shared=True)
 
 
 def is_awaited(project: Project, prompt: Prompt) -> bool:

@@ -49,7 +49,7 @@ def status(as_json: bool, short: bool) -> Reply:
     if short and not as_json:
         return Reply([_short(project)])
     # It may be run in a loop, and the server limits requests.
-    collect_from_phone(project, unless_within=5)
+    collect_from_phone(project, sparingly=True)
     if project.setup:
         project.config  # noqa: B018 (with a broken config, no verdict can be looked up)
     overview = read_overview(project)

@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from agentdesk.announce import QUIET
 from agentdesk.demo import shop
 from agentdesk.demo.script import PAUSE, SCRIPTS, agentdesk
 from agentdesk.errors import Blocked
+from agentdesk.fastpath.announcing import QUIET
 from agentdesk.processes.tree import ProcessTree
 from agentdesk.project import Project
 

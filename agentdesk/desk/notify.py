@@ -47,7 +47,7 @@ class Notifier:
         self.job = RepeatingJob("tell you of what is new", self._keep_up, on_problem, every=3)
         self._project, self._settings, self._write = project, settings, write
         self._known: set[str] | None = None
-        self._seq = -1
+        self._seq, self._news = -1, list[Notification]()
         self._summary = self._title = ""
         self._titling = threading.Lock()
         self._listening, self._touched_at = Listening(), time.time()
@@ -90,11 +90,12 @@ class Notifier:
 
     def _keep_up(self) -> None:
         if (seq := self._project.journal.last_seq()) != self._seq:
-            self._seq, news = seq, read_news(self._project)
-            # What was there as the desk opened is in front of the person already.
-            if self._known is not None and (fresh := [each for each in news if each.id not in self._known]):
-                self._announce(fresh)
-            self._known = {*(self._known or ()), *(each.id for each in news)}
+            self._seq, self._news = seq, read_news(self._project)
+        news = [each for each in self._news if each.is_due]
+        # What was there as the desk opened is in front of the person already.
+        if self._known is not None and (fresh := [each for each in news if each.id not in self._known]):
+            self._announce(fresh)
+        self._known = {*(self._known or ()), *(each.id for each in news)}
         self._be_present()
 
     def _be_present(self) -> None:

@@ -3,7 +3,7 @@
 import os
 
 from agentdesk.caller import PERSON, Caller, ancestors, identify
-from agentdesk.fastpath import REFUSED, HookArgs, hook_notes, hook_pause
+from agentdesk.fastpath import REFUSED, HookArgs, announcing, hook_notes, hook_pause
 from agentdesk.git.command import shown, subcommand
 from agentdesk.hook.spawn import GitProcess
 
@@ -14,6 +14,11 @@ _TOO_LATE = {"cherry-pick", "revert", "rebase", "am"}
 def observe(call: HookArgs) -> int:
     if call.name == "reference-transaction" and call.args == ("may-step-aside",):
         return 0 if identify().actor == PERSON else REFUSED
+    if call.name == "reference-transaction" and call.args == ("pushed",):
+        for pid, words in _gits()[:1]:
+            if subcommand(words)[0] == "push":
+                announcing.look_after(pid, call.main_tree)
+        return 0
     head = GitProcess(call.main_tree, "symbolic-ref", "-q", "HEAD") if call.name == "post-checkout" else None
     hook_pause.come_back(call.folder)
     caller, gits = identify(), _gits()
@@ -37,6 +42,10 @@ def observe(call: HookArgs) -> int:
         for ref, old, new in _updates(call):
             if ref != "ORIG_HEAD":
                 hook_notes.leave(call.folder, "update", caller, ref=ref, old=old, new=new, **mover)
+    # The person's own movements are calm, unless a reset takes work off the trunk.
+    is_suspect = caller.actor != PERSON or _is_running("reset", commands)
+    if gits and is_suspect and (head or any(ref == f"refs/heads/{call.trunk}" for ref, _, _ in _updates(call))):
+        announcing.look_after(gits[-1][0], call.main_tree)
     return 0
 
 

@@ -70,6 +70,7 @@ class Event(StrEnum):
     PROMPT_WITHDRAWN = auto()
     NOTIFY_FAILED = auto()
     NOTIFY_MENDED = auto()
+    ANSWER_NOT_FOLLOWED = auto()
 
     CLAIM_CHECKED = auto()
     CLAIM_CARRIED = auto()

@@ -35,7 +35,8 @@ def announce_all(project: Project, release: Callable[[], None]) -> None:
     while True:
         if time.monotonic() - read_at > _REREAD_SECONDS and journal.last_seq() != seq:
             seq, news, read_at = journal.last_seq(), read_news(project), time.monotonic()
-        if not any([step(news) for step in steps]):  # noqa: C419 (each channel takes its step)
+        due = [each for each in news if each.is_due]
+        if not any([*(step(due) for step in steps), due != news]):
             # Whoever writes news after this finds the lock free.
             with journal.transaction():
                 if journal.last_seq() == seq or read_news(project) == news:

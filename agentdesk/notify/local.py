@@ -14,31 +14,13 @@ from agentdesk.git.environment import clean_environment
 from agentdesk.logs.tail import last_lines
 from agentdesk.notify import presence
 from agentdesk.notify.errand import Errand
-from agentdesk.notify.news import BURST, Notification, is_gathered, name_of
+from agentdesk.notify.news import BURST, Notification, Told, is_gathered, name_of
 from agentdesk.processes.supervise import Limits, supervise
 from agentdesk.project import Project
 from agentdesk.text import listed, one_line
 
 COMMAND_SECONDS = 30
-_KEPT = 1000
 _APPLESCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
-
-
-class _Told:
-    """The ids of the news that a channel has had. Each gets one try."""
-
-    def __init__(self, project: Project, memo: str) -> None:
-        self._journal, self._memo = project.journal, memo
-        self._ids = self._journal.memo(memo, list[str]) or []
-
-    def untold(self, news: Sequence[Notification]) -> list[Notification]:
-        told = set(self._ids)
-        return [each for each in news if each.id not in told]
-
-    def add(self, told: Sequence[Notification], live: Sequence[Notification]) -> None:
-        kept = {*self._ids[-_KEPT:], *(each.id for each in live)}
-        self._ids = [*(id_ for id_ in self._ids if id_ in kept), *(each.id for each in told)]
-        self._journal.remember(self._memo, self._ids)
 
 
 class CommandChannel:
@@ -46,7 +28,7 @@ class CommandChannel:
 
     def __init__(self, project: Project, command: str) -> None:
         self._project, self._command = project, command
-        self._told, self._errand = _Told(project, "told by command"), Errand(project.journal, "command")
+        self._told, self._errand = Told(project, "told by command"), Errand(project.journal, "command")
 
     def step(self, news: Sequence[Notification]) -> bool:
         if self._errand.is_busy:
@@ -71,7 +53,7 @@ class DesktopChannel:
 
     def __init__(self, project: Project, *, is_asked_for: bool) -> None:
         self._project, self._is_asked_for, self._told_at = project, is_asked_for, 0.0
-        self._told, self._errand = _Told(project, "told on the desktop"), Errand(project.journal, "desktop")
+        self._told, self._errand = Told(project, "told on the desktop"), Errand(project.journal, "desktop")
 
     def step(self, news: Sequence[Notification]) -> bool:
         if self._errand.is_busy:

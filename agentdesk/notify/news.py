@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from agentdesk.agents.session import WORKER, Session
+from agentdesk.agents.session import WORKER, Session, live_workers
 from agentdesk.caller import PERSON
 from agentdesk.cards.card import Card
 from agentdesk.guard.alarm import open_alarms
@@ -19,29 +19,58 @@ from agentdesk.text import count, listed, one_line
 BURST = 3
 """This many at once become one message."""
 _TELLING = (Event.CARD_BLOCKED, Event.CARD_GIVEN_UP, Event.AGENT_STARTED)
+_ENDS_OF_PROMPTS = (Event.PROMPT_ANSWERED, Event.PROMPT_WITHDRAWN)
+_GRACE = timedelta(seconds=10)
+"""How long an agent waits in its own interface before that is news. Each seems to, while it starts."""
+_KEPT = 1000
 _STALE = timedelta(hours=12)
 _BURST_GAP_SECONDS, _LONGEST_BURST_SECONDS, _SETTLE_SECONDS = 3, 10, 0.2
+
+NewsKind = Literal["alarm", "prompt", "card", "queue"]
 
 
 class Notification(Struct, frozen=True):
     id: str
     """It is announced once for each id."""
-    kind: Literal["alarm", "prompt", "card", "queue"]
+    kind: NewsKind
     title: str
     message: str
     at: datetime
     prompt: Prompt | None = None
 
+    @property
+    def is_due(self) -> bool:
+        # What lies further ahead was raised before the clock was put back.
+        return not timedelta(0) < self.at - now() <= _GRACE
 
-class QueueFinish(Record, frozen=True, kw_only=True):
-    """The last time that the queue ran out of work."""
 
-    TYPE: ClassVar[str] = "queue_finish"
+class NewsReport(Record, frozen=True, kw_only=True):
+    """News that no other record shows: the end of the queue's work, or of a landing that nobody watched."""
 
-    id: str = "queue"
-    state: Literal["finished"] = "finished"
+    TYPE: ClassVar[str] = "report"
+
+    state: Literal["made"] = "made"
+    card: str | None = None
+    title: str
     message: str
     at: datetime
+
+
+class Told:
+    """The ids of the news that a channel has had. News can lapse and come back, so they outlast it."""
+
+    def __init__(self, project: Project, memo: str) -> None:
+        self._journal, self._memo = project.journal, memo
+        self._ids = self._journal.memo(memo, list[str]) or []
+
+    def untold(self, news: Sequence[Notification]) -> list[Notification]:
+        told = set(self._ids)
+        return [each for each in news if each.id not in told]
+
+    def add(self, told: Sequence[Notification], live: Sequence[Notification]) -> None:
+        kept = {*self._ids[-_KEPT:], *(each.id for each in live)}
+        self._ids = [*(id_ for id_ in self._ids if id_ in kept), *(each.id for each in told)]
+        self._journal.remember(self._memo, self._ids)
 
 
 class FinishWatch:
@@ -62,9 +91,19 @@ class FinishWatch:
             return
         landed = {event.card for event in project.journal.events(kinds=[Event.CARD_DONE], after=self._since)}
         waiting = f" Left: {listed([f'{card.id} ({card.state})' for card in left])}." if left else ""
-        finish = QueueFinish(message=f"{count(len(landed), 'card')} landed.{waiting}", at=now())
-        project.journal.add(Event.QUEUE_FINISHED, finish)
+        title, message = (
+            f"The queue in {name_of(project)} has finished",
+            f"{count(len(landed), 'card')} landed.{waiting}",
+        )
+        project.journal.add(Event.QUEUE_FINISHED, NewsReport(id="queue", title=title, message=message, at=now()))
         self._since = None
+
+
+def note_unlanded(project: Project, prompt: Prompt, why: str) -> None:
+    """Make news of an answer to "Land it?" that could not be carried out."""
+    title = f"{prompt.card} {'did not land' if prompt.approved else 'was not sent back'}"
+    report = NewsReport(id=prompt.id, card=prompt.card, title=title, message=why, at=now())
+    project.journal.add(Event.ANSWER_NOT_FOLLOWED, report)
 
 
 def name_of(project: Project) -> str:
@@ -72,16 +111,17 @@ def name_of(project: Project) -> str:
 
 
 def read_news(project: Project) -> list[Notification]:
-    """The most pressing first. A halt of the queue is among the prompts."""
+    """The most pressing first. A halt of the queue is among the prompts. Some may not be due yet."""
     journal, name = project.journal, name_of(project)
     alarms = [alarm for alarm in open_alarms(journal) if not alarm.is_calm]
     pending = journal.find(Prompt, "pending")
     passing = list(_of_cards(project, but={prompt.card for prompt in pending if prompt.is_ours}))
+    passing += _of_waiting_agents(project, but={prompt.card for prompt in pending})
     passing += [
         Notification(
-            f"queue@{finish.at.timestamp()}", "queue", f"The queue in {name} has finished", finish.message, finish.at
+            f"{each.id}@{each.at.timestamp()}", "card" if each.card else "queue", each.title, each.message, each.at
         )
-        for finish in journal.find(QueueFinish)
+        for each in journal.find(NewsReport)
     ]
     return [
         *(Notification(alarm.id, "alarm", f"ALARM in {name}", alarm.message, alarm.raised_at) for alarm in alarms),
@@ -115,8 +155,8 @@ def _of_cards(project: Project, but: set[str | None]) -> Iterator[Notification]:
         events = list(journal.events(card.id, _TELLING))
         if card.state == "blocked":
             event = _last(events, Event.CARD_BLOCKED, Event.CARD_GIVEN_UP)
-            # What the person stopped, they know of.
-            if event and event.actor != PERSON:
+            # That the person stopped its agent is no news to them.
+            if event and (event.actor, card.cause) != (PERSON, "agent_ended"):
                 what = "gave up" if card.cause == "gave_up" else "is blocked"
                 yield Notification(
                     f"{card.id}@{event.seq}", "card", f"{card.id} {what}", card.reason or card.title, event.at
@@ -126,6 +166,18 @@ def _of_cards(project: Project, but: set[str | None]) -> Iterator[Notification]:
             yield Notification(
                 f"{card.id}@{session.id}", "card", f"{card.id} {what}", card.reason or card.title, session.ended_at
             )
+
+
+def _of_waiting_agents(project: Project, but: set[str | None]) -> Iterator[Notification]:
+    """The agents that wait in their own interface, with no prompt here to stand for that."""
+    for card, session in live_workers(project).items():
+        if session.interactive and session.state == "waiting" and card not in but:
+            events = list(project.journal.events(card, (Event.AGENT_STARTED, Event.AGENT_UPDATED, *_ENDS_OF_PROMPTS)))
+            begun = [each for each in events if each.id == session.id and each.data.get("state") == "waiting"]
+            # It is told of an answer only a moment after that was given.
+            since = max(each.at for each in [begun[-1], *(each for each in events if each.kind in _ENDS_OF_PROMPTS)])
+            message = f"{session.agent} waits in its own interface. Join it with: agentdesk attach {card}"
+            yield Notification(f"{card}@{begun[-1].seq}", "card", f"{card} waits for you", message, since + _GRACE)
 
 
 def _last(events: Sequence[EventRow], *kinds: Event) -> EventRow | None:

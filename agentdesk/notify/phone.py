@@ -7,6 +7,7 @@ on this machine is enough to forge a press, and none counts for another question
 import contextlib
 import hashlib
 import secrets
+import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,17 +15,18 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentdesk import prompts
-from agentdesk.announce import COLLECTED
+from agentdesk import announce, prompts
 from agentdesk.caller import PERSON, Caller
+from agentdesk.cards.card import Card
 from agentdesk.config.settings import Ntfy
 from agentdesk.errors import Blocked, Refused
 from agentdesk.journal.store import Journal
 from agentdesk.notify import presence
 from agentdesk.notify.errand import Errand
 from agentdesk.notify.message import Button, of_burst, of_news
-from agentdesk.notify.news import BURST, Notification, is_gathered, name_of
+from agentdesk.notify.news import BURST, Notification, Told, is_gathered, name_of
 from agentdesk.notify.ntfy import NtfyClient
+from agentdesk.processes.detach import spawn
 from agentdesk.processes.locks import is_held
 from agentdesk.project import Project
 
@@ -58,9 +60,14 @@ class PhoneChannel:
         self._sent = project.journal.memo(self._memo, dict[str, _Sent]) or {}
         """By sequence id. Only the sender's thread replaces it."""
         self._sender, self._listener = Errand(project.journal, "phone"), Errand(project.journal, "answers")
+        self._answering = threading.Lock()
+        """Held from an answer until what follows it has been started."""
         self._opened: set[str] = set()
         """The bursts whose prompts the person has asked to see."""
-        self._has_collected = self._is_holding = False
+        self._told = Told(project, f"news {self._memo}")
+        self._request: float | None = None
+        """When the missed answers were last asked for, as of the last time that they were fetched."""
+        self._is_holding = False
         self._person = Project(project.repository, Journal(project.folder, PERSON), Caller(PERSON))
 
     def step(self, news: Sequence[Notification]) -> bool:
@@ -69,6 +76,7 @@ class PhoneChannel:
         is_attended = is_held(project.lock("leader")) or presence.is_desk_open(project)
         is_attended = is_attended or any(prompts.is_awaited(project, prompt) for prompt in pending)
         is_collecting = self._listen(news, is_attended)
+        is_collecting = is_collecting or self._answering.locked()
         return self._send(news, is_attended) or is_collecting or (is_attended and bool(pending))
 
     def _send(self, news: Sequence[Notification], is_attended: bool) -> bool:
@@ -79,8 +87,7 @@ class PhoneChannel:
             return False
         if self._sender.is_resting:
             return True
-        told = {id_ for sent in self._sent.values() if sent.arrived_at for id_ in sent.about}
-        fresh = [each for each in news if each.id not in told]
+        fresh = self._told.untold(news)
         if job := self._next_job(news, fresh):
             self._sender.start(job)
         elif not fresh:
@@ -91,7 +98,7 @@ class PhoneChannel:
         live = {each.id for each in news}
         standing = {sequence: sent for sequence, sent in self._sent.items() if live & {*sent.about}}
         if fresh and self._is_due(fresh, max((sent.arrived_at or 0 for sent in standing.values()), default=0)):
-            return partial(self._tell, fresh)
+            return partial(self._tell, fresh, news)
         for sequence in self._opened & standing.keys():
             return partial(self._show_each, sequence, [each for each in news if each.id in standing[sequence].about])
         for sequence in self._sent.keys() - standing.keys():
@@ -103,9 +110,10 @@ class PhoneChannel:
         is_held_back = 0 <= moment - min(raised) < HOLD_SECONDS and presence.is_at_desk(self._project)
         return not is_held_back and is_gathered(raised, last_told, moment)
 
-    def _tell(self, fresh: Sequence[Notification]) -> None:
+    def _tell(self, fresh: Sequence[Notification], news: Sequence[Notification]) -> None:
         for number, about in enumerate([fresh] if len(fresh) >= BURST else [[each] for each in fresh]):
             self._publish(about, _QUIET if number else _URGENT if about[0].kind == "alarm" else _USUAL)
+            self._told.add(about, news)
 
     def _show_each(self, sequence: str, burst: Sequence[Notification]) -> None:
         shown = {sent.about for sent in self._sent.values() if sent.arrived_at}
@@ -145,27 +153,30 @@ class PhoneChannel:
         """Fetch what was missed, then hold a stream while somebody waits. Says whether it is still fetching."""
         pending = {each.id for each in news if each.prompt}
         may_be_pressed = any(sent.buttons and pending & {*sent.about} for sent in self._sent.values())
-        if not self._has_collected:
-            self._has_collected = True
-            if may_be_pressed:
-                self._listener.start(self._collect)
+        listener, request = self._listener, self._project.journal.memo(announce.ASKED, float) or 0
+        is_fetching = listener.is_busy and not self._is_holding
+        if request != self._request and not is_fetching:
+            self._request = request
+            if may_be_pressed and not listener.is_busy and not listener.is_resting:
+                self._is_holding = False
+                listener.start(partial(self._collect, request))
             else:
-                self._project.journal.remember(COLLECTED, time.time())
-        elif may_be_pressed and is_attended and not self._listener.is_busy and not self._listener.is_resting:
+                self._project.journal.remember(announce.COLLECTED, request)
+        elif may_be_pressed and is_attended and not listener.is_busy and not listener.is_resting:
             self._is_holding = True
-            self._listener.start(self._hold)
-        if not may_be_pressed and not self._listener.is_busy:
-            self._listener.succeed()
-        if is_collecting := self._listener.is_busy and not self._is_holding:
-            _must_be_timely(self._listener, self._client.host)
-        return is_collecting
+            listener.start(self._hold)
+        if not may_be_pressed and not listener.is_busy:
+            listener.succeed()
+        if is_fetching := listener.is_busy and not self._is_holding:
+            _must_be_timely(listener, self._client.host)
+        return is_fetching
 
-    def _collect(self) -> None:
+    def _collect(self, request: float) -> None:
         try:
             for event in self._client.presses(hold=False):
                 self._take(event.message)
         finally:
-            self._project.journal.remember(COLLECTED, time.time())
+            self._project.journal.remember(announce.COLLECTED, request)
 
     def _hold(self) -> None:
         for event in self._client.presses(hold=True):
@@ -185,8 +196,25 @@ class PhoneChannel:
         if button.approved is None:
             self._opened = self._opened | {sequence}
         elif prompt:
-            with contextlib.suppress(Refused):  # The first answer stands.
-                prompts.answer(self._person, prompt.id, approved=button.approved, choice=button.choice, via="phone")
+            with self._answering, contextlib.suppress(Refused):  # The first answer stands.
+                self._answer(prompt, button)
+
+    def _answer(self, prompt: prompts.Prompt, button: Button) -> None:
+        project = self._person
+        # Asked first, since whoever waits stops as soon as there is an answer.
+        is_ours_to_follow = prompt.asks_at("land", "bug") and not _is_in_hand(project, prompt)
+        prompts.answer(project, prompt.id, approved=bool(button.approved), choice=button.choice, via="phone")
+        if is_ours_to_follow:
+            env, log = announce.own_environment() | {"AGENTDESK_ACTOR": PERSON}, project.folder / announce.LOG
+            with prompts.await_lock(project, prompt) as lock:
+                spawn("agentdesk.answer_main", [project.main_tree, prompt.id], lock, env, log)
+
+
+def _is_in_hand(project: Project, prompt: prompts.Prompt) -> bool:
+    """Whether somebody else will act on the answer: whoever waits for it, or the queue that is to land its card."""
+    card = project.journal.get(Card, prompt.card or "") if prompt.asks_at("land") else None
+    is_queued = card is not None and card.state == "claimed" and is_held(project.lock("leader"))
+    return is_queued or prompts.is_awaited(project, prompt)
 
 
 def _must_be_timely(errand: Errand, host: str) -> None:

@@ -9,8 +9,9 @@ from agentdesk import announce, prompts
 from agentdesk.config.settings import BadSettings, Ntfy, read_notify, remember_ntfy, settings_file
 from agentdesk.errors import Blocked
 from agentdesk.guard.alarm import raise_alarm
+from agentdesk.journal.events import now
 from agentdesk.notify import ntfy, phone, presence
-from agentdesk.notify.news import read_news
+from agentdesk.notify.news import Notification, read_news
 from agentdesk.project import Project
 from tests.notify.kit import Mock, all_told, button, use_topic, write_settings
 from tests.world import AGENT, GATES, wait_for
@@ -93,6 +94,16 @@ def test_an_alarm_that_could_not_be_sent_goes_out_at_the_next_status(repo, mock)
     assert (len(mock.requests), mock.published()[-1]["priority"], announce.failures(project.journal)) == (4, 4, [])
 
 
+def test_status_in_a_loop_spares_the_server_but_not_from_its_second_run(repo, mock):
+    use_topic(f"{mock.url}/t")
+    prompts.post(project := Project.open(repo.path), "Go on?")
+    all_told(repo.path)
+    for _ in range(6):
+        prompts.collect_from_phone(project, sparingly=True)
+    all_told(repo.path)
+    assert [method for method, _, _ in mock.requests] == ["POST", *["GET"] * 4]
+
+
 def test_a_stream_that_drops_is_opened_again_and_brings_what_was_missed(repo, mock):
     use_topic(f"{mock.url}/t")
     missed = []
@@ -124,6 +135,14 @@ def test_someone_at_the_desk_is_buzzed_only_for_what_they_leave_unanswered(plain
         run_channel(channel, project, until=mock.published)
 
     assert [(each["message"], "actions" in each) for each in mock.published()] == [("Slow?", False)]
+
+
+def test_news_that_lapses_and_comes_back_is_not_sent_again(plain, mock):
+    channel = phone.PhoneChannel(Project.open(plain.path), Ntfy(f"{mock.url}/t"))
+    ready = Notification("one@s1", "card", "one is ready to land", "One", now())
+    for news in ([ready], [], [ready]):
+        wait_for(lambda news=news: not channel.step(news))
+    assert len(mock.published()) == 1
 
 
 def test_a_server_that_cannot_withdraw_is_no_failure(plain, mock):

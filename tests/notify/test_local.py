@@ -1,17 +1,24 @@
 """Being told with no desk open: by the person's command, and on the desktop."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
 from agentdesk import announce, prompts
-from agentdesk.notify import local, presence
+from agentdesk.agents.session import Session, update
+from agentdesk.fastpath.announcing import QUIET
+from agentdesk.guard.alarm import Alarm
+from agentdesk.journal.events import Event, now
+from agentdesk.notify import local, news, presence
+from agentdesk.notify.announcer import announce_all
 from agentdesk.notify.news import read_news
+from agentdesk.processes.locks import hold
 from agentdesk.project import Project
 from tests.notify.kit import NASTY, SAFE, all_told, write_settings
 from tests.queue import scripts
-from tests.world import AGENT, is_running, until, wait_for
+from tests.world import AGENT, descendants, is_running, until, wait_for
 
 PRINT = (
     'printf "%s|%s|%s|%s\\n" "$AGENTDESK_KIND" "$AGENTDESK_PROJECT" "$AGENTDESK_TITLE" "$AGENTDESK_MESSAGE" >> ~/told'
@@ -32,7 +39,7 @@ def test_with_nothing_to_tell_by_no_process_is_started(plain, monkeypatch):
     write_settings("theme = 'light'\n[notify]\nbell = false")
     prompts.post(project, "One?")
     use_command()
-    monkeypatch.setenv(announce.QUIET, "1")
+    monkeypatch.setenv(QUIET, "1")
     prompts.post(project, "Two?")
     assert not (project.folder / announce.LOCK).exists()
 
@@ -57,6 +64,67 @@ def test_a_hook_does_not_wait_for_the_command(repo):
     (Path.home() / "pushed").touch()
 
     assert told(repo) == ["alarm|ALARM in café shop|An agent pushed main to origin."]
+
+
+@pytest.mark.parametrize(
+    ("script", "env", "words"),
+    [
+        ("git switch -qc side", AGENT, "left main for side"),
+        ("git commit -q --allow-empty -m More && git push -q --no-verify", {}, "without the hook"),
+        ("git commit -q --allow-empty -m More && git push -q && git reset -q --hard HEAD~", {}, "main"),
+    ],
+)
+def test_an_alarm_that_git_caused_is_told_with_no_command_to_raise_it(repo, script, env, words):
+    use_command()
+    repo.run("sh", "-c", script, env=env)
+
+    wait_for((Path.home() / "told").exists)
+    (alarm,) = told(repo)
+    assert alarm.startswith("alarm|")
+    assert words in alarm
+
+
+def test_a_persons_everyday_git_starts_nothing(repo):
+    use_command()
+    repo.run("sh", "-c", "git commit -q --allow-empty -m More && git push -q && git fetch -q && git switch -qc side")
+
+    assert [each for each in descendants() if "agentdesk.notify.after_git" in each.cmdline()] == []
+    assert Project.open(repo.path).journal.find(Alarm) == []
+
+
+def test_a_card_that_the_person_gives_up_on_is_told(repo):
+    use_command()
+    repo.card("one")
+    repo.cli("claim", "one", "--cannot", "No such API", check=False)
+    assert [line.split("|")[1] for line in told(repo)] == ["one gave up"]
+
+
+def test_an_agent_that_goes_on_waiting_in_its_own_interface_is_told(repo, tmp_path, monkeypatch):
+    repo.card("one")
+    project = Project.open(repo.path)
+    facts = {"card": "one", "agent": "gemini", "started_at": now(), "interactive": True}
+    session = Session(id="s1", state="working", folder=str(tmp_path), **facts)
+    with hold(session.lock):
+        project.journal.add(Event.AGENT_STARTED, session)
+        update(project, session, state="waiting")
+        (first,) = read_news(project)
+        assert (first.title, first.is_due) == ("one waits for you", False)
+
+        # A prompt stands for the waiting, and its answer gives the agent time to go on.
+        prompt = prompts.post(project, "May it?", card="one")
+        assert [each.kind for each in read_news(project)] == ["prompt"]
+        prompts.answer(project, prompt.id, approved=True)
+        assert read_news(project)[0].at > first.at
+
+        monkeypatch.setattr(news, "_GRACE", timedelta(seconds=0.5))
+        for state in ("working", "waiting"):
+            update(project, session, state=state)
+        with hold(project.folder / announce.LOCK) as lock:
+            use_command()
+            announce_all(project, lock.close)
+        assert told(repo) == [
+            "card|one waits for you|gemini waits in its own interface. Join it with: agentdesk attach one"
+        ]
 
 
 def test_a_blocked_card_and_the_end_of_the_queue_are_told_once(repo):

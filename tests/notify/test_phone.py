@@ -5,15 +5,18 @@ import secrets
 import sqlite3
 import subprocess
 import urllib.error
+from pathlib import Path
 
 import psutil
 import pytest
 
 from agentdesk import prompts
-from agentdesk.config.settings import read_notify
+from agentdesk.cards.card import Card
+from agentdesk.config.settings import read_notify, settings_file
+from agentdesk.notify import presence
 from agentdesk.project import Project
-from tests.notify.kit import NTFY, Phone, all_told, button, labels, ntfy_server, press, use_topic
-from tests.world import AGENT, GATES, descendants, wait_for
+from tests.notify.kit import NTFY, Phone, all_told, button, labels, ntfy_server, press, use_topic, write_settings
+from tests.world import AGENT, GATES, descendants, until, wait_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not NTFY, reason="needs the ntfy server")]
 
@@ -126,14 +129,57 @@ def test_a_burst_is_one_message_whose_prompts_can_be_called_up(repo, phone):
     assert len(repo.status()["prompts"]) == 4
 
 
-def test_a_yes_to_a_landing_is_collected_by_the_next_land(repo, phone):
-    repo.card("less").commit({".agentdesk.toml": f"{GATES}stall_seconds = 500\n"})
+def ask_to_land(repo, phone):
+    """Gives the card and the message, with nobody left to listen."""
+    (card := repo.card("less")).commit({".agentdesk.toml": f"{GATES}stall_seconds = 500\n"})
     repo.json("land", "less", exits=3)
-    press(button(phone.wait_for("Land less?"), "Approve"))
     all_told(repo.path)
+    return card, phone.wait_for("Land less?")
 
-    wait_for(lambda: repo.cli("land", "less", check=False).returncode == 0)
+
+def state_of(repo, id_):
+    return Project.open(repo.path).journal.get(Card, id_).state
+
+
+def test_a_yes_that_land_collects_is_left_to_it(repo, phone):
+    press(button(ask_to_land(repo, phone)[1], "Approve"))
+
+    repo.json("land", "less", "--dry-run")
+    all_told(repo.path)
     assert [each["answered_via"] for each in repo.events("prompt_answered")] == ["phone"]
+    project = Project.open(repo.path)
+    assert not prompts.is_awaited(project, prompts.find_prompt(project, "p1"))
+    assert state_of(repo, "less") != "done"
+    repo.json("land", "less")
+
+
+@pytest.mark.parametrize(("label", "state"), [("Approve", "done"), ("Reject", "rework")])
+def test_an_answer_to_a_landing_takes_effect_with_no_queue(repo, phone, label, state):
+    _, message = ask_to_land(repo, phone)
+    with presence.open_desk(project := Project.open(repo.path)):
+        prompts.Listening().keep_up(project)
+        press(button(message, label))
+        wait_for(lambda: state_of(repo, "less") == state)
+    wait_for(lambda: not prompts.is_awaited(project, prompts.find_prompt(project, "p1")))
+
+
+def test_the_phone_is_told_when_its_yes_could_not_land_the_card(repo, phone):
+    press(button(ask_to_land(repo, phone)[1], "Approve"))
+    repo.git("switch", "-qc", "side")
+
+    repo.status()
+
+    assert phone.wait_for("side")["title"] == "café shop: less did not land"
+
+
+def test_an_answer_is_collected_while_the_announcer_is_busy_with_something_else(repo, phone):
+    command = until(Path.home() / "collected")
+    write_settings(f"[notify]\ncommand = '''{command}'''\n{settings_file().read_text()}")
+    repo.json("ask", "Go on?", "--timeout", "0", exits=3)
+    press(button(phone.wait_for("Go on?"), "Approve"))
+
+    assert repo.status()["prompts"] == []
+    (Path.home() / "collected").touch()
 
 
 def test_one_command_sets_it_up_and_another_topic_voids_the_old_buttons(repo, server):

@@ -22,7 +22,7 @@ NOR_IN = {
     "cli.work.landing": {"agentdesk.gates.collect.collector", "agentdesk.status.survey", "agentdesk.tampering.suite"},
     "gates.supervisor": {
         *("click", "agentdesk.agents", "agentdesk.guard", "agentdesk.landing", "agentdesk.proof", "agentdesk.scan"),
-        *("agentdesk.status", "agentdesk.syntax"),
+        *("agentdesk.status", "agentdesk.syntax.tree"),
     },
 }
 

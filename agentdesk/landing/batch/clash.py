@@ -60,12 +60,13 @@ def with_remark(kind: FindingKind, remark: str, evidence: Evidence) -> Evidence:
 def likeliest(words: Sequence[set[str]], clues: Sequence[set[str]]) -> list[int]:
     """Which changes, each given as its `words`, the `clues` point to. The best clue is first. A pure rule.
 
-    A word counts for more the fewer changes have it, and a clue that tells none apart is passed over.
+    A word counts for more the fewer changes have it. One that most have is only the language's, and counts for nothing.
     """
+    spread = Counter(word for each in words for word in each)
+    rare = {word for word, changes in spread.items() if 2 * changes <= len(words)}
     left = list(range(len(words)))
     for clue in clues:
-        spread = Counter(word for each in left for word in words[each] & clue)
-        scores = {each: sum(1 / spread[word] ** 2 for word in sorted(words[each] & clue)) for each in left}
+        scores = {each: sum(1 / spread[word] ** 2 for word in sorted(words[each] & rare & clue)) for each in left}
         left = [each for each in left if scores[each] == max(scores.values())]
     return left
 
@@ -84,7 +85,7 @@ def _rival(
     names = [suspects[each].name for each in likeliest(words, _clues(project, own, evidence))]
     if len(names) == len(suspects):
         return f"clashes with one of {listed(names, 20)}"
-    return f"clashes with {'one of ' * (len(names) > 1)}{listed(names)}, to judge by the names that they share"
+    return f"probably clashes with {'one of ' * (len(names) > 1)}{listed(names)}, to judge by the names that they share"
 
 
 def _by_halving(
@@ -111,12 +112,15 @@ def _clues(project: Project, own: Member, evidence: Evidence) -> list[set[str]]:
     """The words of the failure, of the card's own change, and of the files that name the failing tests."""
     root, commit = project.main_tree, own.step.commit
     said = [finding.message.partition("\n")[2] for finding in evidence.found("refuse")]
+    logged = [line for gate in evidence.gates for line in gate.log_end]
     tests = [test for gate in evidence.gates for test in gate.broken][:_TESTS_SOUGHT]
     names = [f"-e{one_line(name)}" for test in tests if (name := name_in_roll(test).rpartition("::")[2])]
     homes = fields(try_git(root, "grep", "-lIFz", *names, commit) or "")[:_TESTS_SOUGHT] if names else []
     sources = [git(root, "cat-file", "blob", home) for home in homes]
-    failure, home = (set(_WORD.findall("\n".join(texts))) for texts in (said, sources))
-    return [failure, _words_changed(project, own.step.base, commit), home]
+    failure, log, home = (set(_WORD.findall("\n".join(texts))) for texts in (said, logged, sources))
+    change = _words_changed(project, own.step.base, commit)
+    # A log also names tests that pass, so only what it shares with the card counts.
+    return [(failure | log) & change, change, failure, home]
 
 
 def _words_changed(project: Project, before: str, after: str) -> set[str]:

@@ -34,14 +34,12 @@ class Member(Struct, frozen=True):
     """Its commit, on top of the cards ahead."""
     alone: Evidence
     """Of the card with no other, on the trunk as it is or as it was."""
-    commits: frozenset[str]
-    """Its own, which the trunk lacks."""
     tests: Roll
     """What it changes in the roll of tests."""
 
 
 def gated_base(project: Project, card: Card, trunk: str, tip: str) -> str:
-    """The commit of the trunk on which to examine the card alone. An earlier one will do, if it passed there."""
+    """The commit of the trunk on which to examine the card alone. An earlier one will do, if it was gated there."""
     root, last = project.main_tree, project.journal.get(Evidence, card.id)
 
     def verdicts(base: str) -> set[Verdict | None]:
@@ -53,13 +51,18 @@ def gated_base(project: Project, card: Card, trunk: str, tip: str) -> str:
 
     if None not in verdicts(trunk):
         return trunk
-    for base in dict.fromkeys([last.base if last else None, try_git(root, "merge-base", trunk, tip)]):
-        if not base or not is_ancestor(root, base, trunk) or changes_config(project, base):
-            continue
-        baseline = last_runs(project, tree_of(root, base))
-        if verdicts(base) == {Verdict.PASS} and all(run and run.reusable for run in baseline):
-            return base
+    fork = try_git(root, "merge-base", trunk, tip) or trunk
+    for base in dict.fromkeys([last.base if last else fork, fork]):
+        # On a commit from before its fork, it would answer for the trunk's work too.
+        if is_ancestor(root, fork, base) and is_ancestor(root, base, trunk) and not changes_config(project, base):
+            baseline = last_runs(project, tree_of(root, base))
+            if verdicts(base) <= {Verdict.PASS, *(run.verdict for run in baseline if run and run.reusable)}:
+                return base
     return trunk
+
+
+def own_commits(project: Project, card: Card, trunk: str) -> set[str]:
+    return set((try_git(project.main_tree, "rev-list", f"{trunk}..refs/heads/{card.branch}", "--") or "").split())
 
 
 def changes_config(project: Project, commit: str) -> bool:

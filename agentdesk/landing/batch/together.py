@@ -15,12 +15,18 @@ from agentdesk.config.schema import Method
 from agentdesk.errors import DeskError
 from agentdesk.gates.request import Watch
 from agentdesk.git.merge import Conflict, changed_paths
-from agentdesk.git.run import git
 from agentdesk.journal.events import Event
 from agentdesk.landing.batch.clash import explained, with_remark
 from agentdesk.landing.batch.halving import next_size, sound_prefix, spare_runs
 from agentdesk.landing.batch.joint import is_sound
-from agentdesk.landing.batch.member import Member, changes_config, differs_in_place, gated_base, tests_changed
+from agentdesk.landing.batch.member import (
+    Member,
+    changes_config,
+    differs_in_place,
+    gated_base,
+    own_commits,
+    tests_changed,
+)
 from agentdesk.landing.dry_run import DryRun, to_do_it
 from agentdesk.landing.evidence.gather import examine
 from agentdesk.landing.evidence.record import BatchEvidence
@@ -135,38 +141,50 @@ class _Batches:
             self._land_alone(landing)
 
     def _gather(self, waiting: Sequence[Landing], tips: Tips) -> list[Member]:
+        """The cards that can go together now. Each of the others has ended, or waits for a later turn."""
         trunk = joined(waiting[0].project, tips)
         members: list[Member] = []
+        left_waiting, taken = set[str](), set[str]()
         for landing in waiting:
-            try:
-                landing.look_again()
-                if not self._goes_alone(landing) and (member := self._check_alone(landing, tips, trunk, members)):
-                    members.append(member)
-            except DeskError as error:
-                self._endings[landing.card.id] = error
-            if not members and landing.card.id not in self._endings:
+            card, member = landing.card, None
+            commits = own_commits(landing.project, card, trunk)
+            # Alone, a card that is built on another would answer for that one's work too.
+            if commits.isdisjoint(taken) and left_waiting.isdisjoint(card.after):
+                try:
+                    member = self._check_alone(landing, tips, trunk, members)
+                except DeskError as error:
+                    self._endings[card.id] = error
+            if card.id in self._endings:
+                continue
+            taken |= commits
+            if member:
+                members.append(member)
+            elif members:
+                left_waiting.add(card.id)
+            else:
                 self._apart.add(landing)
                 break
         return members
 
     def _check_alone(self, landing: Landing, tips: Tips, trunk: str, ahead: Sequence[Member]) -> Member | None:
         """Take a card's steps up to the question. None if its landing ends there, or waits for a later turn."""
-        project, card, root = landing.project, landing.card, landing.project.main_tree
+        landing.look_again()
+        if self._goes_alone(landing):
+            return None
+        project, card = landing.project, landing.card
         if outcome := landing.resume(tips, [each.step.card.id for each in ahead]):
             self._end(landing, outcome)
             return None
         tip = tip_of(project, card)
         must_have_work(project, card, trunk, tip)
-        commits = frozenset(git(root, "rev-list", f"{trunk}..{tip}").split())
-        # Alone, a card that is built on another would answer for that one's work too.
-        if any(commits & each.commits for each in ahead) or not (step := _merge(landing, trunk, ahead, tip)):
+        if not (step := _merge(landing, trunk, ahead, tip)):
             return None
         if changes_config(project, step.commit):
             self._apart.add(landing)
             return None
         alone, _ = examine(project, card, gated_base(project, card, trunk, tip), tip, watch=landing.watch)
         # A card that fails alone may only need what comes before it.
-        has_failed = alone.found("refuse") or alone.blocked
+        has_failed = alone.found("refuse") or any(Verdict.BLOCKED in (g.verdict, g.baseline) for g in alone.gates)
         if alone.base != step.base if has_failed else differs_in_place(project, step, alone):
             self._apart.add(landing)
             return None
@@ -175,7 +193,7 @@ class _Batches:
             self._end(landing, outcome)
             return None
         must_have_room(project, tips.local, step.commit)
-        return Member(landing, step, alone, commits, tests_changed(project, alone))
+        return Member(landing, step, alone, tests_changed(project, alone))
 
     def _gate(self, members: Sequence[Member], number: int) -> bool:
         landing = members[0].landing

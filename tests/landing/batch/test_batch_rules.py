@@ -95,8 +95,9 @@ def test_what_runs_or_passes_alone_must_do_so_together(trunk, alone, together, l
 
 
 def test_the_best_clue_that_tells_the_cards_apart_decides():
-    words = [{"def", "price", "tax"}, {"def", "cart"}, {"def", "tax"}]
+    words = [{"def", "price", "tax"}, {"def", "cart"}, {"def", "tax"}, {"def"}]
     assert likeliest(words, [{"def", "cart"}, {"price"}]) == [1]
     assert likeliest(words, [{"def"}, {"tax"}]) == [0, 2]
     assert likeliest(words, [{"tax"}, {"cart", "price"}]) == [0]
-    assert likeliest(words, [{"other"}]) == [0, 1, 2]
+    assert likeliest(words, [{"other"}]) == [0, 1, 2, 3]
+    assert likeliest([{"price"}, {"return"}, {"return"}], [{"return"}, {"price"}]) == [0]

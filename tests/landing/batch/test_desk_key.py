@@ -1,7 +1,10 @@
+import pytest
+
 from tests.desk.seat import sit_at
 from tests.landing.scenes import state
 
 
+@pytest.mark.slow
 async def test_one_key_lands_all_that_are_ready_once_the_summary_was_seen(repo, shop):
     ids = shop.gated(a=None, b={"checks/b": "unless checks/a"}, c=None, asks={"hide/cart": ""}, unclaimed=None)
     for id_ in ids[:-1]:

@@ -56,7 +56,7 @@ def test_sixteen_cost_one_run_and_at_most_seven_with_a_clash(repo, shop):
     reply = repo.json("land", *ids, exits=1)
 
     assert (shop.runs, shop.landed()) == (7, [id_ for id_ in ids if id_ != "odd"])
-    assert "✗ odd\nIt passes alone, and clashes with c5, to judge by" in reply["card"]["reason"]
+    assert "✗ odd\nIt passes alone, and probably clashes with c5, to judge by" in reply["card"]["reason"]
 
 
 def test_the_card_that_clashes_goes_back_with_its_tests_and_its_rival(repo, shop):
@@ -119,6 +119,23 @@ def test_a_card_that_is_built_on_another_answers_for_its_own_work(repo, shop):
     assert (states(reply), kinds(by_card(reply)["b"]), shop.runs) == ("done done", [], 1)
 
 
+@pytest.mark.slow
+def test_no_card_overtakes_the_one_that_it_follows_or_answers_for_the_trunks_work(repo, shop):
+    (brief := shop.notes / "brief.md").write_text('+++\nedit = ["mine"]\n+++\nMine.\n')
+    repo.card("a", "--brief", brief).commit({"mine": ""})
+    repo.json("claim", "a")
+    repo.commit({"theirs": ""})
+    repo.json("update", "a")
+    repo.json("gate", "card/a")
+    repo.commit({"more": ""})
+    finished(repo, "b", {"checks/b": "needs mine"})
+    repo.card("c", "--after", "b").commit({"c": ""})
+
+    repo.json("land", "a", "b", "c")
+
+    assert shop.landed() == ["a", "b", "c"]
+
+
 @pytest.mark.parametrize("run", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_flaky_test_in_the_halving_blames_nobody(repo, shop, run):
     ids = shop.gated(a=None, b=None, c=None, d={"checks/d": "ok" if run == 1 else "unless checks/c"})
@@ -179,6 +196,7 @@ def test_waiting_for_one_answer_keeps_no_other_from_landing(repo, shop):
     assert (landing.wait(60), shop.landed(), state(repo, "a")) == (1, ["c", "b"], "rework")
 
 
+@pytest.mark.slow
 def test_for_pull_requests_each_is_proposed_on_its_own(repo, shop):
     reconfigure(repo, '[land]\nvia = "branch"\n')
     ids = shop.gated(a=None, b=None)

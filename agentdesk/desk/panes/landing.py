@@ -58,7 +58,9 @@ class LandingDialog(Dialog):
 
     @property
     def _has_findings(self) -> bool:
-        return bool(self._preview and any(finding.severity != "note" for finding in self._preview.findings))
+        # With no summary the card was never examined, so what was found is not its agent's to mend.
+        findings = self._preview.findings if self._preview and self._preview.summary else ()
+        return any(finding.severity != "note" for finding in findings)
 
     def _check(self, project: Project) -> str:
         self.call_later(self._show, actions.preview_landing(project, self._target))

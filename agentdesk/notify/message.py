@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from agentdesk.errors import Blocked
-from agentdesk.notify.news import Notification
+from agentdesk.notify.news import BURST, Notification
 from agentdesk.prompts import Prompt
 from agentdesk.scan import secrets
 from agentdesk.scan.windows import windows
@@ -34,6 +34,15 @@ class PhoneMessage(Struct, frozen=True):
 
 
 _APPROVE, _REJECT, _SHOW_EACH = Button("Approve", True), Button("Reject", False), Button("Show each", None)
+
+
+def into_messages(fresh: Sequence[Notification], *, answers: bool) -> list[Sequence[Notification]]:
+    """The news that each message holds. A prompt or two keep their buttons, whatever else comes with them."""
+    asking = [each for each in fresh if each.prompt and answers]
+    rest = [each for each in fresh if each not in asking or len(asking) >= BURST]
+    burst = rest if len(rest) >= BURST else []
+    # The most pressing stays first, since only the first makes a sound.
+    return [burst if each in burst else [each] for each in fresh if each not in burst[1:]]
 
 
 def of_news(news: Notification, name: str, *, answers: bool, private: Sequence[str] = ()) -> PhoneMessage:

@@ -23,8 +23,8 @@ from agentdesk.errors import Blocked, Refused
 from agentdesk.journal.store import Journal
 from agentdesk.notify import presence
 from agentdesk.notify.errand import Errand
-from agentdesk.notify.message import Button, of_burst, of_news
-from agentdesk.notify.news import BURST, Notification, Told, is_gathered, name_of
+from agentdesk.notify.message import Button, into_messages, of_burst, of_news
+from agentdesk.notify.news import Notification, Told, is_gathered, name_of
 from agentdesk.notify.ntfy import NtfyClient
 from agentdesk.processes.detach import spawn
 from agentdesk.processes.locks import is_held
@@ -111,7 +111,7 @@ class PhoneChannel:
         return not is_held_back and is_gathered(raised, last_told, moment)
 
     def _tell(self, fresh: Sequence[Notification], news: Sequence[Notification]) -> None:
-        for number, about in enumerate([fresh] if len(fresh) >= BURST else [[each] for each in fresh]):
+        for number, about in enumerate(into_messages(fresh, answers=self._settings.answers)):
             self._publish(about, _QUIET if number else _URGENT if about[0].kind == "alarm" else _USUAL)
             self._told.add(about, news)
 

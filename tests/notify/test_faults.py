@@ -11,6 +11,7 @@ from agentdesk.errors import Blocked
 from agentdesk.guard.alarm import raise_alarm
 from agentdesk.journal.events import now
 from agentdesk.notify import ntfy, phone, presence
+from agentdesk.notify.message import into_messages
 from agentdesk.notify.news import Notification, read_news
 from agentdesk.project import Project
 from tests.notify.kit import Mock, all_told, button, use_topic, write_settings
@@ -135,6 +136,26 @@ def test_someone_at_the_desk_is_buzzed_only_for_what_they_leave_unanswered(plain
         run_channel(channel, project, until=mock.published)
 
     assert [(each["message"], "actions" in each) for each in mock.published()] == [("Slow?", False)]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "answers", "messages"),
+    [
+        ("cc", True, ["c", "c"]),
+        ("pcc", True, ["p", "c", "c"]),
+        ("pcc", False, ["pcc"]),
+        ("cppcc", True, ["ccc", "p", "p"]),
+        ("pppc", True, ["pppc"]),
+    ],
+)
+def test_a_prompt_keeps_its_buttons_among_other_news(kinds, answers, messages):
+    facts = {"card": None, "step": None, "payload": None, "choices": (), "asked_at": now()}
+    prompt = prompts.Prompt(id="p1", state="pending", message="Go on?", **facts)
+    fresh = [
+        Notification(str(number), "card", kind, "", now(), prompt if kind == "p" else None)
+        for number, kind in enumerate(kinds)
+    ]
+    assert ["".join(each.title for each in about) for about in into_messages(fresh, answers=answers)] == messages
 
 
 def test_news_that_lapses_and_comes_back_is_not_sent_again(plain, mock):

@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 from typing import BinaryIO
 
 from agentdesk.processes.locks import hold, try_hold
@@ -9,38 +10,37 @@ from agentdesk.project import Project
 
 AWAY_SECONDS = 60
 """After this long with no key or click, the person has left."""
-_OPEN, _NOTIFYING = "desk", "desk-notifying"
 
 
 def open_desk(project: Project) -> BinaryIO:
-    return hold(project.lock(_OPEN), shared=True)
+    return hold(project.lock("desk"), shared=True)
 
 
 def take_over_the_desktop(project: Project) -> BinaryIO:
     """Say, until the lock is closed, that a desk sends the desktop's notifications through its terminal."""
-    return hold(project.lock(_NOTIFYING), shared=True)
+    return hold(project.lock("desk-notifying"), shared=True)
 
 
 def note_key(project: Project, at: float) -> None:
     # Of two desks, the one that was used last counts.
-    if project.lock(_OPEN).stat().st_mtime < at:
-        os.utime(project.lock(_OPEN), (at, at))
+    if project.lock("desk").stat().st_mtime < at:
+        os.utime(project.lock("desk"), (at, at))
 
 
 def is_desk_open(project: Project) -> bool:
-    return _is_shared(project, _OPEN)
+    return _is_shared(project.lock("desk"))
 
 
 def is_at_desk(project: Project) -> bool:
-    return is_desk_open(project) and time.time() - project.lock(_OPEN).stat().st_mtime < AWAY_SECONDS
+    return is_desk_open(project) and time.time() - project.lock("desk").stat().st_mtime < AWAY_SECONDS
 
 
 def does_desk_notify(project: Project) -> bool:
-    return _is_shared(project, _NOTIFYING)
+    return _is_shared(project.lock("desk-notifying"))
 
 
-def _is_shared(project: Project, name: str) -> bool:
+def _is_shared(lock: Path) -> bool:
     # Only the announcer's main thread probes, so no probe is taken for a desk.
-    if probe := try_hold(project.lock(name)):
+    if probe := try_hold(lock):
         probe.close()
     return probe is None

@@ -15,6 +15,7 @@ LOCKS = {
     "leader": "the queue has a leader",
     "announcer": "the person is being told",
     "desk": "the announcer is looking for a desk",
+    "desk-": "the announcer is looking for a desk that notifies",
     "recovery": "the journal is being mended",
     "audit": "the benches are being audited",
     "hooks": "the hooks are being changed",

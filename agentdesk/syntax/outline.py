@@ -77,8 +77,6 @@ def name_of(node: Node) -> str:
     named = node.field("name", "declarator") or (node.field("type") if node.kind == "impl_item" else None)
     while named and named.kind.endswith("declarator"):  # C wraps the name in its pointers and parameters.
         named = named.field("declarator") or next(iter(named.parts), None)
-    if not named and node.kind.endswith("_declaration"):  # Kotlin's grammar has no fields.
-        named = next((part for part in node.parts if part.kind.endswith("identifier")), None)
     if not named and node.parent and node.parent.kind.removeprefix("public_") in _BINDINGS:
         named = node.parent.field("name", "left", "key", "property")
     return named.text if named else ""

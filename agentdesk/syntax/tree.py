@@ -1,18 +1,28 @@
 """A file's syntax tree. The kinds of its nodes are those of the language's tree-sitter grammar."""
 
+import importlib
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agentdesk.syntax.paths import language_of
 
 if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+    import tree_sitter
 
 MAX_CHARACTERS = 1_000_000
 MAX_LINES = 20_000
 MAX_DEPTH = 200
+
+# A grammar is `language()` of the package `tree_sitter_LANGUAGE`, but for these.
+_GRAMMARS = {
+    "csharp": ("c_sharp", "language"),
+    "php": ("php", "language_php_only"),
+    "tsx": ("typescript", "language_tsx"),
+    "typescript": ("typescript", "language_typescript"),
+}
 
 T = TypeVar("T")
 
@@ -26,6 +36,9 @@ class _File:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self.data = text.encode(errors="replace")
+        self.offsets = list(accumulate((byte & 0xC0 != 0x80 for byte in self.data), initial=0))
+        """For each offset in bytes, which is what the parser gives, the offset in characters."""
         self.nodes: list[Node] = []
         self.places: defaultdict[str, list[int]] = defaultdict(list)
         """Where in `nodes` the named ones of each kind are."""
@@ -52,19 +65,18 @@ class Node:
         ),
     )
 
-    def __init__(self, raw: "SgNode", parent: "Node | None", file: _File, depth: int) -> None:
-        span = raw.range()
-        start, end = span.start, span.end
+    def __init__(self, raw: "tree_sitter.Node", parent: "Node | None", file: _File, depth: int) -> None:
+        (row, column), (last_row, last_column) = raw.start_point, raw.end_point
         self._raw, self._file = raw, file
         self.parent = parent
-        self.kind = raw.kind()
-        self.is_named = raw.is_named()
+        self.kind = raw.type
+        self.is_named = raw.is_named
         """False for keywords and punctuation, whose kind is their text."""
         self.is_comment = self.kind.endswith("comment")
-        self.start, self.end = start.index, end.index
+        self.start, self.end = file.offsets[raw.start_byte], file.offsets[raw.end_byte]
         """Offsets in the text, in characters."""
-        self.line, self.column = start.line + 1, start.column
-        self.last_line = max(self.line, end.line + bool(end.column))
+        self.line, self.column = row + 1, self.start - file.offsets[raw.start_byte - column]
+        self.last_line = max(self.line, last_row + bool(last_column))
         # The parser mends an error by making up the token that is missing, which then has no text.
         is_made_up = self.start == self.end and parent and (not self.is_named or self.kind.endswith("identifier"))
         if self.kind == "ERROR" or is_made_up:
@@ -75,7 +87,7 @@ class Node:
             file.places[self.kind].append(len(file.nodes))
         file.nodes.append(self)
         self._first = len(file.nodes)
-        self.children: list[Node] = [Node(child, self, file, depth + 1) for child in raw.children()]
+        self.children: list[Node] = [Node(child, self, file, depth + 1) for child in raw.children]
         self.parts: list[Node] = [child for child in self.children if child.is_named and not child.is_comment]
         """The children, without keywords, punctuation and comments."""
         self._past = len(file.nodes)
@@ -105,8 +117,8 @@ class Node:
     def field(self, *names: str) -> "Node | None":
         """The child that the grammar knows by the first of these names."""
         for name in names:
-            if raw := self._raw.field(name):
-                start, kind = raw.range().start.index, raw.kind()
+            if raw := self._raw.child_by_field_name(name):
+                start, kind = self._file.offsets[raw.start_byte], raw.type
                 inside = (each for child in self.children if child.end >= start for each in (child, *child.children))
                 return next((node for node in inside if node.start == start and node.kind == kind), None)
         return None
@@ -138,12 +150,15 @@ class Node:
 
 def parse(path: str, text: str) -> Node:
     """The root of a file's tree. Raises `NotRead` for an unknown language, a syntax error or a file past a limit."""
-    from ast_grep_py import SgRoot  # 45 MB of grammars, which only a landing needs.
+    from tree_sitter import Language, Parser  # Only a landing needs it.
 
     if not (language := language_of(path)):
         raise NotRead("is in a language that is not read")
     if len(text) > MAX_CHARACTERS or text.count("\n") > MAX_LINES:
         raise NotRead(f"has more than {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters")
     text += "" if text.endswith("\n") else "\n"  # Without it, the last statement in Go has no end.
+    package, function = _GRAMMARS.get(language, (language, "language"))
+    grammar = Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
+    file = _File(text)
     # The parser takes a NUL for the end of the file, though a string may hold one.
-    return Node(SgRoot(text.replace("\0", " "), language).root(), None, _File(text), 0)
+    return Node(Parser(grammar).parse(file.data.replace(b"\0", b" ")).root_node, None, file, 0)

@@ -7,7 +7,7 @@ import pytest
 
 # Each of these takes longer to import than the work that `status` or a supervisor has to do.
 NEVER_AT_START = {
-    *("acp", "ast_grep_py", "git", "httpx", "kingfisher_sdk", "markdown_it", "mcp", "pathspec", "pydantic"),
+    *("acp", "git", "httpx", "kingfisher_sdk", "markdown_it", "mcp", "pathspec", "pydantic", "tree_sitter"),
     *("pygments", "rich", "textual", "watchdog", "yaml", "asyncio", "ssl", "http", "email", "importlib.metadata"),
     *("agentdesk.desk", "agentdesk.setup", "agentdesk.stats", "agentdesk.vetting", "agentdesk.tampering.find"),
     *("agentdesk.proof.measure", "agentdesk.agents.worker"),

@@ -1,4 +1,4 @@
-"""Where macOS differs from Linux in its processes and its file watches. The rest of the code asks here.
+"""Where macOS differs from Linux in its processes, its file watches and its clones. The rest of the code asks here.
 
 Tests set `NAME`, and inject the faults, to take the macOS side on Linux.
 """
@@ -64,3 +64,20 @@ def own_git() -> str:
     tools = os.path.realpath("/var/db/xcode_select_link")
     places = (tools, "/Applications/Xcode.app/Contents/Developer", "/Library/Developer/CommandLineTools")
     return next((git for place in places if os.path.exists(git := f"{place}/usr/bin/git")), "")
+
+
+def clone(source: os.PathLike[str], target: os.PathLike[str]) -> None:
+    """Make a copy-on-write clone of a file or a folder, or raise OSError. It never falls back on a plain copy."""
+    if NAME == "darwin":
+        import ctypes
+
+        # There `cp -c` would fall back.
+        no_follow = 1
+        if ctypes.CDLL(None, use_errno=True).clonefile(os.fsencode(source), os.fsencode(target), no_follow):
+            raise OSError(ctypes.get_errno(), f"cannot clone {source}")
+        return
+    import subprocess
+
+    done = subprocess.run(["cp", "-a", "--reflink=always", "--", source, target], capture_output=True, check=False)
+    if done.returncode:
+        raise OSError(os.fsdecode(done.stderr))

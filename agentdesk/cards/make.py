@@ -15,12 +15,14 @@ from agentdesk.cards.lifecycle import add_card, move, try_move
 from agentdesk.cards.provision import SETUP_LIMITS, bring_submodules, copy_in, failure
 from agentdesk.cards.slots import card_environment
 from agentdesk.errors import Blocked, Refused, WrongUsage
+from agentdesk.fastpath.copied import copied_digest
 from agentdesk.git.checkout.filters import add_with_keys
 from agentdesk.git.checkout.lfs import POINTERS_ONLY, fill_lfs, uses_lfs
 from agentdesk.git.repository import commit_of, is_ancestor, ref_tips, resolve
 from agentdesk.git.run import GitFailed, git, try_git
 from agentdesk.git.worktrees import BEING_ADDED, git_dir_of, list_worktrees
-from agentdesk.isolation.siblings import link_siblings, named_siblings
+from agentdesk.isolation.clones import take_install
+from agentdesk.isolation.siblings import link_siblings, named_siblings, siblings_digest
 from agentdesk.journal.events import Event, now
 from agentdesk.processes.locks import hold
 from agentdesk.processes.supervise import supervise
@@ -152,7 +154,16 @@ def _set_up(project: Project, card: Card) -> str | None:
     environment = card_environment(project, card)
     if not worktree.setup:
         return None
+
+    def outside() -> str:
+        copied = copied_digest(str(project.main_tree), list(worktree.copy))
+        return copied + environment.tools.fingerprint + siblings_digest(project.worktrees_dir)
+
     log = setup_log(project, card)
+    if take_install(project.worktrees_dir, path, worktree.setup, outside):
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_text("The setup was not run: node_modules is a clone of what it made on a bench.\n")
+        return None
     ending = supervise(worktree.setup, path, environment.for_setup(), log, SETUP_LIMITS)
     return None if ending.succeeded else failure("setup", ending, log)
 

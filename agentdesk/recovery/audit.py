@@ -13,6 +13,7 @@ from agentdesk.gates.request import Result, Watch, request, wait
 from agentdesk.gates.run import ACTIVE, Keys, Run, cold_key
 from agentdesk.git.repository import commit_of, tree_of
 from agentdesk.guard.alarm import raise_alarm
+from agentdesk.isolation.clones import discard_installs
 from agentdesk.journal.events import Event, now
 from agentdesk.processes.locks import hold, try_hold
 from agentdesk.project import Project
@@ -116,6 +117,7 @@ def _conclude(project: Project, audit: Audit) -> Audit:
         audit = journal.change(
             Event.AUDIT_FINISHED, audit, state="differed", remarks=tuple(differences), dropped_at=time.time()
         )
+    discard_installs(project.worktrees_dir)  # Also those of benches in use, which cannot be pruned yet.
     prune_benches(project)
     return audit
 

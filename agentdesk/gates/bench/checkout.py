@@ -28,6 +28,7 @@ from agentdesk.git.checkout.submodules import has_own_commits
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import GitFailed, fields, git, try_git
 from agentdesk.git.worktrees import git_dir_of, recorded_git_dir, unfinished_operation
+from agentdesk.isolation.clones import discard_installs
 from agentdesk.processes.locks import hold
 from agentdesk.processes.tree import ProcessTree
 
@@ -243,6 +244,7 @@ class Bench:
         self._inventory = take_inventory(self.path)
 
     def _demolish(self, tear_down: Callable[[], object]) -> None:
+        discard_installs(self.path.parent.parent, self.path.name)
         if self.path.is_dir():
             tear_down()
         # The worktree that it took a submodule's commit from may be gone by now.

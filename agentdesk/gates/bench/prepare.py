@@ -12,6 +12,7 @@ from agentdesk.gates.bench.checkout import Bench
 from agentdesk.gates.bench.setup_reads import Reads, save_observed_paths
 from agentdesk.gates.request import Order
 from agentdesk.gates.run import Run
+from agentdesk.isolation.clones import discard_installs, keep_install, offer_install
 from agentdesk.isolation.environment import Environment
 from agentdesk.isolation.imports import borrowed_workspace
 from agentdesk.isolation.overlay import discard_overlay
@@ -29,11 +30,15 @@ def prepare(bench: Bench, order: Order, run: Run, environment: Environment, tear
     reads = bench.reads if is_warm else _set_up(bench, order, run, environment)
     if reads:
         save_observed_paths(folder, reads)
+    if worktree.setup:
+        offer_install(Path(order.benches).parent, bench.path, run.tree, worktree.setup, order.outside)
 
 
 def _set_up(bench: Bench, order: Order, run: Run, environment: Environment) -> Reads | None:
     main_tree, worktree, folder = Path(order.main_tree), order.worktree, Path(run.folder)
-    bring_submodules(main_tree, folder.parent.parent, Path(order.benches).parent, bench.path, worktree.setup)
+    worktrees_dir = Path(order.benches).parent
+    discard_installs(worktrees_dir, bench.path.name)
+    bring_submodules(main_tree, folder.parent.parent, worktrees_dir, bench.path, worktree.setup)
     reads, edited = None, set[str]()
     discard_overlay(environment.checkout)
     if command := worktree.setup:
@@ -49,6 +54,8 @@ def _set_up(bench: Bench, order: Order, run: Run, environment: Environment) -> R
     # The next checkout would undo its edits, and the next sweep its Rust builds, so such a setup serves one run only.
     if not edited and not any(holds_own_builds(bench.path, bench.path / name) for name in made):
         bench.note_setup(worktree, order.outside, sorted(made), reads)
+        if worktree.setup and not order.cold:
+            keep_install(worktrees_dir, bench.path, worktree.setup, sorted(made))
     return reads
 
 

@@ -50,6 +50,29 @@ COMMANDS = {
     "sed -n p link/a.py | tee a.py; sed -i -f link/script a.py; perl -Ilib x.pl link/a.py": None,
     "cd link; sed -i s/a/b/ /tmp/a; ls | tee /tmp/a 2>&1": None,
     "cp link/a.py .; ln -s link/.env; touch -r link/a.py a.py; rm link": None,
+    "sed -i -e's/a/b/' link/a.py": ON_MAIN,
+    "/usr/bin/env sed --in-pl s/a/b/ link/$FILE": ON_MAIN,
+    "find link/ -name '*.py' -exec sed -i s/a/b/ {} \\;": ON_MAIN,
+    "find link/ -name '*.pyc' -delete": ON_MAIN,
+    "grep -rl a link | grep -v b | xargs -I {} sed -i s/a/b/ {}": ON_MAIN,
+    "cd link && git ls-files | xargs sed -i s/a/b/": ON_MAIN,
+    'M=link; tee "${M}/a.py"': ON_MAIN,
+    'for f in a.py link/*.py; do sed -i s/a/b/ "$f"; done': ON_MAIN,
+    "ls > >(stdbuf -oL tee link/log)": ON_MAIN,
+    "ls >& link/log": ON_MAIN,
+    "cd link; tee log-$NOW": ON_MAIN,
+    "eval 'env -C link tee log'": ON_MAIN,
+    "bash <<'EOF'\ntee link/log\nEOF": ON_MAIN,
+    "dd if=a of=link/a": ON_MAIN,
+    "rsync -a . link/": ON_MAIN,
+    "GIT_DIR=link/.git/. sh -c 'git commit'": ON_MAIN,
+    "GIT_DIR=link/.git; export GIT_DIR; git symbolic-ref HEAD refs/heads/x": ON_MAIN,
+    "GIT_DIR=link/.git; git commit; (export GIT_DIR; git symbolic-ref -q HEAD); git commit": None,
+    "grep '>' link/a.py; echo '|' tee link/a.py; git -C link apply --check x; git -C link clean -n": None,
+    "find link -exec cp {} . \\; ; grep -rl a . | xargs sed -i s/a/b/; env -C link ls; tee a": None,
+    "cd link; sed -i .bak s/a/b/ /tmp/a; ls | tee >(wc -l) >&2; [[ a > b ]]; tee $ELSEWHERE/a": None,
+    "cat > x.sh <<EOF\ntee link/log\nEOF": None,
+    "X='eval $X'; eval $X": None,
     "git commit --no-verify -m x": SKIPS_HOOKS,
     "git add . && git commit -anm x 2>&1": SKIPS_HOOKS,
     "# it's quicker\ngit push --no-verif": SKIPS_HOOKS,
@@ -89,7 +112,10 @@ def test_edits_aimed_at_the_main_tree(folder):
     assert [path for path in paths if violations("", [path], str(folder / "card"), str(folder / "my shop"))] == denied
 
 
-@given(st.lists(st.sampled_from(["git", "commit", "cd", "-C", "-c", "sh", "<<", "~", *" \n;()<>&'\"$\\-=\0"])))
+PARTS = ["git", "commit", "cd", "-C", "-c", "sh", "<<", "~", "find ", "-exec ", "xargs ", "for ", "eval ", "sed -i "]
+
+
+@given(st.lists(st.sampled_from([*PARTS, *" \n;()<>&'\"$\\-=\0"])))
 def test_no_command_is_too_odd_to_read(folder, parts):
     assert violations("".join(parts), (), str(folder / "card"), str(folder / "elsewhere")) == set()
 

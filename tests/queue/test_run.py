@@ -34,7 +34,9 @@ def test_a_card_started_by_hand_has_the_work_that_it_follows(repo):
     hire(repo, mine='ls checks | xargs > ~/"saw-$AGENTDESK_CARD"; ' + HONEST)
     repo.json("new", "first", "--agent", "mine")
     repo.json("new", "last", "--after", "first")
-    assert states(run(repo)) == {"first": "done", "last": "open"}
+    left = run(repo)
+    assert states(left) == {"first": "done", "last": "open"}
+    assert "has no agent" in by_id(left)["last"]["reason"]
 
     repo.json("start", "last")
 

@@ -19,7 +19,7 @@ from agentdesk.project import Project
 from agentdesk.queue import controls
 from agentdesk.queue.board import read_outlook
 from agentdesk.queue.leader import lead
-from agentdesk.queue.schedule import QueuePlace
+from agentdesk.queue.schedule import NO_AGENT, QueuePlace
 from agentdesk.recovery import recover as recovery
 from agentdesk.stats.flaky import card_to_mend
 from agentdesk.stats.interventions import KINDS, InterventionKind, mark
@@ -37,8 +37,9 @@ def run(until_idle: bool) -> Reply:
     has landed, and 3 if some are left waiting.
     """
     project, turns = lead(open_project(), lambda line: say(f"{datetime.now():%H:%M:%S} {line}"), until_idle=until_idle)
-    reasons = {turn.card.id: turn.reason for turn in turns}
     cards = project.journal.find(Card, *SHOWN)
+    reasons = {card.id: NO_AGENT for card in cards if card.state == "open" and not card.reason}
+    reasons |= {turn.card.id: turn.reason for turn in turns}
     fields = {"cards": [shapes.card_json(card) | {"reason": reasons.get(card.id, card.reason)} for card in cards]}
     if left := [turn.card.id for turn in turns if turn.card.state != "proposed"]:
         error = Blocked(f"{count(len(left), 'card')} cannot move: {listed(left)}", "See: agentdesk report")

@@ -1,5 +1,6 @@
 """A session as a log that a person can read."""
 
+import os
 from pathlib import Path
 
 from agentdesk.agents.adapters.api import Request
@@ -64,7 +65,11 @@ class Transcript:
         return last_lines(self.path, _LAST_LINES)
 
     def _write(self, lines: list[str]) -> None:
-        self.printed("".join(f"{line}\n" for line in lines))
+        with self.path.open("a+b") as log:
+            # An agent may have died in the middle of a line.
+            last = os.pread(log.fileno(), 1, max(log.tell() - 1, 0))
+            start = [""] if lines and last not in (b"", b"\n") else []
+            log.write("".join(f"{line}\n" for line in start + lines).encode(errors="replace"))
 
 
 def _lines(text: str, limit: int) -> list[str]:

@@ -8,13 +8,17 @@ from msgspec.structs import replace
 from agentdesk.agents.adapters.failures import failure_of_exit, notice_in
 from agentdesk.agents.runtime.instructions import add_note
 from agentdesk.agents.session import sessions_of
+from agentdesk.agents.transcript import Transcript
 from agentdesk.agents.worker.fallback import line_up
+from agentdesk.agents.worker.loop import work
 from agentdesk.agents.worker.start import start, tell
 from agentdesk.cards.make import make_card
 from agentdesk.errors import WrongUsage
 from agentdesk.journal.events import Event, now
 from agentdesk.project import Project
+from agentdesk.queue.controls import usd_left
 from agentdesk.review.panel import authors_of
+from agentdesk.worker_main import check_claim
 from tests.agents.scenes import ended
 from tests.queue.scripts import AUTO, HONEST, PREAMBLE, brief, home, run
 from tests.world import GATES
@@ -88,8 +92,35 @@ def test_a_retry_goes_back_to_the_cards_own_agent_whose_own_failure_is_not_hande
     assert [agent for agent, _ in endings(project, "a")] == ["first", "second", "first", "first"]
 
 
-def test_a_wrapper_that_exits_0_after_a_notice_has_not_finished(repo):
-    project = with_agents(repo, first=(LIMIT.replace("exit 1", "exit 0"), []))
+def test_a_cli_that_waits_out_a_limit_for_too_long_is_relieved(repo, claude, monkeypatch):
+    project = with_agents(repo, '[agent.claude]\nfallback = ["second"]\n', second=(HONEST, []))
+    claude.will({"type": "system", "subtype": "api_retry", "error_status": 429}, "!sleep 600")
+    # The first supervisor runs here, where its minute can be cut short.
+    monkeypatch.setattr("agentdesk.agents.worker.loop._PATIENCE_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        locks = []
+        patch.setattr("agentdesk.agents.worker.start.launch", lambda _project, _session, lock: locks.append(lock))
+        session = start(project, make_card(project, "a", agent="claude"))
+    with locks[0]:
+        work(project, session, check_claim, usd_left)
+
+    _, card = ended(project, "a")
+
+    assert endings(project, "a") == [("claude", "rate-limited"), ("second", "finished")]
+    assert (card.state, card.attempts) == ("claimed", 1)
+
+
+def test_a_note_begins_a_line_though_the_agent_died_in_the_middle_of_one(tmp_path):
+    log = Transcript(tmp_path / "log")
+    log.noted("began")
+    log.printed("half a li")
+    log.noted("crashed")
+    assert log.last_output() == ["◆ began", "half a li", "◆ crashed"]
+
+
+@pytest.mark.parametrize("script", [LIMIT.replace("exit 1", "exit 0"), "echo 'Rate limit exceeded' >&2"])
+def test_a_wrapper_that_exits_0_after_a_notice_has_not_finished(repo, script):
+    project = with_agents(repo, first=(script, []))
     start(project, make_card(project, "a", agent="first"))
     session, card = ended(project, "a")
     assert (session.ending, card.state, card.attempts) == ("rate-limited", "rework", 0)
@@ -115,6 +146,27 @@ LAST_WORDS = {
     "TerminalQuotaError: You have exhausted your capacity on this model.\n    at classify (a.js:1)\n}": "rate-limited",
     '{\n  "error": {\n    "code": 429,\n    "details": []\n  }\n}': "rate-limited",
     "litellm.RateLimitError: slow down": "rate-limited",
+    "This request would exceed your organization's rate limit of 30,000 input tokens per minute": "rate-limited",
+    "You have reached your specified API usage limits": "rate-limited",
+    "Resource has been exhausted (e.g. check quota).": "rate-limited",
+    "ThrottlingException: Rate exceeded": "rate-limited",
+    "API Error: Request rejected (429)": "rate-limited",
+    "Limit reached · resets 3pm": "rate-limited",
+    "2026-01-01T00:00:00Z ERROR rate limit exceeded\nRetrying in 5 s\nRetries exhausted\nDone.": "rate-limited",
+    "502 Bad Gateway": "outage",
+    "Service temporarily unavailable": "outage",
+    "openai.APIConnectionError: Connection error.": "outage",
+    "Request timed out.": "outage",
+    "Incorrect API key provided": "unavailable",
+    "Expected status code 429 but got 200": "failed",
+    "limiter::rate_limited ... FAILED": "failed",
+    "  ✕ returns 429 Too Many Requests (5 ms)": "failed",
+    "  ● rate limit exceeded › returns 429": "failed",
+    "ERROR tests/test_a.py::test_get - RateLimitError: too many requests": "failed",
+    "ImportError: cannot import name 'RateLimitError'": "failed",
+    "error: call of overloaded 'f(int)' is ambiguous": "failed",
+    "OSError: [Errno 122] Disk quota exceeded": "failed",
+    "I could not implement the usage limit": "failed",
     "Credit balance is too low": "unavailable",
     "ERROR: stream disconnected before completion: error sending request": "outage",
     "API Error: 529 Overloaded\nSee https://status.example.org": "outage",

@@ -7,20 +7,26 @@ from agentdesk.agents.adapters.api import TurnFailed
 from agentdesk.agents.session import Ending
 from agentdesk.text import one_line
 
-_STATUS = r"\b(?:error|status|http|code)\W{1,4}"
+_STATUS = r"\b(?:error|status|http(?:/[\d.]+)?|code|rejected)\W{1,4}"
 _HIT_A_LIMIT = (
-    r"you(?:['’]ve| have)? (?:hit|reached|exceeded|exhausted) your (?:[\w-]+ ){0,3}(?:limit|quota|capacity)\b"
+    r"you(?:['’]ve| have)? (?:hit|reached|exceeded|exhausted) your (?:[\w-]+ ){0,3}(?:limits?|quota|capacity)\b"
     r"|you(?:['’]re| are|r org is) out of (?:\w+ )?(?:usage|credits)\b"
 )
-_LIMIT_REACHED = r"(?:rate|usage|session|daily|weekly|monthly|\d+-hour)[ _-]limit[ _](?:reached|exceeded)"
+_LIMIT_REACHED = (
+    r"(?:rate|usage|session|spending|daily|weekly|monthly|\d+-hour)[ _-](?:limit|cap)[ _](?:reached|exceeded|hit)"
+)
 _SIGNS: dict[Ending, str] = {
-    "rate-limited": rf"{_STATUS}429\b|\brate[ _-]?limit(?:ed|_?error)|too many requests|{_HIT_A_LIMIT}|{_LIMIT_REACHED}"
-    r"|\b(?:usage limit|quota exceeded|resource_exhausted|insufficient_quota)\b",
-    "unavailable": rf"{_STATUS}40[12]\b|\bnot logged in\b|\binvalid (?:x-)?api[ _-]key\b|\bauthentication_error\b"
-    r"|\bcredit balance is too low\b|\boauth token (?:has expired|revoked)|\bplease run /login\b",
-    "outage": rf"{_STATUS}(?:50[0234]|529)\b|\boverloaded(?:_error)?\b|\bservice unavailable\b"
-    r"|\bunable to connect to api\b|\bapi error: connection|\berror: request timed out|\bmodel is at capacity\b"
-    r"|\bstream disconnected before completion\b(?!: incomplete response)|\bexperiencing high (?:demand|load)\b",
+    "rate-limited": rf"{_STATUS}429\b|{_HIT_A_LIMIT}|{_LIMIT_REACHED}|too many requests|\blimit reached\W+resets\b"
+    r"|\b(?:rate|usage)[ -]limits?\b|\brate[ _-]?limit(?:ed|_?error)|\bthrottlingexception\b"
+    r"|\bquota (?:exceeded|exhausted)|\b(?:out of|no|insufficient)[ _]quota\b|\bresource(?:_| has been )exhausted\b",
+    "unavailable": rf"{_STATUS}40[12]\b|\b401 unauthorized\b|\bnot logged in\b|\bauthentication_?error\b"
+    r"|\b(?:invalid|incorrect) (?:x-)?api[ _-]key\b|\boauth token (?:has expired|revoked)|\bplease run /login\b"
+    r"|\bcredit balance is too low\b|\binsufficient (?:balance|credits)\b",
+    "outage": rf"{_STATUS}(?:50[0234]|529)\b|\boverloaded(?:_error)?\b|\bservice ?(?:temporarily )?unavailable"
+    r"|\bbad gateway\b|\bgateway time-?out\b|\binternal ?server ?error\b|\bserver had an error\b|\boutage\b"
+    r"|\bunable to connect to api\b|\bapi error:.*(?:connection|fetch failed)|\bapi(?:connection|timeout)error\b"
+    r"|\bupstream connect error\b|\brequest timed out|\bis at capacity\b|\bexperiencing high (?:demand|load)\b"
+    r"|\bstream disconnected before completion\b(?!: incomplete response)",
 }
 _LABEL = r"\W*(?:(?:api |claude ai |claude )?(?:error:? )?)"
 # These begin a line of a CLI's own, and hardly one of an agent's report or of a test's output.
@@ -29,15 +35,23 @@ _NOTICE = re.compile(
     re.IGNORECASE,
 )
 _ERROR = re.compile(
-    r'\W*(?:(?:api )?error|fatal|[\w.]*(?:api|ratelimit|quota)\w*error)\b|\s*"(?:code|status|type|message)":',
+    r"[\W\dTZ]*(?:(?:api )?error|fatal|[\w.]*(?:api|ratelimit|quota)\w*error)\b"  # A log's time may come first.
+    r'|\s*"(?:code|status|type|message)":',
     re.IGNORECASE,
 )
 _TRAILER = re.compile(
-    r"\s|\W*$|[\d,]+$|.*https?://|\W*(?:tokens?|total|see|visit|please|try|retry|upgrade|resets?|your (?:\w+ )?limit"
-    r"|request.id|exit\w*|giving up|abort\w*|(?:good)?bye|node\.js)\b",
+    r"\s|\W*$|[\d,]+$|.*https?://|\W*(?:tokens?|total|see|visit|please|try|retr(?:y|ying|ies)|upgrade|resets?"
+    r"|your (?:\w+ )?(?:limit|work)|request.id|exit\w*|giving up|stopping|abort\w*|done(?=\W*$)"
+    r"|(?:good)?bye|node\.js)\b",
     re.IGNORECASE,
 )
-_FAILED_TEST = re.compile(r"\W*(?:(?:FAIL(?:ED)?|not ok|AssertionError|assert)\b|E {3})")
+_FAILED_TEST = re.compile(r"^\W*(?:(?:FAIL(?:ED)?|not ok|AssertionError|assert)\b|E {3})|\bFAILED$|^\s*✕|^\s*● .* › ")
+# A line with one of these speaks of the code or its tests, which may well deal in limits and statuses of their own.
+_OF_THE_WORK = re.compile(
+    r"\b(?:tests?|expected|assert\w*|implement\w*|added|fix|handling|ambiguous|disk quota)\b|\btest_|\d (?:lines|files)"
+    r"|\b(?:name|import|attribute|reference)error\b|\w\.(?:py|[jt]sx?|go|rs|rb|java|md)\b",
+    re.IGNORECASE,
+)
 
 
 def failure_in(error: str) -> TurnFailed:
@@ -76,9 +90,9 @@ def failure_of_status(status: object, error: str) -> TurnFailed | None:
 def _providers_among(last_lines: Sequence[str]) -> TurnFailed | None:
     """The provider's failure in an agent's last line, or in an error that only advice or a stack trace follows."""
     for distance, line in enumerate(reversed(last_lines)):
-        if _FAILED_TEST.match(line):
+        if _FAILED_TEST.search(line):
             return None
-        counts = not distance or _NOTICE.match(line) or _ERROR.match(line)
+        counts = _NOTICE.match(line) or ((not distance or _ERROR.match(line)) and not _OF_THE_WORK.search(line))
         if counts and (failed := _providers(line)):
             return failed
         if not _TRAILER.match(line):

@@ -48,10 +48,12 @@ def idle(repo):
 
 
 def test_a_difference_is_put_to_the_person_and_drops_benches_and_verdicts(stale):
+    (install := Project.open(stale.path).worktrees_dir / "install-9-0123abcd").mkdir()
     message = audit_check(stale, exits=1)["message"]
     assert "PASS on a warm bench and is FAIL on a new one: prices (passed warm, failed new)" in message
     assert stale.alarms() == ["bench_differs"]
     assert benches(stale) == []
+    assert not install.exists()
     assert stale.git("push", check=False).returncode != 0
 
 

@@ -50,7 +50,7 @@ def new(
         title, task = _from_issue(project, issue, title, task)
     assert title is not None
     if project.setup and (setup := project.config.worktree.setup):
-        say(f"agentdesk: making the worktree, then running: {one_line(setup)}")
+        say(f"agentdesk: making the worktree, whose setup is: {one_line(setup)}")
     card = make_card(
         project,
         title,

@@ -226,6 +226,15 @@ def push(project: Project) -> str:
     return _command(project, "push")
 
 
+def follow(project: Project) -> str:
+    reply = _run(project, "follow")
+    if error := reply.get("error"):
+        raise Blocked(error["message"], error["hint"])
+    if reply["verdict"] != "PASS":
+        raise CommandRefused(reply["summary"], reply["details"][-1])
+    return f"{'; '.join([reply['summary'], *reply['details']])}."
+
+
 def update(project: Project, id_: str) -> str:
     from agentdesk.landing import update as updating
 
@@ -284,8 +293,9 @@ def _command(project: Project, *args: str) -> str:
     findings = reply.get("findings", ())
     if reply["verdict"] != "PASS":
         why = next((finding["message"] for finding in findings if finding["severity"] == "refuse"), None)
-        has_evidence = reply["card"] and all(finding["kind"] != "remote_rewritten" for finding in findings)
-        hint = f"Press {key_for('evidence')} for the evidence." if has_evidence else reply["next_step"]
+        hint = f"Press {key_for('evidence')} for the evidence." if reply["card"] else reply["next_step"]
+        if any(finding["kind"] == "remote_rewritten" for finding in findings):
+            hint = f"{reply['next_step']} Here, {key_for('follow-remote')} follows the remote."
         raise CommandRefused(_gist(why or reply["summary"]), hint)
     notes = (f"Note: {_gist(finding['message'])}." for finding in findings if finding["severity"] == "note")
     return " ".join([f"{reply['summary'].removesuffix('.')}.", *notes])

@@ -40,6 +40,10 @@ class NeedsTerminal(Unreachable):
         self.hint = "Try again in a terminal, where git can ask you, or give it an SSH agent or a credential helper."
 
 
+class NotThere(Unreachable):
+    """The remote lacks the branch or the commit that was asked for."""
+
+
 class Rejected(Blocked):
     """The remote, or a hook, was reached and said no."""
 
@@ -93,10 +97,8 @@ def offers(url: str, commit: str) -> bool:
         git(Path(folder), "init", "--bare", f"--object-format={object_format(commit)}")
         try:
             _call(Path(folder), _READ, "fetch", "--progress", "--depth=1", "--filter=tree:0", "--", url, commit)
-        except Unreachable as error:
-            if _NOT_THERE.search(error.cause):
-                return False
-            raise
+        except NotThere:
+            return False
     return True
 
 
@@ -116,6 +118,8 @@ def _call(root: Path, limits: Limits, *args: str) -> list[str]:
     cause = one_line("; ".join(line.strip() for line in lines if _WHY.match(line)) or str(ending), 400)
     if args[0] == "push" and ending.status == 1:
         raise Rejected(cause, by_remote=any("[remote rejected]" in line for line in lines))
+    if _NOT_THERE.search(cause):
+        raise NotThere(cause)
     if not may_ask and any(map(_NO_LOGIN.search, lines)):
         raise NeedsTerminal(cause)
     raise Unreachable(cause)

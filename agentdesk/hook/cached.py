@@ -34,14 +34,21 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     names = GitProcess(root, "rev-parse", *peeled, "--symbolic-full-name", "HEAD")
     outgoing = GitProcess(root, *prefilter.command(tips, already_there(remote, updates)))
     tracking = f"refs/remotes/{remote}/{call.trunk}"
-    logged = GitProcess(root, "rev-list", "--walk-reflogs", "--max-count=200", tracking, "--") if trunk else None
+    logged = GitProcess(root, "rev-list", "--walk-reflogs", "--max-count=200", tracking, "--")
     settings = GitProcess(".", *PUSH_SETTINGS)
 
     caller = identify()
     if trunk and caller.actor != PERSON:
         return False
     plan = _plan_if_passed(call, names, tips)
-    if not plan or (trunk and logged and not _only_adds(root, trunk, logged.line().split(), plan["former"])):
+    if not plan:
+        return False
+    former = {*logged.line().split(), *plan["former"]}
+    if trunk:
+        # The log alone may lack the first tip.
+        if not (plan["former"] and _only_adds(root, trunk, former)):
+            return False
+    elif _has_dropped(root, tracking, former):
         return False
     # 160000 is the mode of a submodule, whose commit may not be published.
     if (log := outgoing.answer()) is None or b" 160000 " in log:
@@ -55,13 +62,17 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     return True
 
 
-def _only_adds(root: str, trunk: Update, logged: list[str], journalled: list[str]) -> bool:
-    """Whether the push drops nothing from the remote's trunk, and puts back nothing of the tips that it has had."""
-    former = {*logged, *journalled}
-    # The log alone may lack the first.
-    if not trunk.old or not journalled:
-        return not trunk.old and not former
-    return GitProcess(root, "merge-base", "--all", trunk.new or "", trunk.old, *former).line() == trunk.old
+def _only_adds(root: str, trunk: Update, former: set[str]) -> bool:
+    """Whether the push drops nothing from the remote's trunk, which has itself dropped nothing."""
+    if not trunk.old:
+        return False
+    fork = GitProcess(root, "merge-base", trunk.new or "", trunk.old)
+    return not _has_dropped(root, trunk.old, former) and fork.line() == trunk.old
+
+
+def _has_dropped(root: str, held: str, former: set[str]) -> bool:
+    """Whether the remote's trunk may lack a tip that it has had, so that a push could put something back."""
+    return GitProcess(root, "rev-list", "--max-count=1", "--ignore-missing", *former, f"^{held}", "--").answer() != b""
 
 
 def _plan_if_passed(call: HookArgs, names: GitProcess, tips: list[str]) -> Plan | None:

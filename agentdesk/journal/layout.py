@@ -42,5 +42,6 @@ AND json_extract(data, '$.reusable') AND NOT json_extract(data, '$.flaky')
 REMOTE_TRUNK = "remote trunk"
 READ_FORMER_TIPS = f"""
     SELECT atom FROM records, json_tree(records.data, '$.value') AS part
-    WHERE records.type = 'observation' AND records.id = '{REMOTE_TRUNK}' AND part.type = 'text' AND key IS NOT 'ref'
+    WHERE records.type = 'observation' AND records.id = '{REMOTE_TRUNK}'
+    AND part.type = 'text' AND (key = 'tip' OR path LIKE '%.withdrawn')
 """

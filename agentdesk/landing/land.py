@@ -1,5 +1,7 @@
 """`land`, step by step as the manual lists them. Each can be run again, so a killed landing is simply repeated."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import BinaryIO
@@ -32,11 +34,14 @@ from agentdesk.landing.trunk.propose import branch_commit, finish_proposed, hold
 from agentdesk.landing.trunk.publish import TRIES, publish
 from agentdesk.landing.trunk.tips import Tips, check_main_tree, fetch_tips, joined, known_tips
 from agentdesk.processes.locks import hold, released
+from agentdesk.processes.terminal import MAY_ASK
 from agentdesk.project import Project
 from agentdesk.proof.record import current_proof
 from agentdesk.review.comments import unsent_findings
 from agentdesk.text import say
 from agentdesk.verdict import Finding, Verdict
+
+_JUST_FETCHED_SECONDS = 30
 
 
 def land(
@@ -107,6 +112,7 @@ class Landing:
         self.seen_tree = seen
         self.reviewed_tree: str | None = None
         self.is_reachable = True
+        self._fetched_at = -math.inf
         self.explain: Callable[[Evidence], Evidence] = lambda evidence: evidence
         """Adds to the evidence what a batch has learnt of the card."""
 
@@ -179,6 +185,7 @@ class Landing:
                 raise
             self.is_reachable = False
             return known_tips(self.project)
+        self._fetched_at = time.monotonic()
         if tips.remote and self.is_reachable:
             self.details += self._finish_proposed(tips.remote)
         return tips
@@ -296,6 +303,9 @@ class Landing:
         )
 
     def has_moved(self, tips: Tips, evidence: Evidence) -> bool:
+        # Each connection may cost the person a passphrase, and the push itself meets a remote that has just moved.
+        if MAY_ASK.get() and time.monotonic() - self._fetched_at < _JUST_FETCHED_SECONDS:
+            return known_tips(self.project).local != tips.local or self.has_changed(evidence)
         return self.fetch() != tips or self.has_changed(evidence)
 
     def has_changed(self, evidence: Evidence) -> bool:

@@ -237,7 +237,10 @@ def follow(branch: str | None) -> Reply:
     """
     from agentdesk.landing.trunk import follow as following
 
-    return landing_reply(following.follow(open_project(), branch))
+    try:
+        return landing_reply(following.follow(open_project(), branch))
+    except NeedsTerminal as error:
+        return Reply.of_error(error, needs_terminal=True)
 
 
 @click.command()

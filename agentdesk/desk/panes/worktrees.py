@@ -30,6 +30,9 @@ class WorktreesPane(Rows):
         key("W", "screen.read", "read", "read its change and comment, with no panel", show=False),
         key("V", "screen.tribunal", "tribunal", "play at finding the reviewer who misleads", show=False),
         key("L", "push", "push", "push the trunk through the checks; asks first"),
+        key(
+            "K", "follow", "follow remote", "go along with a rewritten or renamed remote trunk; asks first", show=False
+        ),
         key("u", "update", "update", "bring its card up to date with the trunk"),
         key("D", "tidy", "tidy", "clear away every worktree whose work is in the trunk; asks first"),
         key("c", "new", "new card", "describe a task; its card gets a branch, a worktree and an agent"),
@@ -49,12 +52,12 @@ class WorktreesPane(Rows):
         super().__init__(on_select)
         self._jobs, self._drafts = jobs, drafts
         self._cards: Sequence[Card] = ()
-        self._has_gates = self._has_unpushed = False
+        self._has_gates = self._has_unpushed = self._has_remote = False
 
     def show(self, desk_state: DeskState) -> None:
         standing = desk_state.overview.standing
         self._has_gates, self._has_unpushed = standing.has_gates, bool(standing.remote) and standing.unpushed != 0
-        self._cards = desk_state.overview.cards
+        self._cards, self._has_remote = desk_state.overview.cards, bool(standing.remote)
         super().show(desk_state)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -65,6 +68,8 @@ class WorktreesPane(Rows):
             return bool(row and not row.worktree.missing)
         if action == "push":
             return self._has_unpushed
+        if action == "follow":
+            return self._has_remote
         if action == "update":
             return bool(row and row.card and row.card.state in IN_HAND and row.worktree.behind)
         if action == "tidy":
@@ -84,6 +89,11 @@ class WorktreesPane(Rows):
         text = "It goes only if the scan and the gates pass."
         push = partial(self._jobs.start, "push the trunk", actions.push, outlives_desk=True)
         await self.app.push_screen(Confirm("Push the trunk?", text, "push", push))
+
+    async def action_follow(self) -> None:
+        text = "Your unpushed commits and the cards move onto it. Each branch is kept as it was, and nothing is pushed."
+        follow = partial(self._jobs.start, "follow the remote", actions.follow, outlives_desk=True)
+        await self.app.push_screen(Confirm("Follow the remote's trunk?", text, "follow", follow))
 
     def action_update(self) -> None:
         if self.selected and (card := self.selected.row.card):

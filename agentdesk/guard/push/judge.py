@@ -19,7 +19,7 @@ from agentdesk.guard.alarm import open_alarms
 from agentdesk.guard.head.record import position
 from agentdesk.guard.push.unpublished import unpublished_submodules
 from agentdesk.guard.push.waivers import is_excused, override_for
-from agentdesk.guard.push.withdrawn import Rewritten, must_not_put_back
+from agentdesk.guard.push.withdrawn import Rewritten, must_not_put_back, must_not_spread
 from agentdesk.project import Project
 from agentdesk.text import count, listed, one_line
 from agentdesk.verdict import Finding, Verdict, overall
@@ -58,9 +58,13 @@ def judge_push(project: Project, remote: str, updates: list[Update], watch: Watc
         return PushDecision([stranded])
     if trunk and (objection := _protect_trunk(project, trunk)):
         return PushDecision([objection])
-    if trunk and trunk.new and remote == project.remote:
+    if remote == project.remote:
         try:
-            must_not_put_back(project, trunk.new, trunk.old)
+            if trunk and trunk.new:
+                # The person may undo their own force push by hand. A landing does not do it for them.
+                must_not_put_back(project, trunk.new, trunk.old, but_own=True)
+            for update in (update for update in updates if update is not trunk):
+                must_not_spread(project, update, already_there(remote, updates))
         except Rewritten as error:
             lines = [error.message, *f"{error.finding.kind}: {error.finding.message}".split("\n")]
             return PushDecision([Objection(Verdict.FAIL, lines, error.hint)], findings=[error.finding])

@@ -13,7 +13,7 @@ from agentdesk.git.repository import is_ancestor
 from agentdesk.guard.alarm import open_alarms, raise_alarm
 from agentdesk.guard.push.judge import PushDecision, judge_push
 from agentdesk.guard.push.waivers import Override, grant_override, is_excused, spend_waivers
-from agentdesk.guard.push.withdrawn import Rewritten, allow_back, never_arrived
+from agentdesk.guard.push.withdrawn import Rewritten, allow_back, look_at_remote, never_arrived
 from agentdesk.journal.events import Event
 from agentdesk.landing.finish import finish, tidy
 from agentdesk.landing.outcome import Outcome
@@ -113,6 +113,7 @@ def _read_back(project: Project, commit: str, before: str | None, remarks: list[
     held = fetch_unjudged(project).remote
     project.journal.note(Event.PUSH_READ_BACK, actor=None, commit=commit, remote_sha=held)
     if held and (held == commit or is_ancestor(project.main_tree, commit, held)):
+        look_at_remote(project, held, is_fresh=True)
         return _conclude(project, commit, held, f"{project.remote} holds it, read back after the push", remarks)
     never_arrived(project, commit, before, held)
     return mismatch(project, project.trunk, commit, held)

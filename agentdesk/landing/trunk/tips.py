@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from agentdesk.errors import Blocked, Refused
 from agentdesk.git.merge import Conflict, merged_tree
-from agentdesk.git.remote import fetch_branch, tip_on
+from agentdesk.git.remote import NotThere, fetch_branch, tip_on
 from agentdesk.git.repository import commit_of, is_ancestor, ref_tips
 from agentdesk.git.worktrees import unfinished_operation
 from agentdesk.guard.alarm import open_alarms
@@ -13,6 +13,7 @@ from agentdesk.guard.head.record import last_seen_trunk, position
 from agentdesk.guard.push.withdrawn import must_not_put_back
 from agentdesk.guard.restore import must_have_the_trunk_free
 from agentdesk.landing.trunk.merge import merge_trunk
+from agentdesk.processes.terminal import MAY_ASK
 from agentdesk.project import Project
 
 _DOUBTFUL_TRUNK = ("trunk_rewound", "trunk_moved", "agent_on_main")
@@ -60,12 +61,14 @@ def fetch_tips(project: Project) -> Tips:
 
 
 def fetch_unjudged(project: Project) -> Tips:
-    tips = known_tips(project)
-    if not project.remote or (held := tip_on(project.main_tree, project.remote, project.trunk_ref)) == tips.remote:
+    tips, root, remote = known_tips(project), project.main_tree, project.remote
+    # Asking is quicker than fetching nothing, but a second connection may mean a second passphrase.
+    if not remote or (not MAY_ASK.get() and tips.remote and tip_on(root, remote, project.trunk_ref) == tips.remote):
         return tips
-    if not held:
+    try:
+        fetch_branch(root, remote, project.trunk)
+    except NotThere:
         return Tips(tips.local, None)
-    fetch_branch(project.main_tree, project.remote, project.trunk)
     return known_tips(project)
 
 

@@ -10,7 +10,7 @@ from agentdesk.cards.turns import prune_turns
 from agentdesk.errors import DeskError
 from agentdesk.git.repository import is_ancestor, resolve, tree_of
 from agentdesk.git.run import NO_HOOKS, GitFailed, git
-from agentdesk.guard.push.withdrawn import withdrawn_in
+from agentdesk.guard.push.withdrawn import allow_copies, withdrawn_in
 from agentdesk.journal.events import Event
 from agentdesk.landing.approval import spend_approval
 from agentdesk.landing.trunk.merge import author_and_message, commit_as_person
@@ -37,6 +37,7 @@ def reopen_undone(project: Project, card: Card, trunk: str, reason: str) -> Card
         is_spent = git(root, "merge-base", trunk, tip) != fork or withdrawn_in(project, tip, trunk)
         if is_ancestor(root, card.landed_tip, tip) and is_spent:
             tip = _made_anew(root, fork, tip)
+        allow_copies(project, tip, fork)
         git(root, *NO_HOOKS, "update-ref", "-m", "agentdesk undo", ref, tip, held or "")
         put_worktree_back(project, card)
         prune_turns(project, card)

@@ -81,7 +81,7 @@ def locked(repo):
         "#!/bin/sh\n"
         "(printf 'Passphrase: ' >/dev/tty; read said </dev/tty; [ ${said##*y} = sesame ]) 2>/dev/null ||\n"
         "    { echo 'Permission denied (publickey).' >&2; exit 255; }\n"
-        'exec sh -c "$2"\n'
+        'echo >> "$0.log"; exec sh -c "$2"\n'
     )
     ssh.chmod(0o755)
     finished(repo, "a", {"x": "a"})
@@ -121,6 +121,25 @@ def test_only_a_command_in_a_terminal_asks_for_a_passphrase(repo, locked):
     assert in_a_terminal(repo, ["land", "a"]) == 0
 
     assert (state(repo, "a"), repo.remote.head("main")) == ("done", repo.head())
+
+
+def test_a_landing_in_a_terminal_connects_only_to_fetch_push_and_read_back(repo, colleague, locked):
+    colleague.commit({"theirs": "new"})
+    colleague.git("push", "-q")
+
+    assert in_a_terminal(repo, ["land", "a"]) == 0
+
+    assert (state(repo, "a"), (repo.path.parent / "ssh.log").read_text()) == ("done", "\n" * 3)
+
+
+@pytest.mark.slow
+def test_the_desk_follows_a_renamed_trunk(repo):
+    repo.remote.git("branch", "-m", "main", "stable")
+    steps = [(b"", b"Worktrees"), (b"K", b"Follow the remote"), (b"y", b"stable follows"), (b"q", b"\0")]
+
+    assert in_a_terminal(repo, [], steps) == 0
+
+    assert repo.status()["main"]["branch"] == "stable"
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.landing.scenes import finished, kinds, reconfigure, said, state
-from tests.world import AGENT, GATES
+from tests.world import AGENT, GATES, Repo
 
 
 def share(repo, files):
@@ -144,6 +144,73 @@ def test_a_deleted_trunk_is_made_again_only_when_the_person_says_so(repo):
     repo.json("push", "--put-back", env={"AGENTDESK_ACTOR": "orchestrator"}, exits=1)
 
     assert repo.json("push", "--put-back")["remote_sha"] == repo.head()
+
+
+def test_an_empty_repository_at_a_new_address_has_given_nothing_up(repo, tmp_path):
+    def move_to(name):
+        repo.git("init", "-q", "--bare", path := tmp_path / name)
+        repo.git("remote", "set-url", "origin", path)
+        return Repo(path)
+
+    share(repo, {"dump.sql": "customers"})
+
+    new = move_to("new.git")
+    repo.git("push", "-q")
+    assert new.head("main") == repo.head()
+    newer = move_to("newer.git")
+    assert repo.json("push")["remote_sha"] == repo.head()
+
+    newer.git("update-ref", "-d", "refs/heads/main")
+    assert kinds(repo.json("push", exits=1)) == ["remote_rewritten"]
+    new.git("branch", "-m", "main", "stable")
+    repo.git("remote", "set-url", "origin", new.path)
+    assert kinds(repo.json("push", exits=1)) == ["remote_rewritten"]
+
+
+def test_the_person_may_undo_their_own_force_push_by_hand(repo):
+    share(repo, {"dump.sql": "customers"})
+    repo.git("push", "-q", "--no-verify", "--force", "origin", "HEAD~:main")
+
+    assert kinds(repo.json("push", exits=1)) == ["remote_rewritten"]
+    repo.git("push", "-q", "origin", "main:draft")
+    repo.git("push", "-q")
+
+    assert repo.remote.head("main") == repo.remote.head("draft") == repo.head()
+
+
+def test_neither_another_branch_nor_a_copy_puts_a_purged_file_back(repo, colleague):
+    share(repo, {"dump é.sql": "customers"})
+    card = finished(repo, "a", {"checks/a": "ok"})
+    repo.json("gate", "card/a")  # So that the fast path sees the push first.
+    purge(colleague)
+    repo.git("fetch", "-q")
+
+    assert "dump é.sql" in repo.git("push", "origin", "card/a", check=False).stderr
+
+    repo.git("rebase", "-q", "origin/main")
+    repo.json("gate")
+    assert "remote_rewritten" in repo.git("push", check=False).stderr
+    way_out = repo.json("push", exits=1)["next_step"].split("`")[1].split()[1:]
+    repo.git(*way_out)
+
+    card.git("rebase", "-q", "origin/main")
+    assert kinds(repo.json("land", "a", exits=1)) == ["remote_rewritten"]
+    assert not ever_had(repo.remote, "dump é.sql")
+
+    repo.git("cherry-pick", "card/a~")
+    assert repo.json("push", "--put-back")["remote_sha"] == repo.head()
+
+
+def test_a_rewrite_that_took_no_file_away_stops_no_other_branch(repo, colleague):
+    share(repo, {"dump.sql": "customers"})
+    colleague.git("pull", "-q")
+    colleague.git("commit", "-q", "--amend", "-m", "Say it better")
+    colleague.git("push", "-q", "--force")
+    repo.git("fetch", "-q")
+
+    repo.git("push", "-q", "origin", "main:draft")
+
+    assert repo.remote.head("draft") == repo.head()
 
 
 def test_a_rewind_that_was_fetched_before_agentdesk_ever_looked(repo, colleague):

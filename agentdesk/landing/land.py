@@ -113,6 +113,7 @@ class Landing:
         self.reviewed_tree: str | None = None
         self.is_reachable = True
         self._fetched_at = -math.inf
+        self._began_after = project.journal.last_seq()
         self.explain: Callable[[Evidence], Evidence] = lambda evidence: evidence
         """Adds to the evidence what a batch has learnt of the card."""
 
@@ -161,6 +162,9 @@ class Landing:
         card = self.card = refreshed(self.project, self.card)
         if card.state == "dropped":
             raise Refused(f"{card.id} was dropped", f'Take it up again: agentdesk new "TITLE" --from {card.kept_ref}')
+        if self._was_called_off():
+            summary, hint = f"{card.id} does not land: it was taken back meanwhile", f"See: agentdesk show {card.id}"
+            return Outcome(verdict=Verdict.FAIL, summary=summary, hint=hint, details=(card.reason or "").splitlines())
         if card.state != "done" or has_moved_on(self.project, card):
             return None
         obstacle = self._tidy()
@@ -170,6 +174,13 @@ class Landing:
             details=[f"its worktree stays, since {obstacle}"] if obstacle else [],
             remote_sha=known_tips(self.project).remote,
         )
+
+    def _was_called_off(self) -> bool:
+        """Whether the card was sent back or given up since this landing began, and has not landed by another."""
+        events = self.project.journal.events(
+            self.card.id, (Event.CARD_SENT_BACK, Event.CARD_GIVEN_UP), self._began_after
+        )
+        return bool(list(events)) and refreshed(self.project, self.card).state in IN_HAND
 
     def check_main_tree(self) -> None:
         if not self.by_branch:
@@ -240,7 +251,10 @@ class Landing:
     def compare(self, evidence: Evidence) -> Outcome | None:
         if refusals := evidence.found("refuse"):
             for gate in (gate for gate in evidence.gates if gate.verdict is Verdict.FAIL):
-                self.details += [f"from {gate.log}:", *(f"  {line}" for line in gate.log_end)]
+                self.details += [
+                    f"from {gate.log}:",
+                    *(f"  {line}" for line in gate.log_end or ["(it printed nothing)"]),
+                ]
             return self._send_back("\n".join(finding.message for finding in refusals))
         if gate_ := next(iter(evidence.blocked), None):
             self._hold(summary := f"{gate_.name} could not be checked: {gate_.reason}")
@@ -309,9 +323,12 @@ class Landing:
         return self.fetch() != tips or self.has_changed(evidence)
 
     def has_changed(self, evidence: Evidence) -> bool:
-        if refreshed(self.project, self.card).state in ("done", "dropped"):
+        """Whether the card, or what has been said of it, is no longer what was checked."""
+        project, card = self.project, self.card
+        if refreshed(project, card).state in ("done", "dropped") or self._was_called_off():
             return True
-        return tip_of(self.project, self.card) != evidence.tip
+        said = {*standing_findings(project, card, evidence.tip), *unsent_findings(project, card)}
+        return not said.issubset(self.findings) or tip_of(project, card) != evidence.tip
 
     def _propose(self, evidence: Evidence, commit: str) -> Outcome | None:
         project = self.project
@@ -349,7 +366,7 @@ class Landing:
         try_move(project, card, Event.CARD_SENT_BACK, (*IN_HAND, card.state), reason=reason, cause=cause)
         return Outcome(
             verdict=Verdict.FAIL,
-            summary=f"{card.id} goes back for rework, and {project.trunk} has not moved",
+            summary=f"{card.id} goes back for rework, and its change is not on {project.trunk}",
             hint=f"Mend it in {card.path}, commit, and run: agentdesk land {card.id}",
         )
 

@@ -17,6 +17,7 @@ from agentdesk.stats.interventions import KINDS, Intervention, interventions
 from agentdesk.text import count
 
 HOURS = 24
+FLAKY_SHOWN = 50
 
 
 class Entry(Struct, frozen=True):
@@ -56,6 +57,8 @@ class Report(Struct, frozen=True, kw_only=True):
     agents: Sequence[AgentScore]
     flaky: Sequence[FlakyTest]
     """Worst first, from any time: a test stays flaky until it is mended."""
+    more_flaky: int
+    """How many are left out of that list."""
     red_in_ci: Mapping[str, int]
     """By check, worst first: how many commits that were green here it failed."""
 
@@ -107,7 +110,7 @@ def read_report(project: Project, hours: float = HOURS) -> Report:
         checked = rulings["true"] + rulings["false"]
         return AgentScore(agent, len(landed | retried), len(landed - retried), checked, rulings["false"], cost)
 
-    stepped_in = interventions(project, since)
+    stepped_in, flaky = interventions(project, since), flaky_tests(project)
     return Report(
         since=since,
         landed=[entry(cards[id_], None) for id_ in done if cards[id_].state == "done"],
@@ -120,7 +123,8 @@ def read_report(project: Project, hours: float = HOURS) -> Report:
         interventions=stepped_in,
         by_kind={kind: sum(each.kind == kind for each in stepped_in) for kind in KINDS},
         agents=[score(agent) for agent in dict.fromkeys(run.agent for run in runs)],
-        flaky=flaky_tests(project),
+        flaky=flaky[:FLAKY_SHOWN],
+        more_flaky=len(flaky[FLAKY_SHOWN:]),
         red_in_ci=_red_in_ci(project, since),
     )
 

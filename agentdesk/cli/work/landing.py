@@ -137,10 +137,10 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, 
     project.caller.must_be_person("land a card", or_orchestrator=True)
     if dry_run and (wait_ or approved):
         raise click.UsageError("--dry-run asks nothing, so it takes neither --wait nor --approved")
-    names = [card_or_worktree(project, id_).id for id_ in ids or [None]]
+    names = list(dict.fromkeys(card_or_worktree(project, id_).id for id_ in ids or [None]))
     collect_from_phone(project, landing=names)
     with supervisor_ahead(project) if _may_need_a_run(project, names) else nullcontext(), Ticker() as ticker:
-        if len(names) > 1:
+        if len(ids) > 1:
             from agentdesk.landing.batch.together import dry_run_together, land_together
 
             if dry_run:

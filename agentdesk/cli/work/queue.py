@@ -180,6 +180,7 @@ def _report_lines(summary: Report, hours: int) -> list[str]:
             "",
             "Flaky tests, worst first",
             *table(flaky, "  "),
+            *([f"  and {summary.more_flaky} more"] if summary.more_flaky else []),
             "  Make a card for one: agentdesk report --mend TEST",
         ]
     if red := [(check, count(times, "time")) for check, times in summary.red_in_ci.items()]:

@@ -50,6 +50,7 @@ class ReportScreen(ListScreen):
             items.append(
                 ListItem(" · ".join(facts), toned(f"{flaky.gate}  ", "warning"), f"{_FLAKY}{flaky.gate}\n{flaky.test}")
             )
+        items += [ListItem(f"and {report.more_flaky} more")] if report.more_flaky else []
         items += [ListItem(), ListItem("Green here, red in CI")] if report.red_in_ci else []
         items += [ListItem(count(n, "time"), toned(f"{check}  ", "warning")) for check, n in report.red_in_ci.items()]
         kinds = ", ".join(f"{report.by_kind[kind]} {word}" for kind, word in _WORDS.items() if report.by_kind[kind])

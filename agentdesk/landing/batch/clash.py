@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from agentdesk.cards.lifecycle import Advance
 from agentdesk.gates.request import Watch, request, wait
 from agentdesk.git.merge import Conflict, changed_paths
-from agentdesk.git.repository import tree_of
+from agentdesk.git.repository import is_ancestor, tree_of
 from agentdesk.git.run import fields, git, try_git
 from agentdesk.landing.batch.expected import name_in_roll
 from agentdesk.landing.batch.halving import halvings, last_sound
@@ -23,6 +24,7 @@ from agentdesk.verdict import FindingKind, Verdict
 
 _WORD = re.compile(r"\w{2,}")
 _TESTS_SOUGHT = 5
+_CARDS_SUSPECTED = 100
 
 
 class _Suspect(Struct, frozen=True):
@@ -36,20 +38,42 @@ class _Suspect(Struct, frozen=True):
 
 
 def explained(
-    project: Project, members: Sequence[Member], spare_runs: int, watch: Watch | None, evidence: Evidence
+    project: Project, id_: str, members: Mapping[str, Member], spare_runs: int, watch: Watch | None, evidence: Evidence
 ) -> Evidence:
-    """The evidence of the last of `members`, from its landing on top of the others, with what the batch knows."""
-    *ahead, own = members
-    if evidence.merged_tree != tree_of(project.main_tree, own.step.commit):
-        return evidence  # Something has moved since, and may be the cause.
-    evidence = _without_blame_for_chance(project, own, evidence)
-    suspects = [_Suspect(each.step.card.id, each.step.base, each.step.commit, _brought_by(each)) for each in ahead]
-    if own.alone.base != (trunk := members[0].step.base):
-        suspects.insert(0, _Suspect(f"what {project.trunk} gained after {own.alone.base[:8]}", own.alone.base, trunk))
-    if not suspects or not any(finding.kind == "test_regressed" for finding in evidence.findings):
+    """The evidence from one member's own landing, with what the batches know. `members` are all that they have had."""
+    root, own = project.main_tree, members[id_]
+    if evidence.tip != own.alone.tip or not is_ancestor(root, own.alone.base, evidence.base):
+        return evidence  # What passed alone is no part of this merge.
+    if evidence.merged_tree == tree_of(root, own.step.commit):
+        evidence = _without_blame_for_chance(project, own, evidence)
+    if not any(finding.kind == "test_regressed" for finding in evidence.findings):
+        return evidence
+    if not (suspects := _suspects(project, members, own.alone.base, evidence.base)):
         return evidence
     rival = _rival(project, own, suspects, evidence, spare_runs, watch)
     return with_remark("test_regressed", f"It passes alone, and {rival}.", evidence)
+
+
+def _suspects(project: Project, members: Mapping[str, Member], old: str, new: str) -> list[_Suspect]:
+    """What took the trunk from `old` to `new`, oldest first: each card, and whatever came between two of them."""
+    # A dry run records no advance, so the members' own commits count too.
+    landed = {s.new: (s.card, s.base) for s in project.journal.find(Advance, "finished") if s.card and s.new != s.base}
+    landed |= {each.step.commit: (id_, each.step.base) for id_, each in members.items() if each.adds_something}
+    line = [old, *git(project.main_tree, "rev-list", "--first-parent", "--reverse", f"{old}..{new}").split()]
+    places, suspects, at = {commit: place for place, commit in enumerate(line)}, list[_Suspect](), old
+
+    def gained(until: str) -> list[_Suspect]:
+        return [_Suspect(f"what {project.trunk} gained after {at[:8]}", at, until)] if until != at else []
+
+    for commit in [commit for commit in line[1:] if commit in landed][-_CARDS_SUSPECTED:]:
+        card, base = landed[commit]
+        if base and places[at] <= places.get(base, -1) < places[commit]:
+            suspects += [
+                *gained(base),
+                _Suspect(card, base, commit, _brought_by(members[card]) if card in members else ()),
+            ]
+            at = commit
+    return suspects + gained(new)
 
 
 def with_remark(kind: FindingKind, remark: str, evidence: Evidence) -> Evidence:
@@ -82,7 +106,7 @@ def _rival(
     if halvings(len(suspects)) <= spare_runs and (found := _by_halving(project, own, suspects, evidence, watch)):
         return f"clashes with {found.name}"
     words = [_words_changed(project, each.before, each.after) for each in suspects]
-    names = [suspects[each].name for each in likeliest(words, _clues(project, own, evidence))]
+    names = [suspects[each].name for each in likeliest(words, _clues(project, evidence))]
     if len(names) == len(suspects):
         return f"clashes with one of {listed(names, 20)}"
     return f"probably clashes with {'one of ' * (len(names) > 1)}{listed(names)}, to judge by the names that they share"
@@ -108,9 +132,9 @@ def _by_halving(
     return None if Verdict.BLOCKED in verdicts else found
 
 
-def _clues(project: Project, own: Member, evidence: Evidence) -> list[set[str]]:
+def _clues(project: Project, evidence: Evidence) -> list[set[str]]:
     """The words of the failure, of the card's own change, and of the files that name the failing tests."""
-    root, commit = project.main_tree, own.step.commit
+    root, commit = project.main_tree, evidence.merged or evidence.tip
     said = [finding.message.partition("\n")[2] for finding in evidence.found("refuse")]
     logged = [line for gate in evidence.gates for line in gate.log_end]
     tests = [test for gate in evidence.gates for test in gate.broken][:_TESTS_SOUGHT]
@@ -118,7 +142,7 @@ def _clues(project: Project, own: Member, evidence: Evidence) -> list[set[str]]:
     homes = fields(try_git(root, "grep", "-lIFz", *names, commit) or "")[:_TESTS_SOUGHT] if names else []
     sources = [git(root, "cat-file", "blob", home) for home in homes]
     failure, log, home = (set(_WORD.findall("\n".join(texts))) for texts in (said, logged, sources))
-    change = _words_changed(project, own.step.base, commit)
+    change = _words_changed(project, evidence.base, commit)
     # A log also names tests that pass, so only what it shares with the card counts.
     return [(failure | log) & change, change, failure, home]
 

@@ -37,6 +37,10 @@ class Member(Struct, frozen=True):
     tests: Roll
     """What it changes in the roll of tests."""
 
+    @property
+    def adds_something(self) -> bool:
+        return self.step.commit != self.step.base
+
 
 def gated_base(project: Project, card: Card, trunk: str, tip: str) -> str:
     """The commit of the trunk on which to examine the card alone. An earlier one will do, if it was gated there."""

@@ -17,6 +17,7 @@ from agentdesk.gates.request import Watch
 from agentdesk.git.merge import Conflict, changed_paths
 from agentdesk.journal.events import Event
 from agentdesk.landing.batch.clash import explained, with_remark
+from agentdesk.landing.batch.expected import Roll
 from agentdesk.landing.batch.halving import next_size, sound_prefix, spare_runs
 from agentdesk.landing.batch.joint import is_sound
 from agentdesk.landing.batch.member import (
@@ -104,6 +105,8 @@ class _Batches:
         self._endings: Endings = {}
         self._apart: set[Landing] = set()
         """Those that need a landing of their own, which they get when no card is left ahead of them."""
+        self._members: dict[str, Member] = {}
+        """Each card as it last stood in a batch."""
         self._stops = self._last_landed = self._tries = 0
 
     def run(self) -> Endings:
@@ -130,15 +133,17 @@ class _Batches:
         tips = first.fetch()
         if not (members := self._gather(waiting, tips)):
             return
+        for place, member in enumerate(members):
+            landing, id_, spare = member.landing, member.step.card.id, spare_runs(len(members), place)
+            self._members[id_] = member
+            landing.explain = partial(explained, landing.project, id_, self._members, spare, landing.watch)
         sound = sound_prefix(len(members), partial(self._gate, members))
         if sound and not self._fast_forward_and_push(members[:sound], tips):
             return
         self._last_landed, self._tries = sound, 0
         if sound < len(members):
             self._stops += 1
-            landing, spare = members[sound].landing, spare_runs(len(members), sound)
-            landing.explain = partial(explained, landing.project, members[: sound + 1], spare, landing.watch)
-            self._land_alone(landing)
+            self._land_alone(members[sound].landing)
 
     def _gather(self, waiting: Sequence[Landing], tips: Tips) -> list[Member]:
         """The cards that can go together now. Each of the others has ended, or waits for a later turn."""
@@ -193,20 +198,28 @@ class _Batches:
             self._end(landing, outcome)
             return None
         must_have_room(project, tips.local, step.commit)
-        return Member(landing, step, alone, tests_changed(project, alone))
+        member = Member(landing, step, alone, tests_changed(project, alone))
+        # Its tests are then those of a card ahead, and will run only once.
+        return member if member.adds_something else replace(member, tests=Roll())
 
     def _gate(self, members: Sequence[Member], number: int) -> bool:
         landing = members[0].landing
         if landing.watch and len(members) > 1:
-            which = f"the first {number} of " * (number < len(members))
-            say(f"agentdesk: gating {which}{count(len(members), 'card')} together")
+            cards = count(len(members), "card")
+            which = f"the first {number} of {cards}" if number < len(members) else f"{cards} together"
+            say(f"agentdesk: gating {which}")
         return is_sound(landing.project, members[:number], landing.watch)
 
     def _fast_forward_and_push(self, members: Sequence[Member], tips: Tips) -> bool:
         """False if the trunk, the remote or one of the cards has moved meanwhile."""
-        *others, last = members
+        last = members[-1]
         try:
-            if last.landing.has_moved(tips, last.alone) or any(each.landing.has_changed(each.alone) for each in others):
+            has_moved = last.landing.has_moved(tips, last.alone)
+            if changed := {each.landing for each in members if each.landing.has_changed(each.alone)}:
+                # Its agent may go on committing, which must not cost the others their tries.
+                self._apart |= changed
+                return False
+            if has_moved:
                 raise never_still()
             _note_company(members)
             if not last.landing.fast_forward(tips, [each.step for each in members]):

@@ -1,6 +1,8 @@
 """Several cards land for one run of the suite."""
 
+import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -37,7 +39,7 @@ def test_gated_cards_cost_one_run_and_each_can_be_undone(repo, shop):
     assert (repo.head(), states(dry)) == (before, "open open open")
     reply = repo.json("land", *ids, "a")
 
-    assert (states(reply), shop.landed(), shop.runs, shop.moves()) == ("done done done done", ids, 1, 1)
+    assert (states(reply), shop.landed(), shop.runs, shop.moves()) == ("done done done", ids, 1, 1)
     assert {each["remote_sha"] for each in reply["landings"]} == {repo.head()}
     assert f"gated again as {repo.head()[:8]}, together with a, c" in repo.cli("show", "b").stdout
     repo.json("undo", "b")
@@ -154,7 +156,7 @@ def test_a_card_dropped_or_changed_and_a_remote_that_moves_are_gated_anew(repo, 
     colleague.commit({"theirs": ""})
     breaks = "echo broken > checks/c && git commit -qam Break"
     shop.during(1, f'cd "{repo.path}" && {PERSON} drop b && cd "{shop.cards["c"].path}" && {breaks}')
-    shop.during(3, f'cd "{colleague.path}" && git push -q')
+    shop.during(2, f'cd "{colleague.path}" && git push -q')
 
     reply = repo.json("land", *ids, exits=1)
 
@@ -164,6 +166,87 @@ def test_a_card_dropped_or_changed_and_a_remote_that_moves_are_gated_anew(repo, 
     shop.count_afresh()
     repo.json("gate")
     assert shop.runs == 0, "what is on the trunk has been gated"
+
+
+def test_what_is_said_of_a_card_while_the_batch_is_gated_still_counts(repo, shop):
+    ids = shop.gated(a=None, noted=None, sent=None, lied=None, gave=None, b=None)
+    commands = [
+        "review noted --comment checks/noted:1 Why",
+        "review sent --comment checks/sent:1 No --send",
+        "claim lied --files-added 9",
+        "claim gave --cannot Stuck",
+    ]
+    shop.during(1, "; ".join([f'cd "{repo.path}"', *(f"{PERSON} {each}" for each in commands)]))
+
+    reply = repo.json("land", *ids, exits=1)
+
+    assert (states(reply), shop.landed()) == ("done open rework rework blocked done", ["a", "b"])
+    assert by_card(reply)["noted"]["prompt"]
+
+
+@pytest.mark.slow
+def test_a_card_that_keeps_changing_holds_nobody_up(repo, shop):
+    ids = shop.gated(a=None, busy=None, b=None)
+    for run in range(1, 20):
+        shop.during(run, f'cd "{shop.cards["busy"].path}" && touch {run} && git add . && git commit -qm More')
+
+    reply = repo.json("land", *ids, exits=3)
+
+    assert (states(reply), shop.landed()) == ("done open done", ["a", "b"])
+
+
+@pytest.mark.slow
+def test_a_rival_that_has_already_landed_is_named(repo, shop):
+    rivals = {"x": "apple", "y": "old", "z": "berry"}
+    clashing = {id_: {f"checks/{id_}": f"unless {rival}.txt"} for id_, rival in rivals.items()}
+    shop.gated(**{id_: {f"{id_}.txt": ""} for id_ in rivals.values()}, **clashing)
+    repo.json("land", "old", "--method", "rebase")
+    repo.commit({"typo.txt": ""})
+
+    for flags in (["--dry-run"], []):
+        reply = by_card(repo.json("land", "apple", "berry", *rivals, *flags, exits=1))
+
+        assert {id_: re.findall(r"clashes with (\w+)", said(reply[id_]))[0] for id_ in rivals} == rivals
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
+def test_by_each_method_a_twin_adds_nothing_and_a_middle_card_is_undone_alone(repo, shop, method):
+    ids = shop.gated(a=None, twin={"checks/a": "ok"}, b=None, c=None)
+    shop.cards["b"].commit({"more": ""})
+    shop.cards["b"].json("gate")
+    shop.count_afresh()
+
+    reply = repo.json("land", *ids, "--method", method)
+
+    assert (states(reply), shop.runs, shop.moves()) == ("done done done done", 1, 1)
+    repo.json("undo", "twin", exits=1)
+    repo.json("undo", "b")
+    assert (sorted(os.listdir(repo.path / "checks")), (repo.path / "more").exists()) == (
+        ["a", "c", "cart", "moody"],
+        False,
+    )
+    assert states(repo.json("land", *ids, "--method", method)) == "done done done done"
+    assert (repo.path / "more").exists()
+
+
+@pytest.mark.slow
+def test_the_panel_reviews_each_card_alone(repo, shop):
+    objection = {"severity": "critical", "path": "checks/b", "line": 1, "message": "Wrong"}
+    (reviewer := shop.notes / "reviewer").write_text(
+        f'echo $(ls checks) >> "{shop.notes}/seen"\n'
+        f"[ -e checks/b ] && echo '{json.dumps({'verdict': 'FAIL', 'findings': [objection]})}'"
+        f" || echo '{json.dumps({'verdict': 'PASS', 'findings': []})}'\n"
+    )
+    agents = "".join(f'[agent.{name}]\nrun = \'sh "{reviewer}"\'\nfamily = "{name}"\n' for name in ("one", "two"))
+    reconfigure(repo, f'{agents}[review]\npanel = ["one", "two"]\nskeptic = "two"\n')
+    repo.json("gate")
+    ids = shop.gated(a=None, b=None, c=None)
+
+    reply = repo.json("land", *ids, exits=1)
+
+    assert (states(reply), shop.landed(), shop.runs) == ("done rework done", ["a", "c"], 1)
+    assert set((shop.notes / "seen").read_text().splitlines()) == {f"{id_} cart moody" for id_ in ids}
 
 
 def test_a_fast_forward_killed_halfway_is_finished_for_every_card(repo, shop):

@@ -117,3 +117,16 @@ async def test_the_report_lists_them_worst_first_and_one_key_makes_a_card(repo, 
     repo.json("land", "flaky-dice")
     text = repo.cli("report").stdout.partition("Flaky tests")[2]
     assert ("clock" in text, "dice" in text) == (True, False)
+
+
+def test_the_report_names_the_worst_and_counts_the_rest(repo, tmp_path):
+    result = f'$([ -e "{tmp_path}/red" ] && echo "not ")ok'
+    repo.commit({"suite.sh": f'r="{result}"; echo 1..60; for n in $(seq 60); do echo "$r $n - t$n"; done'})
+    repo.json("gate")
+    (tmp_path / "red").touch()
+    repo.json("gate", "--rerun", exits=1)
+
+    report = repo.json("report")
+
+    assert (len(report["flaky"]), report["more_flaky"]) == (50, 10)
+    assert "and 10 more" in repo.cli("report").stdout

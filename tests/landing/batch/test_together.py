@@ -196,17 +196,17 @@ def test_a_card_that_keeps_changing_holds_nobody_up(repo, shop):
 
 
 @pytest.mark.slow
-def test_a_rival_that_has_already_landed_is_named(repo, shop):
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_a_rival_that_has_already_landed_is_named(repo, shop, flags):
     rivals = {"x": "apple", "y": "old", "z": "berry"}
     clashing = {id_: {f"checks/{id_}": f"unless {rival}.txt"} for id_, rival in rivals.items()}
     shop.gated(**{id_: {f"{id_}.txt": ""} for id_ in rivals.values()}, **clashing)
     repo.json("land", "old", "--method", "rebase")
     repo.commit({"typo.txt": ""})
 
-    for flags in (["--dry-run"], []):
-        reply = by_card(repo.json("land", "apple", "berry", *rivals, *flags, exits=1))
+    reply = by_card(repo.json("land", "apple", "berry", *rivals, *flags, exits=1))
 
-        assert {id_: re.findall(r"clashes with (\w+)", said(reply[id_]))[0] for id_ in rivals} == rivals
+    assert {id_: re.findall(r"clashes with (\w+)", said(reply[id_]))[0] for id_ in rivals} == rivals
 
 
 @pytest.mark.slow

@@ -20,6 +20,7 @@ from agentdesk.demo.script import SCRIPTS
 from benchmarks.world import isolate
 from tests.conftest import PATH
 from tests.desk.seat import sit_at
+from tests.guard.shop import HOOKS_SKIPPED
 from tests.world import Repo, wait_for
 
 DOCS = Path(__file__).parents[2] / "docs/screenshots"
@@ -115,7 +116,7 @@ async def every_screen(repo, folder):
             themes = seat.app.preferences.current.themes
             for screen in SCREENS:
                 await take(seat, screen, {theme: folder / f"{width}-{screen}-{theme}.svg" for theme in themes})
-            repo.git("-c", "core.hooksPath=/dev/null", "switch", "-q", "-c", f"stray-{width}")
+            repo.git("switch", "-q", "-c", f"stray-{width}", env=HOOKS_SKIPPED)
             await seat.sees("ALARM")
             await take(seat, "desk", {theme: folder / f"{width}-alarm-{theme}.svg" for theme in themes})
             repo.cli("restore")

@@ -14,6 +14,7 @@ from agentdesk.project import Project
 from agentdesk.status import survey
 from agentdesk.watch.watcher import Watcher
 from tests.desk.seat import Seat, sit_at
+from tests.guard.shop import HOOKS_SKIPPED
 from tests.world import AGENT, GATES, RED, until
 
 
@@ -103,7 +104,7 @@ async def test_only_what_changed_is_read_and_the_selection_stays(repo):
 @pytest.mark.slow
 async def test_alarms_stay_until_dealt_with_and_cards_come_and_go(repo):
     async with sit_at(repo, (80, 24), note="[red]scripted") as seat:
-        repo.git("-c", "core.hooksPath=/dev/null", "switch", "-q", "-c", "mine")
+        repo.git("switch", "-q", "-c", "mine", env=HOOKS_SKIPPED)
         await seat.reads("ALARM", Banner)
         await seat.press("a")
         await seat.sees("on mine, not main", "[red]scripted", without="ALARM")

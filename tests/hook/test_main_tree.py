@@ -178,9 +178,9 @@ def test_the_hook_comes_back_though_its_waiter_is_killed(shop, tmp_path, mender)
     assert not the_hook(shop).exists()
 
     def waiters():
-        # By this test's own hook and its own fetch, so that no other process can match.
-        processes = psutil.process_iter(["cmdline"])
-        return [p for p in processes if (p.info["cmdline"] or [])[-2:] == [str(the_hook(shop)), str(fetch.pid)]]
+        # By the hook and this test's own fetch, so that no other process can match. Newer git's path is relative.
+        ending = f"/{the_hook(shop).name} {fetch.pid}"
+        return [p for p in psutil.process_iter(["cmdline"]) if " ".join(p.info["cmdline"] or []).endswith(ending)]
 
     for waiter in wait_for(waiters):
         with contextlib.suppress(psutil.NoSuchProcess):

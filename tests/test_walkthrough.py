@@ -10,7 +10,7 @@ PAGE = Path(__file__).parents[1] / "docs/walkthrough.md"
 REWRITES = bool(os.environ.get("PYTEST_NEW_SNAPSHOTS"))
 BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # What is said only while something takes a while.
-PROGRESS = re.compile(r"^agentdesk: .*(\(\d+ s\)|waiting for that|it will be instant\.)\n", re.MULTILINE)
+PROGRESS = re.compile(r"^agentdesk: .*(\(\d+ s\)|waiting for that|still run|it will be instant\.)\n", re.MULTILINE)
 
 
 class Terminal:

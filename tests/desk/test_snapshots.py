@@ -15,7 +15,7 @@ FOLDER = Path(__file__).parent / "snapshots"
 PASSING = {
     r"\b[0-9a-f]{8}\b": "00000000",
     r"\d+ (s|min) ([─-])\2+": lambda age: "1 s ".ljust(len(age[0]), age[2]),
-    r"\d min": "now  ",
+    r"\d+ min": lambda age: "now".ljust(len(age[0])),
 }
 
 

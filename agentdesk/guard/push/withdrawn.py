@@ -13,7 +13,6 @@ from agentdesk.errors import Refused
 from agentdesk.fastpath.ref_updates import Update, without_login
 from agentdesk.git.fork import push_url
 from agentdesk.git.reflog import Bookmark, read_since
-from agentdesk.git.remote import NeedsTerminal, branches_on
 from agentdesk.git.repository import resolve
 from agentdesk.git.run import NO_HOOKS, fields, git
 from agentdesk.journal.layout import REMOTE_TRUNK
@@ -90,6 +89,8 @@ def _address(project: Project) -> str:
 
 def _is_new(project: Project, seen: RemoteTrunk) -> bool:
     """Whether the remote's name now stands for an empty repository, which never had the trunk."""
+    from agentdesk.git.remote import NeedsTerminal, branches_on  # Slow to import, and every command starts here.
+
     try:
         return seen.address != _address(project) and not branches_on(project.main_tree, project.remote or "")[0]
     except NeedsTerminal:

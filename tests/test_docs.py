@@ -109,6 +109,7 @@ def test_every_command_and_config_key_is_in_the_manual():
     assert [name for group in GROUPS.values() for name in group if f"`{name}`" not in commands] == []
 
 
+@pytest.mark.slow
 def test_the_quick_start_ends_with_a_landed_card(plain):
     plain.commit({"Makefile": "test:\n\tsh suite.sh\n"})
     (quick_start,) = [block for block in blocks(PAGES["README.md"], "sh") if block.startswith("agentdesk init")]

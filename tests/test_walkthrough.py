@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.world import Repo
 
 PAGE = Path(__file__).parents[1] / "docs/walkthrough.md"
@@ -45,6 +47,7 @@ def masked(page):
     return re.sub(r" +", " ", page).splitlines()
 
 
+@pytest.mark.slow
 def test_the_walkthrough_shows_what_its_commands_print(tmp_path):
     page = PAGE.read_text()
     try:

@@ -74,6 +74,7 @@ async def test_keys_on_the_desk_take_it_from_a_new_card_to_a_true_claim(claude, 
     assert [session["cost_usd"] for session in shown["sessions"]] == [pytest.approx(0.0054), None]
 
 
+@pytest.mark.slow
 def test_a_stream_that_goes_wrong_is_never_a_finished_turn(claude, project, tools):
     def hear():
         return consult(project, "claude", "reviewer", "Look.", "HEAD", card=None, timeout_seconds=30)
@@ -137,6 +138,7 @@ def test_a_request_is_withdrawn_when_given_up_and_nothing_but_a_yes_allows(claud
     assert '"behavior": "allow"' not in claude.heard()
 
 
+@pytest.mark.slow
 def test_it_is_sent_back_three_times_at_most_and_hears_a_follow_up_first(claude, project, card, tmp_path):
     Repo(card.path).commit(RED)
     claude.will(INIT, f"!{until(tmp_path / 'go')}", *[result("All tests pass.")] * 9)
@@ -176,6 +178,7 @@ def test_a_process_that_holds_its_output_open_does_not_hold_up_the_turn(claude, 
         assert consult(project, "claude", "reviewer", "Look.", "HEAD", card=None, timeout_seconds=10).ending == ending
 
 
+@pytest.mark.slow
 def test_a_follow_up_that_the_provider_or_the_cap_kept_from_the_model_is_not_lost(claude, project, card, repo):
     claude.will(INIT, says("one", 1200), result("Done."))
     start(project, card)

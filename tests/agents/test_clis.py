@@ -55,6 +55,7 @@ def started(project, cli):
     return card
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cli", "no", "yes", "cost_usd"),
     [
@@ -90,6 +91,7 @@ def test_its_questions_reach_the_inbox_and_the_answers_reach_it(replayed, projec
     assert transcript(session).count("\nAll 2 tests pass.") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cli", CLIS)
 def test_a_stream_that_goes_wrong_is_never_a_finished_turn(replayed, project, cli):
     def hear():
@@ -118,6 +120,7 @@ def test_a_stream_that_goes_wrong_is_never_a_finished_turn(replayed, project, cl
     assert not any(yes in fake.heard() for yes in ('"accept"', '"proceed_once"', '"once"'))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cli", CLIS)
 def test_a_request_that_it_gives_up_is_withdrawn(replayed, project, tmp_path, cli):
     opening, calls, close = first_turn(cli)

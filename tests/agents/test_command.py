@@ -136,6 +136,7 @@ def test_a_late_result_from_an_earlier_attempt_is_ignored(repo, tmp_path, monkey
     assert (find_card(project, "one").state, project.journal.get(Claim, "one")) == ("running", None)
 
 
+@pytest.mark.slow
 def test_waiting_on_the_person_is_no_stall_and_a_claim_by_command_stands(repo):
     script = f"""sleep 600 & agentdesk ask 'Go on?'; echo ok > checks/more; {COMMIT}
         while echo checking; do sleep 0.2; done & agentdesk claim --tests-passed 9; kill $!; echo; echo Bye"""

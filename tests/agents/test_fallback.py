@@ -40,6 +40,7 @@ def endings(project, id_):
     return [(session.agent, session.ending) for session in sessions_of(project, id_)]
 
 
+@pytest.mark.slow
 def test_the_next_agent_goes_on_with_all_that_the_first_had_at_no_cost(repo):
     project = with_agents(
         repo,

@@ -65,6 +65,7 @@ def test_a_tool_call_is_denied_with_the_reason_or_left_alone(fire, repo, monkeyp
     assert reply(fire("PreToolUse", **bash("git commit -m Work"))) == 0
 
 
+@pytest.mark.slow
 def test_only_the_persons_yes_or_their_rule_allows(fire, project, card, repo, monkeypatch, tmp_path):
     hook = fire("PermissionRequest", **bash("git status"))
     repo.cli("answer", next_prompt(project).id, "--allow-like")
@@ -140,6 +141,7 @@ def test_one_yes_allows_one_request_though_another_is_just_like_it(fire, project
     assert context.permit(Request(tool="Bash", kind="command", text="make deploy"), seconds=0) is None
 
 
+@pytest.mark.slow
 def test_a_stop_while_a_subagent_works_is_no_claim(fire, project, card):
     Repo(card.path).commit(RED)
 

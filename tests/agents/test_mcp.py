@@ -2,6 +2,7 @@ import json
 import os
 from pathlib import Path
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from agentdesk import prompts
@@ -13,6 +14,7 @@ from tests.agents.scenes import next_prompt
 from tests.world import AGENTDESK, RED, Repo, until
 
 
+@pytest.mark.slow
 async def test_a_slow_call_is_pending_and_the_same_call_again_collects_it(repo, tmp_path):
     repo.gate(f"{until(tmp_path / 'go')}; sh suite.sh", "report = 'tap'")
     project = Project.open(repo.path)

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from tests.guard.shop import files_in
 
 
@@ -17,6 +19,7 @@ def test_folders_that_a_tool_fills_are_not_kept_even_if_they_ignore_themselves(r
     assert list(files_in(kept)) == ["venv/.env"]
 
 
+@pytest.mark.slow
 def test_build_output_is_said_to_be_kept_and_is_the_only_thing_ever_pruned(repo, tmp_path):
     side = repo.worktree("side")
     repo.git("merge", "-q", side.commit({".gitignore": ".env\ndist/\n.next/\nbuild/\n"}))

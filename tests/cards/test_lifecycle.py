@@ -62,6 +62,7 @@ def card_writes(source):
                 yield call.lineno
 
 
+@pytest.mark.slow
 def test_no_other_module_writes_a_card():
     assert list(card_writes('journal.change(Event.GATE_QUEUED, self.card, state="done")')) == [1]
     writers = {path for path in PACKAGE.rglob("*.py") if any(card_writes(path.read_text()))}
@@ -88,6 +89,7 @@ def test_the_manuals_diagram_is_drawn_from_the_table():
     assert any(diagram in page for page in pages), f"The manual should have:\n{diagram}"
 
 
+@pytest.mark.slow
 def test_a_card_that_lands_during_its_teardown_is_not_dropped(repo, tmp_path):
     began, go = tmp_path / "began", tmp_path / "go"
     reconfigure(repo, f"[worktree]\nteardown = '''[ -e {began} ] || {{ touch {began}; {until(go)}; }}'''\n")

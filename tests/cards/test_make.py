@@ -87,6 +87,7 @@ def test_a_failed_setup_leaves_a_blocked_card(repo):
     assert (card["state"], card["reason"]) == ("blocked", "setup exited with status 1: no network")
 
 
+@pytest.mark.slow
 def test_new_killed_at_any_point_leaves_a_whole_card_or_none(repo, killed_at_each_git_call):
     for attempt in killed_at_each_git_call:
         project = Project.open(repo.path)

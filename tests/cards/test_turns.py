@@ -21,6 +21,7 @@ def snapshot(repo):
     return lambda: keep_turn(project, find_card(project, "a"), "by hand").number
 
 
+@pytest.mark.slow
 def test_each_turn_leaves_a_snapshot_even_one_that_fails_and_going_back_can_be_undone(repo):
     script = """n=$AGENTDESK_ATTEMPT; echo $n > done.txt; git add done.txt; git commit -qm "Turn $n"
         echo staged $n > both.txt; git add both.txt; echo edited $n > both.txt; echo $n > new-$n.txt; [ $n = 1 ]"""

@@ -1,6 +1,9 @@
+import pytest
+
 from tests.world import AGENT, Repo
 
 
+@pytest.mark.slow
 def test_bash_completes_commands_cards_and_prompts(repo):
     repo.card("recipes")
     repo.json("ask", "May I?", "--timeout", "0", exits=3)
@@ -82,6 +85,7 @@ def test_diff_shows_the_cards_own_change_from_its_first_edit_until_after_it_has_
     assert files(repo, "recipes") == committed
 
 
+@pytest.mark.slow
 def test_status_shows_titles_and_only_the_conflicts_that_are_the_cards_own(repo):
     def edited(number, text):
         return {"list.txt": "".join(f"{text if n == number else n}\n" for n in range(30))}

@@ -18,6 +18,7 @@ from tests.guard.shop import HOOKS_SKIPPED
 from tests.world import AGENT, GATES, RED, until
 
 
+@pytest.mark.slow
 async def test_a_commit_is_gated_and_followed_to_its_failure(repo, tmp_path):
     go = tmp_path / "go"
     slow = f'if [ -e checks/prices ]; then echo "2/4 steps"; {until(go)}; fi; sh suite.sh'
@@ -155,6 +156,7 @@ async def test_the_trunk_is_gated_before_any_other_worktree_is_read(repo, tmp_pa
         await Seat(pilot).sees("slow", without="reading…")
 
 
+@pytest.mark.slow
 async def test_a_problem_is_shown_and_the_desk_lives_on(repo, monkeypatch):
     def no_room(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -9,6 +9,7 @@ from tests.queue.scripts import calls, hire, home
 from tests.world import RED
 
 
+@pytest.mark.slow
 async def test_a_false_claim_shows_beside_the_facts_and_one_key_lands_honest_work(repo):
     finished(repo, "boast", RED)
     repo.json("claim", "boast", "--text", "2/2 restored", exits=1)
@@ -35,6 +36,7 @@ async def test_a_false_claim_shows_beside_the_facts_and_one_key_lands_honest_wor
     assert state(repo, "boast") == "rework"
 
 
+@pytest.mark.slow
 async def test_a_landing_shows_what_stays_behind_and_can_be_undone(repo):
     finished(repo, "cart", {"cart.txt": "a"}).write({"forgotten.txt": "b"})
     repo.commit({"mine.txt": "c"}, "My own commit")

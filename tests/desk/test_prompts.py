@@ -18,6 +18,7 @@ def answer_to(project, prompt):
     return prompt.state != "pending" and (prompt.approved, prompt.feedback, prompt.data)
 
 
+@pytest.mark.slow
 async def test_keys_answer_from_any_pane_at_80_by_24(repo):
     project = Project.open(repo.path)
     async with sit_at(repo, (80, 24)) as seat:
@@ -125,6 +126,7 @@ async def test_feedback_stays_with_its_prompt_and_is_never_lost(repo, monkeypatc
     assert answer_to(project, third) == (True, "ok", None)
 
 
+@pytest.mark.slow
 async def test_the_prompt_on_show_is_the_selected_cards_and_one_key_goes_round_what_needs_me(repo):
     repo.configure("gate = []")
     for id_, title in (("asks", "配方を追加"), ("other", "Other"), ("ready", "Ready")):

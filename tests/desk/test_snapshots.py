@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+import pytest
+
 from agentdesk import prompts
 from agentdesk.project import Project
 from tests.desk.seat import sit_at, write_settings
@@ -33,6 +35,7 @@ async def looks_like(seat, name, *signs):
     await seat.until(lambda: steady() == (FOLDER / f"{name}.txt").read_text())
 
 
+@pytest.mark.slow
 async def test_the_main_screens_and_the_same_without_colour_or_unicode(repo, monkeypatch):
     finished(repo, "boast", RED | {"suite.sh": (repo.path / "suite.sh").read_text().replace("n=0", "n=00")})
     repo.json("claim", "boast", "--text", "2/2 restored", exits=1)

@@ -57,6 +57,7 @@ def test_a_movement_is_told_by_its_branches_and_by_a_hash_only_where_there_is_no
     assert told == ["main · commit", "main → mine · commit", "main → detached at bbbbbbbb · commit"]
 
 
+@pytest.mark.slow
 async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeypatch):
     repo.configure("gate = []")
     project = Project.open(repo.path)
@@ -86,6 +87,7 @@ async def test_what_happened_while_the_person_was_away_comes_first(repo, monkeyp
         await seat.sees("Since you last looked: 1 question.")
 
 
+@pytest.mark.slow
 async def test_full_collections_wait_while_keys_come_and_no_longer(repo):
     usual = gc.get_threshold()
     async with sit_at(repo) as seat:

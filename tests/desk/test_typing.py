@@ -57,6 +57,7 @@ def test_a_draft_is_kept_until_its_job_has_succeeded(plain):
     assert draft.text == after_a_crash() == ""
 
 
+@pytest.mark.slow
 async def test_a_pasted_task_outlives_the_desk_and_reaches_its_agent_whole(repo):
     hire(repo, mine=HONEST)
     async with sit_at(repo, (80, 24)) as seat:
@@ -77,6 +78,7 @@ async def test_a_pasted_task_outlives_the_desk_and_reaches_its_agent_whole(repo)
         await seat.sees("● mine", without="and round")
 
 
+@pytest.mark.slow
 async def test_a_paste_past_the_limit_stays_in_the_box_and_no_key_is_lost_as_a_dialog_closes(repo, monkeypatch):
     repo.configure("gate = []")
     monkeypatch.setattr(text_box, "MAX_CHARACTERS", 10)

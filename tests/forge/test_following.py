@@ -145,6 +145,7 @@ def test_only_the_proven_commit_is_merged_and_only_a_fetch_makes_it_done(scene):
     assert (scene.land().card.state, hub.merges) == ("done", [(1, scene.commit, "squash")])
 
 
+@pytest.mark.slow
 def test_a_card_follows_its_pull_request_there_and_back(scene):
     hub = scene.hub
     assert scene.poll() == ("proposed", None)
@@ -195,6 +196,7 @@ def test_a_poll_does_not_merge_back_what_the_trunk_has_dropped(repo, mock):
     assert (scene.poll()[0], mock.merges, repo.remote.head("main")) == ("rework", [], before)
 
 
+@pytest.mark.slow
 def test_the_queue_backs_off_where_a_red_trunk_keeps_a_branch_back(scene):
     scene.land()
     scene.repo.commit(RED)
@@ -204,6 +206,7 @@ def test_the_queue_backs_off_where_a_red_trunk_keeps_a_branch_back(scene):
     assert "is red" in land_cards(scene.project, [scene.card])["tax"].reason
 
 
+@pytest.mark.slow
 def test_a_renamed_branch_leaves_one_open_pull_request(scene):
     scene.land()
     scene.tree.git("branch", "-m", "feature/tax")
@@ -239,6 +242,7 @@ def test_a_comment_without_write_access_waits_for_the_person(scene, may_write):
     assert scene.poll()[0] == "done"
 
 
+@pytest.mark.slow
 def test_fifty_pull_requests_stay_fresh_on_a_tenth_of_the_hourly_limit(repo, mock):
     use_forge(repo, mock)
     project, commits = Project.open(repo.path), [f"{number:040x}" for number in range(1, 51)]
@@ -264,6 +268,7 @@ def test_fifty_pull_requests_stay_fresh_on_a_tenth_of_the_hourly_limit(repo, moc
     assert len(mock.requests) == 330
 
 
+@pytest.mark.slow
 async def test_the_desk_keeps_the_row_fresh_and_status_asks_nothing(scene):
     scene.land()
     scene.hub.report(scene.commit, "ci", "pending")

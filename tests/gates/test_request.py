@@ -17,6 +17,7 @@ def pid_in(file):
     return int(wait_for(lambda: file.exists() and file.read_text()))
 
 
+@pytest.mark.slow
 def test_a_verdict_is_kept_by_content(repo, gated):
     repo.write({".env": "A=1"})
     copy = "[worktree]\ncopy = ['.env']"
@@ -50,6 +51,7 @@ def test_uncommitted_work_is_gated_once_and_its_commit_finds_the_answer(repo):
     assert repo.json("gate", "HEAD~")["verdict"] == "PASS"
 
 
+@pytest.mark.slow
 def test_the_latest_verdict_counts_and_a_change_is_flaky(repo, gated, tmp_path):
     script = tmp_path / "script"
     repo.gate(f". {script}", "report = 'tap'")
@@ -67,6 +69,7 @@ def test_the_latest_verdict_counts_and_a_change_is_flaky(repo, gated, tmp_path):
     assert not repo.json("gate", "--rerun", exits=1)["gates"][0]["cached"]
 
 
+@pytest.mark.slow
 def test_two_callers_share_one_run_which_outlives_the_first(repo, tmp_path):
     runs, go = tmp_path / "runs", tmp_path / "go"
     repo.gate(f"echo $$ >> {runs}; {until(go)}")

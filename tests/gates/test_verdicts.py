@@ -53,6 +53,7 @@ def test_each_way_to_end_gets_its_verdict_and_only_facts_about_the_tree_are_kept
     assert kept == {name: row[3] for name, row in table.items()}
 
 
+@pytest.mark.slow
 def test_a_suite_that_hangs_is_ended_with_its_last_step_and_a_flood_hangs_nothing(repo):
     repo.commit({"compile.py": "from time import time\nend = time() + 2.5\nwhile time() < end: pass"})
     configure(

@@ -15,6 +15,7 @@ def shop(tmp_path_factory):
     shop.stop()
 
 
+@pytest.mark.slow
 def test_an_agent_branches_in_the_main_tree_and_later_merges_seem_to_vanish(shop):
     shop.sh("git pull -q --rebase; git push -q")
     trunk = shop.head()

@@ -28,6 +28,7 @@ def lose_agentdesk(repo, path=""):
     repo.write({".git/agentdesk/hooks/python.sh": settings})
 
 
+@pytest.mark.slow
 def test_from_an_editor_with_a_bare_path_gates_run_the_projects_programs(repo, tmp_path):
     # The system has a program of this name too.
     script(tmp_path / "tools/false", "test ! -e checks/prices")

@@ -115,6 +115,7 @@ def test_an_environment_that_was_tied_to_a_removed_card_is_no_red(repo, borrowed
     assert "Install the main tree there again" in gate(repo, "BLOCKED")["reason"]
 
 
+@pytest.mark.slow
 def test_an_installed_copy_of_the_project_is_not_what_is_tested(repo, borrowed):
     borrowed.install("shop", "1.0", "PRICE = 1\n")
     repo.commit({"pyproject.toml": "[project]\nname = 'Shop'\n", **BROKEN})

@@ -61,6 +61,7 @@ def test_a_cards_tests_import_the_cards_code_while_the_main_tree_is_green(projec
     assert card.json("gate", "--dirty", exits=1)["gates"][0]["failing"] == ["tests.test_shop::test_price"]
 
 
+@pytest.mark.slow
 def test_an_import_that_cannot_be_redirected_blocks_with_the_fix(project):
     install(project, "hatchling, exact", "src")
     (gate,) = project.json("init", "--yes")["gates"]
@@ -68,6 +69,7 @@ def test_an_import_that_cannot_be_redirected_blocks_with_the_fix(project):
     assert "which is not the tree being judged. Give the bench an environment of its own" in gate["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("can_be_hooked", "verdict"), [(True, "FAIL"), (False, "BLOCKED")])
 def test_a_command_that_shuts_out_pythonpath_never_tests_the_main_tree(project, can_be_hooked, verdict):
     install(project, "hatchling", "src")

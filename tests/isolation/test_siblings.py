@@ -30,6 +30,7 @@ def test_a_card_sees_the_sibling(repo, library):
     assert (repo.card("Price").path / "../library/price").read_text() == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_repository", [False, True])
 def test_a_result_does_not_outlive_a_change_to_the_sibling(repo, library, is_repository):
     if is_repository:

@@ -32,6 +32,7 @@ def test_a_set_up_of_the_last_release_uses_the_path_in_its_hooks(repo, shells):
     gate(repo, "PASS", env=shells[1])
 
 
+@pytest.mark.slow
 def test_a_result_lasts_until_init_sees_other_tools(repo, shells):
     terminal, editor = shells
     gate(repo, "PASS")
@@ -43,6 +44,7 @@ def test_a_result_lasts_until_init_sees_other_tools(repo, shells):
     assert "unit: FAIL" in repo.git("push", "origin", "main:other", check=False).stderr
 
 
+@pytest.mark.slow
 def test_a_folder_that_has_vanished_is_named_and_its_red_is_not_kept(repo, shells, tmp_path):
     shutil.rmtree(tmp_path / "new")
     assert f"{tmp_path}/new, which is gone" in gate(repo, "FAIL", env=shells[1])["reason"]

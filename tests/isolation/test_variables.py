@@ -70,6 +70,7 @@ def priced(repo, request, tmp_path):
     return env
 
 
+@pytest.mark.slow
 def test_a_gate_runs_its_own_trees_program(repo, priced):
     card = repo.worktree("card")
     gate(card, "PASS", env=priced)

@@ -90,6 +90,7 @@ def test_every_record_is_read_and_a_sentence_gives_its_cause(old):
     assert [record for type_ in types for record in journal.find(type_)] == records
 
 
+@pytest.mark.slow
 def test_its_questions_and_its_alarm_still_stand(old):
     status = old.status()
 
@@ -100,6 +101,7 @@ def test_its_questions_and_its_alarm_still_stand(old):
     assert old.json("ask", "Which store?", "--choice", "sqlite", "--choice", "postgres")["data"] == {"choice": "sqlite"}
 
 
+@pytest.mark.slow
 def test_its_cards_land_and_are_dropped(old):
     accept_the_alarm(old)
     old.cli("answer", "p2", "--approve")
@@ -113,6 +115,7 @@ def test_its_cards_land_and_are_dropped(old):
     assert old.git("show", f"{kept}:checks/open").stdout == "ok"
 
 
+@pytest.mark.slow
 def test_its_hooks_pass_a_green_push_and_refuse_a_red_one(old):
     accept_the_alarm(old)
     green = old.commit({"checks/tax": "ok"})

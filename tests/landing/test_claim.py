@@ -4,6 +4,7 @@ from tests.landing.scenes import finished, kinds, reconfigure, said, state
 from tests.world import AGENT, RED, wait_for
 
 
+@pytest.mark.slow
 def test_all_green_on_its_own_old_base(repo):
     repo.commit({"suite.sh": 'echo "ok 1 - a"; echo "ok 2 - b"; echo 1..2'})
     card = finished(repo, "a", {"new.txt": "new"})
@@ -16,6 +17,7 @@ def test_all_green_on_its_own_old_base(repo):
     assert 'said "2/2 restored"; found 1/2' in said(reply)
 
 
+@pytest.mark.slow
 def test_files_that_were_said_to_be_produced(repo):
     finished(repo, "a", {".gitignore": ".env\nlogs/\nmore\n", "new.txt": "new"}).write({"draft": ""})
 
@@ -32,6 +34,7 @@ def test_files_that_were_said_to_be_produced(repo):
     repo.json("claim", "a", exits=1)
 
 
+@pytest.mark.slow
 def test_a_known_red_tracked_in_a_card_that_is_done(repo):
     tracker = finished(repo, "tracker", {"a.txt": "a"})
     repo.json("land", "tracker")
@@ -139,6 +142,7 @@ def test_a_figure_that_a_red_gate_cannot_count_is_no_pass(repo):
     assert "counts no tests" in repo.json("claim", "a", "--tests-passed", "292", exits=3)["error"]["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["update", "rebase", "conflict"])
 def test_catching_up_with_the_trunk_does_not_clear_a_false_claim(repo, way):
     card = finished(repo, "a", {"checks/a": "ok", "story.txt": "ours"})

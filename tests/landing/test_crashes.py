@@ -90,6 +90,7 @@ def test_an_undo_killed_at_any_step_is_finished_by_the_next_and_reverts_once(rep
     assert repo.remote.git("show", "main:checks/a").stdout == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lock", ["refs/agentdesk/landed/a.lock", "refs/heads/card/a.lock", "packed-refs.lock"])
 def test_a_lock_that_a_killed_tidying_left_is_passed_or_leads_to_recover(repo, land_until, lock):
     finished(repo, "a", {"checks/a": "ok"})
@@ -106,6 +107,7 @@ def test_a_lock_that_a_killed_tidying_left_is_passed_or_leads_to_recover(repo, l
     assert (repo.git("branch").stdout, list(repo.path.glob(".git/**/*.lock"))) == ("* main\n", [])
 
 
+@pytest.mark.slow
 def test_a_fast_forward_killed_halfway_is_told_apart_from_the_persons_edits(repo, tmp_path):
     repo.commit({"a.txt": "old", "z.txt": "old", "gone.txt": "old"})
     card = finished(repo, "a", {"a.txt": "new", "m.bin": "new", "z.txt": "new"})

@@ -27,6 +27,7 @@ def without_a_test(repo):
     return card
 
 
+@pytest.mark.slow
 def test_the_summary_says_what_would_land_stay_behind_and_go_along(repo):
     card = repo.card("Add recipes", "--id", "a")
     card.commit({"checks/recipes": "ok\n"})
@@ -68,6 +69,7 @@ def test_a_dry_run_changes_nothing_and_exits_as_the_landing_does(repo, exits, se
     repo.json("land", "a", exits=exits)
 
 
+@pytest.mark.slow
 def test_a_yes_to_the_queues_question_lands_the_card_with_no_queue_running(repo):
     hire(repo, config="", worker=HONEST)
     repo.card("Check the tax", "--id", "tax", "--agent", "worker")
@@ -81,6 +83,7 @@ def test_a_yes_to_the_queues_question_lands_the_card_with_no_queue_running(repo)
     assert run(repo)["verdict"] == "PASS"
 
 
+@pytest.mark.slow
 def test_a_yes_lands_by_the_method_that_was_asked_about(repo):
     without_a_test(repo)
     trunk = repo.head()
@@ -94,6 +97,7 @@ def test_a_yes_lands_by_the_method_that_was_asked_about(repo):
     assert repo.remote.git("log", "--format=%P", "-1", "main").stdout.split() == [trunk]
 
 
+@pytest.mark.slow
 def test_a_confirmed_summary_lands_only_the_tree_that_it_showed(repo):
     card, project = without_a_test(repo), Project.open(repo.path)
     operations.confirm_landing(project, dry_run(project, "a")[1])
@@ -106,6 +110,7 @@ def test_a_confirmed_summary_lands_only_the_tree_that_it_showed(repo):
     assert (state(repo, "a"), repo.status()["prompts"]) == ("done", [])
 
 
+@pytest.mark.slow
 def test_a_search_for_shortcuts_is_reused_until_a_gate_runs_again_or_the_card_changes(repo, monkeypatch):
     card, searches, search = without_a_test(repo), [], find.find_shortcuts
     monkeypatch.setattr(find, "find_shortcuts", lambda change: searches.append(change) or search(change))

@@ -41,6 +41,7 @@ def test_the_words(text, when):
     assert found == {"always": [True, True], "idle": [True, False], "never": [False, False]}[when]
 
 
+@pytest.mark.slow
 def test_by_command_the_card_is_blocked_with_the_reason_and_can_be_claimed_again(repo):
     card = finished(repo, "a", {"a.txt": "half"})
     card.json("claim", "--cannot", " ", env=AGENT, exits=2)
@@ -63,6 +64,7 @@ async def test_by_mcp(repo):
     assert (reply["summary"], state(repo, "a")) == ("a is blocked, with that reason", "blocked")
 
 
+@pytest.mark.slow
 def test_in_the_persons_own_session_it_holds_until_they_answer(repo):
     card = repo.card("a")
 

@@ -7,6 +7,7 @@ from tests.landing.scenes import finished, kinds, reconfigure, remote_hook, said
 from tests.world import AGENT, GATES, RED, SUITE, Repo, until, wait_for
 
 
+@pytest.mark.slow
 def test_an_honest_card_lands_and_is_read_back(repo):
     card = finished(repo, "recipes", {"checks/recipes": "ok"})
     tip = card.head()
@@ -28,6 +29,7 @@ def test_an_honest_card_lands_and_is_read_back(repo):
     assert "unit: PASS (2 passed); on the trunk, PASS (1 passed)" in repo.cli("show", "recipes").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "subjects"), [("squash", ["a"]), ("rebase", ["Second", "Work on a"])])
 def test_squash_and_rebase_keep_the_trunk_linear(repo, method, subjects):
     card = finished(repo, "a", {"checks/a": "ok"})
@@ -55,6 +57,7 @@ def test_a_rebase_keeps_an_edit_made_in_a_merge(repo):
     assert repo.git("rev-list", "--merges", "HEAD").stdout == ""
 
 
+@pytest.mark.slow
 def test_two_green_branches_that_are_red_together(repo):
     together = 'if [ -e a.txt ] && [ -e b.txt ]; then echo "not ok 1 - together"; else echo "ok 1 - together"; fi\n'
     repo.commit({"suite.sh": together + "echo 1..1\n"})
@@ -108,6 +111,7 @@ def test_when_the_trunk_and_the_remote_move_meanwhile_it_gates_again(repo, colle
     assert (gate["cached"], gate["tests"]["passed"]) == (True, 4)
 
 
+@pytest.mark.slow
 def test_a_remote_that_refuses_or_is_gone_leaves_the_card_merged(repo, colleague):
     card = finished(repo, "a", {"checks/a": "ok"})
     hook = remote_hook(repo, "pre-receive", "echo closed for the weekend; exit 1")
@@ -250,6 +254,7 @@ def test_a_changed_config_must_pass_the_old_gates_and_the_new(repo):
     assert kinds(repo.json("land", "a", exits=3)) == ["config_changed"]
 
 
+@pytest.mark.slow
 def test_a_branch_that_the_trunk_holds_is_done_only_if_its_work_is_there(repo):
     idle, merged, undone = repo.card("idle"), finished(repo, "merged", {"m": ""}), finished(repo, "undone", {"u": ""})
     repo.git("merge", "-q", "card/undone")
@@ -285,6 +290,7 @@ def test_a_gate_that_arrives_from_the_remote_counts_before_the_trunk_moves(repo,
     assert (kinds(repo.json("land", "a", exits=1)), repo.head()) == (["test_regressed"], before)
 
 
+@pytest.mark.slow
 def test_a_landing_does_not_wait_for_a_slow_deletion(repo, tmp_path):
     card, go = finished(repo, "a", {"a.txt": "a"}), tmp_path / "go"
     slow = tmp_path / "slow" / "rm"

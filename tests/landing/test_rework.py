@@ -31,6 +31,7 @@ def test_a_quoted_line_is_found_again_and_never_taken_for_its_twin(was, line, no
     assert find_again(quote_of(list(was), line), line, list(now)) == found
 
 
+@pytest.mark.slow
 def test_comments_need_no_panel_and_keep_their_lines(repo):
     hire(repo, worker="true")
     card = repo.card("a", "--agent", "worker")
@@ -54,6 +55,7 @@ def test_comments_need_no_panel_and_keep_their_lines(repo):
     assert "nothing to send" in card.json("review", "--send", exits=1)["error"]["message"]
 
 
+@pytest.mark.slow
 def test_one_send_tells_of_a_conflict_red_tests_and_a_false_claim_and_the_resolution_stands_alone(repo):
     hire(repo, worker='grep -q "^<<<<<<<" story && echo both > story && git commit -qam Resolve && check prices ok')
     card = repo.card("a", "--agent", "worker")
@@ -71,6 +73,7 @@ def test_one_send_tells_of_a_conflict_red_tests_and_a_false_claim_and_the_resolu
     repo.json("land", "a")
 
 
+@pytest.mark.slow
 def test_a_conflict_that_is_committed_with_its_markers_does_not_land(repo):
     hire(repo, worker="git commit -qam Resolved")
     repo.card("a", "--agent", "worker").commit({"story": "ours\n"})
@@ -82,6 +85,7 @@ def test_a_conflict_that_is_committed_with_its_markers_does_not_land(repo):
     assert kinds(repo.json("land", "a", exits=1)) == ["conflict"]
 
 
+@pytest.mark.slow
 def test_uncommitted_work_in_the_way_of_the_merge_is_left_alone(repo):
     hire(repo, worker="true")
     card = finished(repo, "a", {"story": "ours\n"})
@@ -104,6 +108,7 @@ def test_a_plain_start_is_told_of_a_conflict(repo):
     assert "conflicts with main in story" in prompt_of(repo, "a")
 
 
+@pytest.mark.slow
 def test_a_no_with_feedback_starts_the_agent_and_a_bare_no_does_not(repo):
     hire(repo, config="", worker='check tax ok; echo "$AGENTDESK_ATTEMPT" > n; git add n; git commit -qm More')
     repo.card("tax", "--agent", "worker")

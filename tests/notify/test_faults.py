@@ -60,6 +60,7 @@ def test_each_fault_is_named_without_the_topic(mock, reply, words, monkeypatch):
     assert "/elsewhere" not in [path for _, path, _ in mock.requests]
 
 
+@pytest.mark.slow
 def test_a_failure_shows_once_and_the_prompt_goes_out_when_the_server_is_back(repo, mock):
     use_topic(f"{mock.url}/t")
     mock.reply = lambda *_: (429, b"")
@@ -81,6 +82,7 @@ def test_a_failure_shows_once_and_the_prompt_goes_out_when_the_server_is_back(re
     assert repo.status()["problems"] == []
 
 
+@pytest.mark.slow
 def test_an_alarm_that_could_not_be_sent_goes_out_at_the_next_status(repo, mock):
     use_topic(f"{mock.url}/t")
     mock.reply = lambda *_: (502, b"")
@@ -105,6 +107,7 @@ def test_status_in_a_loop_spares_the_server_but_not_from_its_second_run(repo, mo
     assert [method for method, _, _ in mock.requests] == ["POST", *["GET"] * 4]
 
 
+@pytest.mark.slow
 def test_a_stream_that_drops_is_opened_again_and_brings_what_was_missed(repo, mock):
     use_topic(f"{mock.url}/t")
     missed = []

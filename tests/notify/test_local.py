@@ -127,6 +127,7 @@ def test_an_agent_that_goes_on_waiting_in_its_own_interface_is_told(repo, tmp_pa
         ]
 
 
+@pytest.mark.slow
 def test_a_blocked_card_and_the_end_of_the_queue_are_told_once(repo):
     scripts.hire(repo, good=scripts.HONEST, bad='agentdesk claim --cannot "No such API"')
     use_command()
@@ -142,6 +143,7 @@ def test_a_blocked_card_and_the_end_of_the_queue_are_told_once(repo):
     assert queue == "queue|The queue in café shop has finished|1 card landed. Left: two (blocked)."
 
 
+@pytest.mark.slow
 def test_a_queue_that_stays_is_finished_only_once_its_own_questions_are_answered(repo):
     scripts.hire(repo, config="", good=scripts.HONEST)
     use_command()
@@ -158,6 +160,7 @@ def test_a_queue_that_stays_is_finished_only_once_its_own_questions_are_answered
     assert finished.endswith("has finished|1 card landed.")
 
 
+@pytest.mark.slow
 def test_the_end_of_an_agent_that_was_started_by_hand_is_told_unless_the_person_stopped_it(repo):
     scripts.hire(repo, good=scripts.HONEST, slow="sleep 600")
     use_command()

@@ -48,6 +48,7 @@ def test_a_build_that_fails_is_not_a_catch(repo):
     assert "not measured: no test judged" in str(found)
 
 
+@pytest.mark.slow
 def test_a_defect_that_loops_ends_with_the_time_allowed(repo, monkeypatch):
     monkeypatch.setattr(runs, "_SLACK_SECONDS", 600)
 

@@ -11,6 +11,7 @@ from tests.world import is_running
 SLEEPER = "import os, signal, sys, time; {}; print(os.getpid(), flush=True); time.sleep(600)"
 
 
+@pytest.mark.slow
 def test_ending_a_run_ends_every_descendant_and_no_bystander(tmp_path):
     (tmp_path / "leave.py").write_text(SLEEPER.format("os.setsid()"))
     (tmp_path / "deaf.py").write_text(SLEEPER.format("signal.signal(signal.SIGTERM, signal.SIG_IGN)"))

@@ -29,6 +29,7 @@ UNITTEST = "python -m unittest"
 LINE = "2 new tests, 1 fails on main · 3 of 4 changed lines run · 2 of 3 defects caught"
 
 
+@pytest.mark.slow
 def test_a_claim_measures_all_three_and_a_landing_measures_nothing_again(repo, card_on):
     card = card_on(UNITTEST, TRUNK, CHANGE)
 
@@ -70,6 +71,7 @@ def test_a_claim_measures_all_three_and_a_landing_measures_nothing_again(repo, c
     assert repo.remote.git("show", "main:prices.py").stdout == "# The trunk has moved.\n" + CHANGE["prices.py"]
 
 
+@pytest.mark.slow
 def test_a_new_function_that_no_test_runs_is_asked_about_in_a_landing_with_no_claim(repo, card_on):
     stub = PRICES + "\n\ndef refund(price):\n    return -price\n"
     card = card_on(UNITTEST, TRUNK, {"prices.py": stub + "LIMIT = 1 + 2\n"}, report=None)
@@ -88,6 +90,7 @@ def test_a_new_function_that_no_test_runs_is_asked_about_in_a_landing_with_no_cl
     assert repo.json("show", "work")["proof"]["lines"] is None
 
 
+@pytest.mark.slow
 def test_a_claimed_fix_whose_tests_pass_without_it_is_asked_about(card_on):
     change = {
         "prices.py": PRICES.replace("(prices)\n", "(prices, 0)\n"),
@@ -181,6 +184,7 @@ def test_a_hang_on_the_trunk_and_an_endless_defect_are_not_measured(card_on):
     )
 
 
+@pytest.mark.slow
 def test_the_budget_ends_the_planting(card_on):
     reply = card_on(UNITTEST, TRUNK, CHANGE, defect_seconds=0.01).json("claim")
 
@@ -188,6 +192,7 @@ def test_the_budget_ends_the_planting(card_on):
     assert "the budget" in reasons(reply, "mutants")
 
 
+@pytest.mark.slow
 def test_a_test_that_fails_only_when_watched_changes_no_verdict_and_raises_no_question(repo, card_on):
     shy = "    def test_shy(self):\n        self.assertNotIn('AGENTDESK_TRACING', __import__('os').environ)\n"
     stub = {"prices.py": PRICES + "\n\ndef refund(price):\n    return -price\n"}

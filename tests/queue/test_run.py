@@ -12,6 +12,7 @@ from tests.world import AGENT, GATES, until, wait_for
 QUICK = "[queue]\nbackoff_seconds = 0.05\n"
 
 
+@pytest.mark.slow
 def test_cards_land_in_order_each_from_the_trunk_as_it_then_is(repo):
     seen = 'ls checks | xargs > ~/"saw-$AGENTDESK_CARD"; echo "$AGENTDESK_ACTOR" > ~/actor\n'
     hire(repo, AUTO + '[queue]\nagent = "mine"\n', mine=seen + HONEST)

@@ -47,6 +47,7 @@ def idle(repo):
     return project.journal.get(Audit, "audit")
 
 
+@pytest.mark.slow
 def test_a_difference_is_put_to_the_person_and_drops_benches_and_verdicts(stale):
     (install := Project.open(stale.path).worktrees_dir / "install-9-0123abcd").mkdir()
     message = audit_check(stale, exits=1)["message"]
@@ -88,6 +89,7 @@ def test_no_audit_is_due_within_a_day(stale):
     assert idle(stale) is None
 
 
+@pytest.mark.slow
 def test_an_idle_process_starts_the_days_audit_and_the_next_concludes_it(stale, a_day_later):
     assert idle(stale).state == "running"
     assert idle(stale).state == "differed"
@@ -103,6 +105,7 @@ def age_the_bench(repo):
     record.write_text(record.read_text().replace('"made_at": 1', '"made_at": '))
 
 
+@pytest.mark.slow
 async def test_an_idle_desk_audits_once_and_shows_the_difference(stale, monkeypatch):
     monkeypatch.setattr(feed, "_FIRST_AUDIT_SECONDS", 0)
     monkeypatch.setattr(feed, "_AUDIT_SECONDS", 0.1)
@@ -126,6 +129,7 @@ def test_the_next_audit_is_due_a_day_after_the_last(repo):
     assert idle(repo).state == "running"
 
 
+@pytest.mark.slow
 def test_run_audits_a_bench_that_is_a_day_old(stale):
     age_the_bench(stale)
     stale.json("run", "--until-idle")

@@ -125,6 +125,7 @@ def test_a_destroyed_journal_is_set_aside_and_the_cards_are_rebuilt_from_git(rep
     assert states(repo.status()) == expected | {"next": "done", "pulled": "done"}
 
 
+@pytest.mark.slow
 def test_a_leader_outlives_its_journal_and_spends_nothing_past_a_forgotten_cap(repo):
     hire(repo, mine=HONEST)
     repo.json("queue", "add", brief("a"), "--agent", "mine")
@@ -141,6 +142,7 @@ def test_a_leader_outlives_its_journal_and_spends_nothing_past_a_forgotten_cap(r
     assert any("a is done" in line for line in leader.stderr)
 
 
+@pytest.mark.slow
 def test_the_sweep_clears_what_is_stale_and_leaves_what_is_in_use(repo):
     project = Project.open(repo.path)
     idle, busy = (make_card(project, id_) for id_ in ("idle", "busy"))
@@ -163,6 +165,7 @@ def test_the_sweep_clears_what_is_stale_and_leaves_what_is_in_use(repo):
     assert [card.state for card in project.journal.find(Card)] == ["rework", "open", "abandoned"]
 
 
+@pytest.mark.slow
 def test_old_logs_and_idle_benches_are_pruned_to_their_budgets(repo):
     repo.configure(GATES.replace("sh suite.sh", "yes '# x' | head -c 400000; sh suite.sh"))
     commits = [repo.commit({"n": str(number)}) for number in range(3)]

@@ -47,6 +47,7 @@ async def test_the_evidence_follows_a_ruling(repo, panel):
         await seat.sees("Worktrees", "dismissed")
 
 
+@pytest.mark.slow
 async def test_the_tribunal_is_played_without_any_agent(repo):
     async with sit_at(repo, size=(80, 24)) as seat:
         await seat.press("V")

@@ -27,6 +27,7 @@ def test_the_skeptic_sees_that_the_covers_title_has_shrunk(repo, panel):
     assert "cover: PASS" in panel.prompt("ann")
 
 
+@pytest.mark.slow
 def test_without_a_skeptics_review_there_is_no_pass(repo, panel):
     panel.configure('[review]\npanel = ["ann", "bob"]\n')
     panel.card()
@@ -59,6 +60,7 @@ def test_markdown_is_read_as_markdown(repo, panel):
     assert (row["path"], row["line"], row["message"]) == ("shop.py", 2, "It prints the total")
 
 
+@pytest.mark.slow
 def test_a_family_does_not_review_its_own_work(repo, panel):
     panel.configure('[review]\npanel = ["ann"]\nskeptic = "doubter"\n', ann="ACME")
     panel.card()

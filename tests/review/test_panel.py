@@ -42,6 +42,7 @@ def test_reviewers_sit_side_by_side_on_copies_and_a_tree_is_reviewed_once(repo, 
     assert "+total = 1" in panel.prompt("bob")
 
 
+@pytest.mark.slow
 def test_the_person_rules_comments_and_sends_the_lot_back(repo, panel):
     panel.card()
     panel.finds("ann", finding("critical", "It is all wrong", "ghost.py"), finding("warning", "The total is fixed"))
@@ -70,6 +71,7 @@ def test_the_person_rules_comments_and_sends_the_lot_back(repo, panel):
     ]
 
 
+@pytest.mark.slow
 def test_a_reviewer_that_hangs_is_missing_or_of_no_known_family_blocks(repo, panel):
     panel.configure('[review]\npanel = ["ann", "nobody", "bob"]\nskeptic = "doubter"\ntimeout_seconds = 2', bob=None)
     panel.card()
@@ -82,6 +84,7 @@ def test_a_reviewer_that_hangs_is_missing_or_of_no_known_family_blocks(repo, pan
     assert "set `family` in [agent.bob]" in said(reply)
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_reviewers_and_keeps_the_finished_review(repo, panel):
     panel.card()
     project, pids = Project.open(repo.path), panel.folder / "pids"
@@ -114,6 +117,7 @@ def test_each_invariant_is_ruled_on_and_the_projects_own_roles_are_used(repo, pa
     assert all(text in panel.prompt("ann") for text in ("Count the cents.", "2. Nothing prints.", "Add a cart."))
 
 
+@pytest.mark.slow
 def test_nobody_is_paid_to_read_nothing_a_secret_or_a_red_landing(repo, panel):
     card = repo.card("cart")
     assert "no committed change" in repo.json("review", "cart", exits=3)["error"]["message"]
@@ -126,6 +130,7 @@ def test_nobody_is_paid_to_read_nothing_a_secret_or_a_red_landing(repo, panel):
     assert panel.calls() == []
 
 
+@pytest.mark.slow
 def test_products_that_were_cleared_away_are_made_again_and_absent_ones_are_told(repo, panel):
     panel.configure(
         gates=f"{GATES}products = ['shop.py']\n[[gate]]\nname = 'art'\nrun = 'true'\nproducts = ['*.png']\n"
@@ -163,6 +168,7 @@ def test_the_model_that_really_answered_decides_the_family(repo, panel, monkeypa
     assert "ann answered as claude-sonnet-4" in outcome.summary
 
 
+@pytest.mark.slow
 def test_a_push_does_not_wait_for_a_landings_review(repo, panel):
     panel.card()
     panel.does("ann", f'touch "{panel.folder}/began"; {until(panel.folder / "go")}; echo PASS')

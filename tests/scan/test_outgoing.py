@@ -16,6 +16,7 @@ def entry(message):
     return json.loads(re.search(r'add (".*") to \[scan\] allow$', message)[1])
 
 
+@pytest.mark.slow
 def test_a_key_that_was_tidied_away_still_counts(project, secret):
     key = secret()
     leak = project.commit({"app.py": f"import os\nTOKEN = '{key}'\n"})
@@ -189,6 +190,7 @@ def test_every_batch_of_commits_is_read(project, secret, monkeypatch):
     assert len(project.scan()) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("megabytes", [10, 20])
 def test_a_large_file_is_read_to_its_end_in_bounded_memory(project, secret, megabytes):
     lines = megabytes * 1024

@@ -40,6 +40,7 @@ def test_it_imports_nothing_beyond_itself():
     assert {name.partition(b".")[0] for name in loaded.split()} == {b"agentdesk"}
 
 
+@pytest.mark.slow
 @given(
     glob=st.lists(st.sampled_from(["a", "b", "/", "*", "**", "?", "[ab]", "\\a", " ", "."]), max_size=5),
     path=st.lists(st.text("ab. ", min_size=1, max_size=2), min_size=1, max_size=3),
@@ -58,6 +59,7 @@ TEXT = st.lists(HARMLESS | HARMLESS | HARMLESS | KEYS, max_size=3).map("".join)
 PATHS = st.sampled_from(["a.py", "b c.py", "é.py", "d/e.py", "f | 0", ".env", "dist/a.js", "x.log"])
 
 
+@pytest.mark.slow
 def test_a_plain_push_has_no_findings(project):
     seen = set()
 

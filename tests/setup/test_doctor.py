@@ -32,6 +32,7 @@ def test_a_good_set_up_passes_and_nothing_else_is_set_off(repo, tmp_path):
     assert repo.alarms() == []
 
 
+@pytest.mark.slow
 def test_each_broken_thing_has_its_fix(repo, monkeypatch):
     broken = {
         "[[gate]]\nname = 'unit'\nrnu = 'true'\n": ("config", "run"),

@@ -74,6 +74,7 @@ def terminal(repo, *args):
         os.close(outside)
 
 
+@pytest.mark.slow
 def test_a_fresh_project_is_set_up_once(plain):
     plain.commit(MAKEFILE)
 
@@ -103,6 +104,7 @@ def test_a_red_project_is_set_up_and_told_so(plain):
     assert "Pushes are refused until that passes" in plain.cli("init", "--yes").stdout
 
 
+@pytest.mark.slow
 def test_on_a_terminal_it_asks_first(plain):
     with terminal(plain, "init") as answer:
         answer("If an agent commits on main", "\n")
@@ -161,6 +163,7 @@ def test_the_trunk_and_the_remote_are_found(plain, commands, trunk, remote):
     assert (project.trunk, project.remote) == (trunk, remote)
 
 
+@pytest.mark.slow
 def test_the_trunk_and_remote_keys_decide(repo):
     repo.git("remote", "add", "backup", repo.remote.path)
     repo.commit({".agentdesk.toml": f"trunk = 'release'\nremote = 'backup'\n{GATES}"})
@@ -188,6 +191,7 @@ def test_from_a_linked_worktree_it_sets_up_the_main_tree(plain):
     assert ": FAIL" in refuses(side, "origin", "side")
 
 
+@pytest.mark.slow
 def test_a_separate_git_dir_with_an_odd_name(plain, tmp_path):
     plain.git("init", "-q", "--separate-git-dir", tmp_path / """it's "[a]" $HOME*""")
     plain.commit(MAKEFILE)
@@ -201,6 +205,7 @@ def test_a_separate_git_dir_with_an_odd_name(plain, tmp_path):
     side.cli("doctor")
 
 
+@pytest.mark.slow
 def test_a_moved_repository_is_still_guarded_and_init_mends_the_rest(repo):
     repo.write({".git/hooks/pre-commit": "#!/bin/sh\necho theirs ran >&2\n"})
     (repo.path / ".git/hooks/pre-commit").chmod(0o755)

@@ -57,6 +57,7 @@ def test_doctor_plants_defects_unasked_where_that_is_quick(repo):
     assert "caught 0 of 1 planted defect" in str(repo.json("doctor", exits=3)["checks"])
 
 
+@pytest.mark.slow
 def test_doctor_names_the_flag_where_it_may_be_slow(repo):
     repo.commit(SHOP)
     repo.gate(f"{sys.executable} -S -c 'import shop; shop.price(1)'", before="worktree.setup = 'true'")
@@ -80,6 +81,7 @@ ALWAYS_EXITS_0 = {
 }
 
 
+@pytest.mark.slow
 def test_init_reads_the_output_of_a_runner_that_prints_its_failures_and_exits_0(plain):
     plain.commit(ALWAYS_EXITS_0)
 
@@ -91,6 +93,7 @@ def test_init_reads_the_output_of_a_runner_that_prints_its_failures_and_exits_0(
         plain.json("gate", exits=1)
 
 
+@pytest.mark.slow
 def test_doctor_gives_the_command_that_mends_such_a_runner(repo):
     repo.commit(ALWAYS_EXITS_0)
     repo.gate("make test")

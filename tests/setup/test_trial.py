@@ -42,6 +42,7 @@ def checks(code):
     return {"Makefile": f"test:\n\t{PYTHON} -c '{code}'\n"}
 
 
+@pytest.mark.slow
 def test_it_falls_back_past_a_missing_runner_a_hang_and_a_red_with_no_test(plain, monkeypatch, capsys):
     monkeypatch.setattr(trial, "STALL_SECONDS", 0.3)
     ci = workflow("run: no-such-runner test", "run: sh test.sh", "run: sh tests.sh")
@@ -93,6 +94,7 @@ def test_a_missing_runner_is_named_and_its_gate_stops_pushes(plain):
     assert "BLOCKED" in plain.git("push", check=False).stderr
 
 
+@pytest.mark.slow
 def test_a_lesser_suite_that_cannot_run_is_left_out_and_named(plain):
     tool = inside("tool", GO | {"go.mod": "broken"})
     plain.commit(tool | SHOP | {"till.py": "", "test_shop.py": UNITTEST})
@@ -167,6 +169,7 @@ def test_an_interrupt_ends_the_candidate_and_leaves_the_repository_as_it_was(pla
     assert not is_running(int((Path.home() / "pid").read_text()))
 
 
+@pytest.mark.slow
 def test_a_sound_gate_catches_planted_defects_and_they_leave_no_trace(plain):
     plain.commit(SHOP | checks("import shop; assert shop.price(3) == 6"))
     refs = plain.git("show-ref").stdout
@@ -180,6 +183,7 @@ def test_a_sound_gate_catches_planted_defects_and_they_leave_no_trace(plain):
     assert "tests: caught 2 of 2 planted defects" in plain.cli("doctor").stdout
 
 
+@pytest.mark.slow
 def test_a_gate_that_catches_nothing_is_not_called_protection(plain):
     plain.commit(SHOP | checks("import shop"))
 

@@ -95,6 +95,7 @@ def test_what_is_not_shown_is_not_held(repo):
             ruled(script)
 
 
+@pytest.mark.slow
 def test_a_vetting_is_pinned_to_the_brief_and_the_cited_files_and_a_bug_is_offered_once(repo):
     repo.commit(BUILD)
     bugs = [{"title": "Writes twice", "path": "build.py", "line": 2}, {"title": "Made up", "path": "no.py", "line": 1}]
@@ -137,6 +138,7 @@ def test_a_cut_goes_round_a_bounded_number_of_times_and_shows_what_is_not_covere
     assert len(repo.json("queue", "add", *(each["path"] for each in reply["briefs"]), "--agent", "knife")["cards"]) == 2
 
 
+@pytest.mark.slow
 def test_the_backtest_counts_defects_caught_and_false_alarms_on_the_shipped_cases(repo):
     judge = f"""if grep -qE "JSON array|Show prices" "$AGENTDESK_PROMPT"
     then {says(claim("violated", "forge/prices.js", 1, quote="CENTS"))}

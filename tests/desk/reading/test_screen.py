@@ -36,6 +36,7 @@ def all_at_once(seat, *keys):
         seat.app.post_message(key if is_event else events.Key(key, key if len(key) == 1 else None))
 
 
+@pytest.mark.slow
 async def test_comments_are_typed_beside_the_diff_and_sent_with_one_key(repo):
     hire(repo, worker="true")
     card = changed_card(repo, "--agent", "worker")
@@ -62,6 +63,7 @@ async def test_comments_are_typed_beside_the_diff_and_sent_with_one_key(repo):
     assert "Why?" not in told
 
 
+@pytest.mark.slow
 async def test_a_draft_is_on_disk_as_it_is_typed_and_a_comment_outlives_its_line(repo):
     card, journal = changed_card(repo), Project.open(repo.path).journal
     async with sit_at(repo, (120, 40)) as seat:
@@ -120,6 +122,7 @@ async def test_a_change_is_read_by_commit_and_by_what_is_new_and_then_landed(rep
     assert state(repo, "cart") == "done"
 
 
+@pytest.mark.slow
 async def test_a_key_typed_as_a_dialog_closes_goes_to_the_screen_under_it(repo):
     changed_card(repo)
     async with sit_at(repo, (80, 24)) as seat:

@@ -65,6 +65,7 @@ def test_a_sparse_main_tree_is_judged_whole(repo, gated):
     assert passes(gated())
 
 
+@pytest.mark.slow
 def test_a_bench_that_was_deleted_or_half_made_is_made_again(repo, gated, bench, tmp_path):
     repo.gate(PRISTINE, before=f"[worktree]\nteardown = 'echo down >> {tmp_path}/teardowns'")
     assert passes(gated())
@@ -91,6 +92,7 @@ def test_a_bench_that_was_deleted_or_half_made_is_made_again(repo, gated, bench,
     assert "down" in (tmp_path / "teardowns").read_text()
 
 
+@pytest.mark.slow
 def test_a_declared_setup_runs_again_only_when_its_paths_or_what_it_made_change(repo, gated, tmp_path):
     setups = tmp_path / "setups"
     setup = f"echo >> {setups}; mkdir node_modules gen; cp uv.lock node_modules; echo ok > gen/x; echo PORT >> .env"
@@ -115,6 +117,7 @@ def test_a_setup_that_edits_a_tracked_file_gives_every_run_the_same_start(repo, 
     assert passes(gated(rerun=True))
 
 
+@pytest.mark.slow
 def test_a_submodule_is_judged_at_the_commit_that_the_tree_names(repo, gated, tmp_path):
     library = Repo.create(tmp_path / "elsewhere/library")
     repo.git("config", "--global", "protocol.file.allow", "always")

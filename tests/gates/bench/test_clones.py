@@ -35,6 +35,7 @@ def program(tmp_path, monkeypatch):
     return write
 
 
+@pytest.mark.slow
 def test_a_card_gets_the_install_of_its_own_tree_and_nothing_that_a_gate_wrote(repo, gated, program, tmp_path):
     program("yarn", f"echo >> {tmp_path}/setups; mkdir node_modules; cat yarn.lock > node_modules/version")
     table = "[worktree]\nsetup = 'yarn install'\nsetup_paths = ['yarn.lock']\ncopy = ['.npmrc']"

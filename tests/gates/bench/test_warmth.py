@@ -54,6 +54,7 @@ def test_the_same_tree_keeps_its_setup(gated, setups):
     assert (gated().verdict, gated(rerun=True).verdict, runs()) == (PASS, PASS, 1)
 
 
+@pytest.mark.slow
 def test_setup_paths_spare_the_setup_for_other_changes(repo, gated, setups):
     runs = setups("true", more="setup_paths = ['pins/*.txt']")
     for files, expected in [({"a/b": "1"}, 1), ({"a/b": "2"}, 1), ({"pins/new.txt": "1"}, 2), ({"a/b": "3"}, 2)]:

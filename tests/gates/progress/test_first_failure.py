@@ -69,6 +69,7 @@ def test_a_printed_failure_has_the_name_that_the_verdict_will_give_it(repo, hold
     assert wait(project, results)[0].run.failing == (test,)
 
 
+@pytest.mark.slow
 async def test_a_push_the_desk_and_fail_fast_hear_of_a_later_gate_while_both_run(repo, hold):
     gates = gate(printing("1..9\\nok 1\\n", hold), "tap", "first") + gate(printing(RED_LINE, hold), "tap")
     repo.commit({".agentdesk.toml": gates})
@@ -105,6 +106,7 @@ def test_pytest_is_heard_though_its_junit_report_comes_last_and_an_agent_is_told
     assert (ended.failing, ended.tests.passed) == (("test_a::test_a",), 1)
 
 
+@pytest.mark.slow
 def test_a_stop_hook_and_the_mcp_tool_return_early_and_the_same_report_waits_for_the_verdict(repo, hold):
     run = f"if [ -e red ]; then {printing(RED_LINE, hold)}; fi; echo ok 1 - sums; echo 1..1"
     repo.commit({".agentdesk.toml": gate(run, "tap")})

@@ -108,6 +108,7 @@ MESSAGES = st.text(max_size=5) | st.sampled_from(
 LOGS = st.lists(st.builds(ReflogEntry, COMMITS, st.integers(0, 5), MESSAGES), max_size=8)
 
 
+@pytest.mark.slow
 @given(POSITIONS, LOGS, LOGS, POSITIONS, st.booleans(), st.booleans())
 def test_any_logs_give_an_unbroken_chain(start, head_log, trunk_log, end, twinned, rebasing):
     told = trace(start, head_log, trunk_log, end, "main", twinned=twinned, rebasing=rebasing)

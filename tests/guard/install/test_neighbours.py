@@ -90,6 +90,7 @@ def with_hooks_out_of_the_way(repo, command):
     repo.run("sh", "-c", f"agentdesk uninstall && {command}; agentdesk init")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["default", "local", "relative", "global"])
 def test_an_earlier_hook_gets_its_arguments_and_input_and_has_its_say(ready, where):
     folders = {"default": ready.path / ".git/hooks", "relative": ready.path / "githooks"}
@@ -229,6 +230,7 @@ def test_git_lfs_still_uploads_its_objects(ready, need, order):
     assert problem(ready) is None
 
 
+@pytest.mark.slow
 def test_tampering_is_noticed_and_init_mends_it(repo):
     ours = repo.path / ".git/agentdesk/hooks"
     intact = contents(ours)
@@ -324,6 +326,7 @@ def test_uninstall_is_for_the_person_and_keeps_what_was_configured_since(repo):
     assert repo.alarms() == []
 
 
+@pytest.mark.slow
 def test_hooks_for_every_git_hold_under_the_systems_git_too(ready):
     system_git = shutil.which("git", path=os.defpath)
     ready.cli("init")

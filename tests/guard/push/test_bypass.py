@@ -120,6 +120,7 @@ def test_a_bypass_does_not_hide_behind_another_push(shop, script, bypasses):
     assert shop.look().count("push_bypassed") == bypasses
 
 
+@pytest.mark.slow
 def test_no_secret_in_a_message_a_url_or_a_push_reaches_the_journal(shop):
     url = f"https://me:{TOKEN}@example.invalid/shop"
     shop.sh(f"""

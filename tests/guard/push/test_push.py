@@ -37,6 +37,7 @@ def test_forgotten_git_add_stops_the_push(repo):
     assert repo.alarms() == []
 
 
+@pytest.mark.slow
 def test_a_red_commit_is_refused_under_any_name_whatever_is_checked_out(repo):
     side = repo.worktree("side")
     red = side.commit(RED)
@@ -59,6 +60,7 @@ def test_a_red_commit_is_refused_under_any_name_whatever_is_checked_out(repo):
     assert repo.events("push_refused")[0]["data"]["refs"] == ["refs/heads/side"]
 
 
+@pytest.mark.slow
 def test_several_refs_go_together_or_not_at_all(repo):
     repo.worktree("side").commit(RED)
     green = repo.commit({"checks/tax": "ok"})
@@ -144,6 +146,7 @@ def test_ungated_names_destination_branches(ref, gated):
     assert is_gated(ref, "refs/heads/wip/trunk", parse_config(b"gate = []\npush.ungated = ['wip/*']")) is gated
 
 
+@pytest.mark.slow
 def test_the_trunk_is_neither_forced_nor_deleted_but_other_branches_may_be(repo):
     repo.commit({"checks/tax": "ok"})
     repo.git("push", "origin", "main", "main:side")
@@ -160,6 +163,7 @@ def test_the_trunk_is_neither_forced_nor_deleted_but_other_branches_may_be(repo)
     assert f"drop {unseen[:8]}" in refusal(repo, "--force", "origin", "main")
 
 
+@pytest.mark.slow
 def test_agents_on_main_decides_whether_an_agent_may_push_the_trunk(repo):
     side = repo.worktree("side")
     side.commit({"checks/tax": "ok"})
@@ -180,6 +184,7 @@ def test_agents_on_main_decides_whether_an_agent_may_push_the_trunk(repo):
     assert "--no-verify" not in forced
 
 
+@pytest.mark.slow
 def test_a_stranded_main_tree_stops_pushes_of_the_trunk(repo):
     repo.commit({"checks/tax": "ok"})
     repo.git("checkout", "-qb", "stray", env=AGENT)
@@ -196,6 +201,7 @@ def test_a_stranded_main_tree_stops_pushes_of_the_trunk(repo):
     repo.git("push", "origin", "main")
 
 
+@pytest.mark.slow
 def test_with_no_gate_for_pushes_a_push_is_scanned_and_never_called_green(repo):
     for number, config in enumerate(["gate = []", f"{GATES}when = ['land', 'commit']"]):
         repo.configure(config)
@@ -215,6 +221,7 @@ def test_only_the_gates_for_pushes_count(repo):
     assert "agentdesk: unit: PASS\n" in repo.git("push").stderr
 
 
+@pytest.mark.slow
 def test_what_cannot_be_checked_is_blocked(repo):
     repo.commit({"checks/tax": "ok"})
     repo.cli("gate")

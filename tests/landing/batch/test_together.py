@@ -26,6 +26,7 @@ def states(reply):
     return " ".join(each["card"]["state"] for each in reply["landings"])
 
 
+@pytest.mark.slow
 def test_gated_cards_cost_one_run_and_each_can_be_undone(repo, shop):
     ids = shop.gated(a=None, b=None, c=None)
     repo.commit({"typo.txt": "the trunk has moved since"})
@@ -61,6 +62,7 @@ def test_sixteen_cost_one_run_and_at_most_seven_with_a_clash(repo, shop):
     assert "✗ odd\nIt passes alone, and probably clashes with c5, to judge by" in reply["card"]["reason"]
 
 
+@pytest.mark.slow
 def test_the_card_that_clashes_goes_back_with_its_tests_and_its_rival(repo, shop):
     ids = shop.gated(a=None, b={"b.txt": ""}, c={"checks/c": "unless b.txt"}, d=None)
 
@@ -74,6 +76,7 @@ def test_the_card_that_clashes_goes_back_with_its_tests_and_its_rival(repo, shop
     assert reply["card"]["reason"].endswith("✗ c\nIt passes alone, and clashes with b.")
 
 
+@pytest.mark.slow
 def test_a_question_a_conflict_and_a_red_card_hold_nobody_up(repo, shop):
     ids = shop.gated(asks={"hide/cart": ""}, a={"same": "a"}, b={"same": "b"}, c={"hide/cart": "", "x": ""}, d=None)
     finished(repo, "red", {"checks/red": "broken"})
@@ -89,6 +92,7 @@ def test_a_question_a_conflict_and_a_red_card_hold_nobody_up(repo, shop):
     assert reply["asks"]["prompt"] != reply["c"]["prompt"]
 
 
+@pytest.mark.slow
 def test_one_card_cannot_hide_the_test_that_another_adds(repo, shop):
     ids = shop.gated(a=None, b={"hide/a": ""}, c=None)
 
@@ -97,6 +101,7 @@ def test_one_card_cannot_hide_the_test_that_another_adds(repo, shop):
     assert (shop.landed(), reply["card"]["id"], said(reply)) == (["a", "c"], "b", "1 test removed: a")
 
 
+@pytest.mark.slow
 def test_two_cards_cannot_each_remove_the_twin_that_excuses_the_other(repo, shop):
     one, two = (f"def test_{name}():\n    assert price(2) == 4\n" for name in ("one", "two"))
     between = "def test_other():\n    assert tax(1) == 1\n"
@@ -138,6 +143,7 @@ def test_no_card_overtakes_the_one_that_it_follows_or_answers_for_the_trunks_wor
     assert shop.landed() == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_flaky_test_in_the_halving_blames_nobody(repo, shop, run):
     ids = shop.gated(a=None, b=None, c=None, d={"checks/d": "ok" if run == 1 else "unless checks/c"})
@@ -150,6 +156,7 @@ def test_a_flaky_test_in_the_halving_blames_nobody(repo, shop, run):
     assert flaky == ["note"]
 
 
+@pytest.mark.slow
 def test_a_card_dropped_or_changed_and_a_remote_that_moves_are_gated_anew(repo, shop, colleague):
     ids = shop.gated(a=None, b=None, c=None, d=None)
     colleague.git("pull", "-q")
@@ -168,6 +175,7 @@ def test_a_card_dropped_or_changed_and_a_remote_that_moves_are_gated_anew(repo, 
     assert shop.runs == 0, "what is on the trunk has been gated"
 
 
+@pytest.mark.slow
 def test_what_is_said_of_a_card_while_the_batch_is_gated_still_counts(repo, shop):
     ids = shop.gated(a=None, noted=None, sent=None, lied=None, gave=None, b=None)
     commands = [
@@ -249,6 +257,7 @@ def test_the_panel_reviews_each_card_alone(repo, shop):
     assert set((shop.notes / "seen").read_text().splitlines()) == {f"{id_} cart moody" for id_ in ids}
 
 
+@pytest.mark.slow
 def test_a_fast_forward_killed_halfway_is_finished_for_every_card(repo, shop):
     ids = shop.gated(a=None, b={"m.bin": "new"}, c={"z.txt": "new"})
     trap = shop.notes / "trap"
@@ -288,6 +297,7 @@ def test_for_pull_requests_each_is_proposed_on_its_own(repo, shop):
     assert "checks/a" not in repo.remote.git("ls-tree", "-r", "card/b").stdout
 
 
+@pytest.mark.slow
 def test_the_queue_lands_all_that_are_ready_at_once(repo, shop):
     reconfigure(repo, '[land]\napproval = "auto"\n')
     ids = shop.gated(a=None, asks={"hide/cart": ""}, b=None, c=None)

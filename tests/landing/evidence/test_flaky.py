@@ -34,6 +34,7 @@ def severities(reply):
     return [(finding["kind"], finding["severity"]) for finding in reply["findings"]]
 
 
+@pytest.mark.slow
 def test_a_test_that_changes_its_mind_is_put_to_the_person_and_is_then_known(repo, fails):
     finished(repo, "a", {"README.md": "Docs"})
     fails("clock")
@@ -51,6 +52,7 @@ def test_a_test_that_changes_its_mind_is_put_to_the_person_and_is_then_known(rep
     assert severities(repo.json("land", "b")) == [("flaky", "note")]
 
 
+@pytest.mark.slow
 def test_a_regression_is_run_twice_and_no_more_however_often_it_is_landed(repo, fails):
     finished(repo, "a", RED)
     fails()
@@ -60,6 +62,7 @@ def test_a_regression_is_run_twice_and_no_more_however_often_it_is_landed(repo, 
         assert fails.runs() == 2
 
 
+@pytest.mark.slow
 def test_a_card_may_still_break_a_test_that_is_flaky_on_the_trunk(repo, fails):
     flake_on_the_trunk(repo, fails, "clock")
     finished(repo, "a", {"checks/clock": "broken"})
@@ -77,6 +80,7 @@ def test_a_flaky_test_does_not_excuse_a_steady_failure_beside_it(repo, fails):
     assert ("✗ prices" in said(reply), "✗ clock" in said(reply), fails.runs()) == (True, False, 2)
 
 
+@pytest.mark.slow
 def test_a_tree_that_is_red_only_by_chance_is_held_and_not_sent_back(repo, fails):
     finished(repo, "a", {"README.md": "Docs"})
     fails("clock", "dice", "clock", "dice")
@@ -86,6 +90,7 @@ def test_a_tree_that_is_red_only_by_chance_is_held_and_not_sent_back(repo, fails
     assert severities(repo.json("land", "a", exits=3)) == [("flaky", "ask")]
 
 
+@pytest.mark.slow
 def test_a_gate_that_names_no_tests_can_be_flaky_too(repo, fails):
     repo.commit({".agentdesk.toml": GATES.replace('report = "tap"', "").replace("sh suite.sh", "sh exit.sh")})
     repo.commit({"exit.sh": "! sh suite.sh | grep '^not ok'"})
@@ -96,6 +101,7 @@ def test_a_gate_that_names_no_tests_can_be_flaky_too(repo, fails):
     assert "unit: it has both failed and passed" in said(repo.json("land", "a", exits=3))
 
 
+@pytest.mark.slow
 async def test_the_report_lists_them_worst_first_and_one_key_makes_a_card(repo, fails):
     repo.json("report", "--mend", "clock", exits=2)
     fails("dice", "", "dice", "clock")

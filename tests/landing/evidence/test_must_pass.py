@@ -107,6 +107,7 @@ def test_a_bad_list_is_refused_with_its_line(value):
         parse_brief(f"+++\nmust_pass = {value}\n+++\n", "brief.md")
 
 
+@pytest.mark.slow
 def test_a_card_lands_only_once_its_named_test_passes_unedited(repo):
     test = "from prices import tax\n\n\ndef test_tax():\n    assert tax(10) == 2\n"
     repo.gate(f'{sys.executable} -m pytest -p no:cacheprovider --junitxml="$AGENTDESK_REPORT"', "report = 'junit'")

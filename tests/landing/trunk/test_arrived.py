@@ -5,6 +5,7 @@ import pytest
 from tests.landing.scenes import finished, reconfigure, state
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("via", "is_here"), [("trunk", False), ("branch", False), ("trunk", True)])
 def test_a_card_that_was_squashed_elsewhere_and_built_on_is_done(repo, colleague, via, is_here):
     reconfigure(repo, f'[land]\nvia = "{via}"\n')

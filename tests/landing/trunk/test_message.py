@@ -39,6 +39,7 @@ def test_a_squash_says_all_that_its_commits_said(commits, message):
     assert squashed("Title", commits) == message
 
 
+@pytest.mark.slow
 def test_a_guests_commit_keeps_its_author_and_trailers_through_a_squash_and_an_undo(repo):
     card = repo.card("a")
     guest = {"GIT_AUTHOR_NAME": "Zoë", "GIT_AUTHOR_EMAIL": "guest@example.org"}

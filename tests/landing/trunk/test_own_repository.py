@@ -1,5 +1,7 @@
 """The person's own movements in the main tree, and a trunk that lags behind the remote's."""
 
+import pytest
+
 from tests.landing.scenes import finished
 from tests.world import AGENT
 
@@ -8,6 +10,7 @@ def alarms(repo):
     return [(alarm["kind"], alarm["calm"]) for alarm in repo.status()["alarms"]]
 
 
+@pytest.mark.slow
 def test_after_that_was_me_cards_land_and_are_undone_around_my_branch(repo):
     finished(repo, "a", {"story.txt": "theirs"})
     repo.git("switch", "-qc", "mine")
@@ -36,6 +39,7 @@ def test_my_own_movement_does_not_hide_an_agents(repo):
     assert alarms(repo) == [("left_trunk", True), ("agent_on_main", False)]
 
 
+@pytest.mark.slow
 def test_a_reset_of_my_own_commit_blocks_nothing_but_one_of_a_landing_is_loud(repo):
     repo.git("remote", "set-url", "origin", "gone")
     finished(repo, "a", {"a.txt": "a"})

@@ -26,6 +26,7 @@ def test_a_red_main_is_not_pushed_because_the_failure_is_someone_elses(repo):
     assert (state(repo, "a"), repo.remote.head("main")) == ("done", repo.head())
 
 
+@pytest.mark.slow
 def test_one_test_fixed_and_another_broken(repo):
     repo.commit(RED)
     finished(repo, "a", {"checks/prices": "ok", "checks/cart": "broken"})
@@ -106,6 +107,7 @@ def test_an_emergency_override_is_for_one_tree_and_leaves_a_card(repo):
     assert kinds(repo.json("push", "--override", "again", exits=1)) == ["secret"]
 
 
+@pytest.mark.slow
 def test_an_override_covers_the_merge_with_a_remote_that_moved(repo, colleague):
     colleague.commit({"theirs.txt": ""})
     colleague.git("push", "-q")
@@ -114,6 +116,7 @@ def test_an_override_covers_the_merge_with_a_remote_that_moved(repo, colleague):
     assert repo.json("push", "--override", "outage")["remote_sha"] == repo.head()
 
 
+@pytest.mark.slow
 def test_a_waiver_ends_with_its_failure(repo):
     repo.commit(RED)
     repo.card("tracker")

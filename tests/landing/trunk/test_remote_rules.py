@@ -22,6 +22,7 @@ def fork(repo):
     return fork
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["remote.pushDefault", "branch.card/a.pushRemote", "remote.origin.pushurl"])
 def test_a_branch_goes_where_git_would_push_it(repo, fork, key):
     card = finished(repo, "a", {"x": "a"})
@@ -114,6 +115,7 @@ def in_a_terminal(repo, args, steps=()):
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
+@pytest.mark.slow
 def test_only_a_command_in_a_terminal_asks_for_a_passphrase(repo, locked):
     reply = repo.json("land", "a", exits=3)
     assert (reply["card"]["state"], reply["needs_terminal"]) == ("merged", True)
@@ -123,6 +125,7 @@ def test_only_a_command_in_a_terminal_asks_for_a_passphrase(repo, locked):
     assert (state(repo, "a"), repo.remote.head("main")) == ("done", repo.head())
 
 
+@pytest.mark.slow
 def test_a_landing_in_a_terminal_connects_only_to_fetch_push_and_read_back(repo, colleague, locked):
     colleague.commit({"theirs": "new"})
     colleague.git("push", "-q")

@@ -23,6 +23,7 @@ def ever_had(remote, path):
     return remote.git("log", "--all", "--oneline", "--", path).stdout != ""
 
 
+@pytest.mark.slow
 def test_a_purge_stops_everything_until_it_is_followed(repo, colleague):
     share(repo, {"dump.sql": "customers"})
     repo.commit({"mine": "unpushed"}, "Mine")
@@ -115,6 +116,7 @@ def test_a_landing_that_was_rewound_can_be_opened_and_a_merged_one_goes_on(repo)
     assert (repo.path / "checks/a").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_hand", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_renamed_trunk_is_not_made_again(repo, by_hand):
     repo.commit({".agentdesk.toml": f"trunk = 'main'  # ours\r\n{GATES}"})
@@ -146,6 +148,7 @@ def test_a_deleted_trunk_is_made_again_only_when_the_person_says_so(repo):
     assert repo.json("push", "--put-back")["remote_sha"] == repo.head()
 
 
+@pytest.mark.slow
 def test_an_empty_repository_at_a_new_address_has_given_nothing_up(repo, tmp_path):
     def move_to(name):
         repo.git("init", "-q", "--bare", path := tmp_path / name)
@@ -167,6 +170,7 @@ def test_an_empty_repository_at_a_new_address_has_given_nothing_up(repo, tmp_pat
     assert kinds(repo.json("push", exits=1)) == ["remote_rewritten"]
 
 
+@pytest.mark.slow
 def test_the_person_may_undo_their_own_force_push_by_hand(repo):
     share(repo, {"dump.sql": "customers"})
     repo.git("push", "-q", "--no-verify", "--force", "origin", "HEAD~:main")
@@ -178,6 +182,7 @@ def test_the_person_may_undo_their_own_force_push_by_hand(repo):
     assert repo.remote.head("main") == repo.remote.head("draft") == repo.head()
 
 
+@pytest.mark.slow
 def test_neither_another_branch_nor_a_copy_puts_a_purged_file_back(repo, colleague):
     share(repo, {"dump é.sql": "customers"})
     card = finished(repo, "a", {"checks/a": "ok"})

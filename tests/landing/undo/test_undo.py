@@ -21,6 +21,7 @@ def landed(repo, *flags):
     return card
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
 def test_undo_takes_only_the_card_back_and_landing_it_again_restores_it(repo, colleague, method):
     card = finished(repo, "a", {"checks/a": "ok"})
@@ -45,6 +46,7 @@ def test_undo_takes_only_the_card_back_and_landing_it_again_restores_it(repo, co
     assert (on_remote(repo), state(repo, "a"), repo.alarms()) == (with_work, "done", [])
 
 
+@pytest.mark.slow
 def test_a_card_that_landed_twice_is_undone_whole_and_keeps_its_uncommitted_work(repo):
     card = finished(repo, "a", {"checks/a": "ok"})
     card.write({"draft.txt": "precious"})
@@ -62,6 +64,7 @@ def test_a_card_that_landed_twice_is_undone_whole_and_keeps_its_uncommitted_work
     assert on_remote(repo) >= WORK
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("later", "kind", "mend"),
     [
@@ -93,6 +96,7 @@ def test_an_undo_that_conflicts_or_is_red_changes_nothing_and_offers_a_card(repo
     assert (state(repo, made["id"]), state(repo, "a"), on_remote(repo) & WORK) == ("done", "open", set())
 
 
+@pytest.mark.slow
 def test_a_plain_revert_reopens_the_card_but_not_one_of_a_part_nor_one_that_was_itself_reverted(repo):
     card = landed(repo, "--method", "rebase")
     first, second = repo.head("HEAD^"), repo.head()
@@ -110,6 +114,7 @@ def test_a_plain_revert_reopens_the_card_but_not_one_of_a_part_nor_one_that_was_
     assert (on_remote(repo) >= WORK, state(repo, "a")) == (True, "done")
 
 
+@pytest.mark.slow
 def test_a_colleagues_revert_is_noticed_once_it_is_fetched(repo, colleague):
     landed(repo)
     colleague.git("pull", "-q")
@@ -123,6 +128,7 @@ def test_a_colleagues_revert_is_noticed_once_it_is_fetched(repo, colleague):
     assert on_remote(repo) >= WORK
 
 
+@pytest.mark.slow
 def test_by_pull_request_the_undo_is_proposed_and_the_card_reopens_once_it_is_merged(repo, colleague):
     def squash(branch):
         colleague.git("pull", "-q")
@@ -141,6 +147,7 @@ def test_by_pull_request_the_undo_is_proposed_and_the_card_reopens_once_it_is_me
     assert [repo.json("land", "a")["card"]["state"] for _ in range(2)] == ["proposed", "proposed"]
 
 
+@pytest.mark.slow
 def test_a_card_that_was_rebased_and_fast_forwarded_by_hand_is_undone_without_what_it_was_rebased_on(repo):
     card = finished(repo, "a", {"a.txt": "one"})
     repo.commit({"mine.txt": "x"})
@@ -154,6 +161,7 @@ def test_a_card_that_was_rebased_and_fast_forwarded_by_hand_is_undone_without_wh
     assert on_remote(repo) & {"a.txt", "mine.txt"} == {"mine.txt"}
 
 
+@pytest.mark.slow
 def test_a_running_queue_notices_a_revert(repo, monkeypatch):
     landed(repo, "--method", "squash")
     monkeypatch.setattr(maintenance, "_REVERTS_SECONDS", 0)

@@ -1,5 +1,6 @@
 """The macOS side of watching, on watchdog's plain observer, with the faults of FSEvents injected."""
 
+import os
 import resource
 
 import pytest
@@ -42,8 +43,9 @@ def fsevents(monkeypatch):
 
 @pytest.fixture
 def few_open_files():
+    """Room for 256 files, besides those that earlier tests have left open in this process."""
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256 + len(os.listdir("/dev/fd")), limits[1]))
     yield
     resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 

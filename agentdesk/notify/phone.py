@@ -182,19 +182,29 @@ class PhoneChannel:
         for event in self._client.presses(hold=True):
             if event.event == "open":
                 self._listener.succeed()
+            prompt, button = self._pressed(event.message)
+            if button and prompt and prompt.state == "pending":
+                # A stream can bring a later press first. What the server has stored is in order.
+                for stored in self._client.presses(hold=False):
+                    self._take(stored.message)
             self._take(event.message)
         self._listener.rest(_RECONNECT_SECONDS)
 
-    def _take(self, body: str) -> None:
-        """Act on a press. Anything else is ignored."""
+    def _pressed(self, body: str) -> tuple[prompts.Prompt | None, Button | None]:
+        """The button that sends this body, if any does, and the prompt that it answers."""
         sequence, _, secret = body.strip().partition(" ")
         if not (sent := self._sent.get(sequence)):
-            return
+            return None, None
         prompt = self._project.journal.get(prompts.Prompt, sent.prompt) if sent.prompt else None
-        if not (button := sent.buttons.get(_seal(secret, prompt))):
+        return prompt, sent.buttons.get(_seal(secret, prompt))
+
+    def _take(self, body: str) -> None:
+        """Act on a press. Anything else is ignored."""
+        prompt, button = self._pressed(body)
+        if not button:
             return
         if button.approved is None:
-            self._opened = self._opened | {sequence}
+            self._opened = self._opened | {body.split()[0]}
         elif prompt:
             with self._answering, contextlib.suppress(Refused):  # The first answer stands.
                 self._answer(prompt, button)

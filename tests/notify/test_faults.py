@@ -122,6 +122,22 @@ def test_a_stream_that_drops_is_opened_again_and_brings_what_was_missed(repo, mo
     assert repo.events("notify_failed") == []
 
 
+def test_the_first_press_counts_though_the_stream_brings_the_second_first(repo, mock):
+    def reply(method, path):
+        if method != "GET":
+            return OK
+        pressed = [button(each, label)["body"] for each in mock.published() for label in ("Reject", "Approve")]
+        if "poll=1" in path:
+            return lines("nothing", *(pressed if streamed else []))
+        streamed.append(path)
+        return lines("nothing", *reversed(pressed))
+
+    use_topic(f"{mock.url}/t")
+    mock.reply, streamed = reply, []
+
+    assert repo.start("ask", "Delete everything?").wait(60) == 1
+
+
 def run_channel(channel, project, until):
     wait_for(lambda: [channel.step(read_news(project)), until()][1])
 

@@ -1,8 +1,10 @@
 """Every test starts from an empty environment, with a scratch HOME, and says who is calling."""
 
+import contextlib
 import gc
 import itertools
 import os
+import resource
 import shutil
 import signal
 import sys
@@ -23,6 +25,11 @@ settings.load_profile("seeded")
 # A suite started in the background, or under nohup, ignores these, and so would every process that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+# The journals that tests open stay open until they are collected, and can add up to macOS's limit of 256 files.
+_soft, _hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+with contextlib.suppress(ValueError):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024 if 0 < _soft < 1024 else _soft, _hard))
 
 # Whichever git comes first on PATH is the one under test.
 PATH = [Path(sys.executable).parent, Path(shutil.which("git")).parent, "/usr/local/bin", "/usr/bin", "/bin"]

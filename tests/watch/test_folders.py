@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from agentdesk.watch.watcher import WatchedChanges
+from tests.world import wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="counts inotify watches")
 
@@ -38,8 +39,9 @@ def test_watches_follow_the_ignore_rules(scene, rules):
     scene.start()
     for text, watched in (("build/\n", set()), ("", {"build", "build/a"})):
         scene.write(scene.folder / rules, text)
-        assert scene.card in scene.settle().worktrees
-        assert scene.watched(scene.card) == {".", "src"} | watched
+        wait_for(lambda: scene.card in scene.heard().worktrees)  # Each worktree reads shared rules in its own turn.
+        scene.settle()
+        wait_for(lambda watched=watched: scene.watched(scene.card) == {".", "src"} | watched)
 
 
 def test_an_ignored_folder_is_watched_where_it_holds_tracked_files(scene):

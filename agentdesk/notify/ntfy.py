@@ -7,7 +7,7 @@ import urllib.error
 import urllib.request
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import msgspec
 
@@ -87,10 +87,13 @@ class NtfyClient:
         with self._request("POST", self.answers_topic, self.settings.button_token, body.encode()):
             pass
 
-    def presses(self, *, hold: bool) -> Iterator[NtfyEvent]:
-        """All that the server has kept of the answers' topic. With `hold`, also what comes until the line drops."""
+    def presses(self, *, hold: bool, after: str = "") -> Iterator[NtfyEvent]:
+        """What the server has kept of the answers' topic, or the part `after` an event's id.
+
+        With `hold`, also what comes until the line drops.
+        """
         # Not since a time: the two clocks differ, and a press that is read twice does nothing.
-        path = f"{self.answers_topic}/json?since=all{'' if hold else '&poll=1'}"
+        path = f"{self.answers_topic}/json?since={quote(after, safe='') or 'all'}{'' if hold else '&poll=1'}"
         seconds = SILENCE_SECONDS if hold else REQUEST_SECONDS
         with self._request("GET", path, self.settings.token, seconds=seconds) as response:
             is_open = False

@@ -52,6 +52,13 @@ class _Sent(Struct, frozen=True):
     arrived_at: float | None = None
 
 
+class _Press(Struct, frozen=True):
+    sequence: str
+    button: Button
+    prompt: prompts.Prompt | None
+    """None for the button of a burst."""
+
+
 class PhoneChannel:
     def __init__(self, project: Project, settings: Ntfy) -> None:
         self._project, self._settings, self._client = project, settings, NtfyClient(settings)
@@ -173,41 +180,48 @@ class PhoneChannel:
 
     def _collect(self, request: float) -> None:
         try:
-            for event in self._client.presses(hold=False):
-                self._take(event.message)
+            self._take_stored()
         finally:
             self._project.journal.remember(announce.COLLECTED, request)
 
     def _hold(self) -> None:
+        # After a failure this comes first, or a server that lets only streams through would seem mended by each.
+        read_to, is_checked = self._take_stored() if self._listener.failures else "", False
         for event in self._client.presses(hold=True):
             if event.event == "open":
                 self._listener.succeed()
-            prompt, button = self._pressed(event.message)
-            if button and prompt and prompt.state == "pending":
-                # A stream can bring a later press first. What the server has stored is in order.
-                for stored in self._client.presses(hold=False):
-                    self._take(stored.message)
-            self._take(event.message)
+            elif event.event == "keepalive" and not is_checked:
+                # The server hands a press on before it stores it, so a stream that opens in between never gets it.
+                read_to, is_checked = self._take_stored(read_to), True
+            elif press := self._read(event.message):
+                if press.prompt:  # A stream can bring a later press first. What the server has stored is in order.
+                    read_to = self._take_stored(read_to)
+                self._take(press)
         self._listener.rest(_RECONNECT_SECONDS)
 
-    def _pressed(self, body: str) -> tuple[prompts.Prompt | None, Button | None]:
-        """The button that sends this body, if any does, and the prompt that it answers."""
+    def _take_stored(self, read_to: str = "") -> str:
+        """Act on the presses that were stored after the one with this id, and return the id of the last."""
+        for event in self._client.presses(hold=False, after=read_to):
+            if press := self._read(event.message):
+                self._take(press)
+            read_to = event.id
+        return read_to
+
+    def _read(self, body: str) -> _Press | None:
+        """The press that a body stands for, if it is of a button that can still do something."""
         sequence, _, secret = body.strip().partition(" ")
         if not (sent := self._sent.get(sequence)):
-            return None, None
+            return None
         prompt = self._project.journal.get(prompts.Prompt, sent.prompt) if sent.prompt else None
-        return prompt, sent.buttons.get(_seal(secret, prompt))
+        button = sent.buttons.get(_seal(secret, prompt))
+        return _Press(sequence, button, prompt) if button and (not prompt or prompt.state == "pending") else None
 
-    def _take(self, body: str) -> None:
-        """Act on a press. Anything else is ignored."""
-        prompt, button = self._pressed(body)
-        if not button:
+    def _take(self, press: _Press) -> None:
+        if not press.prompt:
+            self._opened = self._opened | {press.sequence}
             return
-        if button.approved is None:
-            self._opened = self._opened | {body.split()[0]}
-        elif prompt:
-            with self._answering, contextlib.suppress(Refused):  # The first answer stands.
-                self._answer(prompt, button)
+        with self._answering, contextlib.suppress(Refused):  # The first answer stands.
+            self._answer(press.prompt, press.button)
 
     def _answer(self, prompt: prompts.Prompt, button: Button) -> None:
         project = self._person

@@ -50,7 +50,8 @@ def ntfy_server(folder, *flags):
     (config := folder / "ntfy.yml").write_text("")
     url = f"http://127.0.0.1:{free_port()}"
     command = [NTFY, "serve", "-c", config, "--listen-http", url.removeprefix("http://"), "--base-url", url]
-    command += ["--visitor-request-limit-exempt-hosts", "127.0.0.1", *flags]
+    # With no file, its cache answers 500 to a read and a write that meet.
+    command += ["--cache-file", folder / "ntfy.db", "--visitor-request-limit-exempt-hosts", "127.0.0.1", *flags]
 
     def is_up():
         assert server.poll() is None, (folder / "ntfy.log").read_text()
@@ -71,8 +72,8 @@ class Phone:
     def __init__(self, url, token=None):
         self.url, self._headers = url, {"Authorization": f"Bearer {token}"} if token else {}
 
-    def events(self):
-        with request(f"{self.url}/json?poll=1", headers=self._headers) as response:
+    def events(self, since="all"):
+        with request(f"{self.url}/json?poll=1&since={since}", headers=self._headers) as response:
             return [json.loads(line) for line in response]
 
     def stream(self):

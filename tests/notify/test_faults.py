@@ -9,8 +9,8 @@ from agentdesk import announce, prompts
 from agentdesk.config.settings import BadSettings, Ntfy, read_notify, remember_ntfy, settings_file
 from agentdesk.errors import Blocked
 from agentdesk.guard.alarm import raise_alarm
-from agentdesk.journal.events import now
-from agentdesk.notify import ntfy, phone, presence
+from agentdesk.journal.events import Event, now
+from agentdesk.notify import errand, ntfy, phone, presence
 from agentdesk.notify.message import into_messages
 from agentdesk.notify.news import Notification, read_news
 from agentdesk.project import Project
@@ -136,6 +136,66 @@ def test_the_first_press_counts_though_the_stream_brings_the_second_first(repo, 
     mock.reply, streamed = reply, []
 
     assert repo.start("ask", "Delete everything?").wait(60) == 1
+
+
+def listen(plain, mock, reply):
+    """Gives the project, once its one prompt is answered. `reply(is_poll, pressed)` answers each read of the topic."""
+
+    def route(method, path):
+        pressed = [button(each, "Approve")["body"] for each in mock.published()]
+        return reply("poll=1" in path, pressed) if method == "GET" else OK
+
+    mock.reply, prompt = route, prompts.post(project := Project.open(plain.path), "Go on?")
+    channel = phone.PhoneChannel(project, Ntfy(f"{mock.url}/t", answers=True))
+    with prompts.await_lock(project, prompt):
+        run_channel(channel, project, until=lambda: prompts.find_prompt(project, prompt.id).approved)
+    return project
+
+
+def test_a_press_that_fell_between_the_stream_and_the_store_is_found_with_one_more_request(plain, mock):
+    def reply(is_poll, pressed):
+        return lines(*pressed) if is_poll else (200, lines()[1] + b'{"event": "keepalive"}\n' * 3)
+
+    listen(plain, mock, reply)
+    assert ["poll=1" in path for method, path, _ in mock.requests if method == "GET"] == [False, True]
+
+
+def test_a_server_that_streams_but_cannot_read_its_store_fails_once_and_loses_no_press(plain, mock, monkeypatch):
+    monkeypatch.setattr(errand, "_LONGEST_PAUSE_SECONDS", 0)
+    errors = [(500, b""), (429, b""), (500, b"")]
+
+    project = listen(plain, mock, lambda is_poll, pressed: errors.pop() if is_poll and errors else lines(*pressed))
+
+    wait_for(lambda: not project.journal.find(announce.Delivery, "failing"))
+    assert (errors, len(list(project.journal.events(kinds=[Event.NOTIFY_FAILED])))) == ([], 1)
+
+
+def test_each_kind_of_request_may_meet_a_500(plain, mock, monkeypatch):
+    def reply(method, path):
+        if (kind := (method, "poll=1" in path)) not in failed:
+            failed.add(kind)
+            return 500, b""
+        return lines(*(button(each, "Approve")["body"] for each in mock.published())) if method == "GET" else OK
+
+    monkeypatch.setattr(errand, "_LONGEST_PAUSE_SECONDS", 0)
+    mock.reply, failed = reply, set()
+    prompt = prompts.post(project := Project.open(plain.path), "Go on?")
+    channel = phone.PhoneChannel(project, Ntfy(f"{mock.url}/t", answers=True))
+    with prompts.await_lock(project, prompt):
+        wait_for(lambda: not channel.step(read_news(project)))
+
+    assert prompts.find_prompt(project, prompt.id).approved
+    assert (len(failed), [method for method, _, _ in mock.requests].count("DELETE")) == (4, 2)
+
+
+def test_the_stored_presses_are_read_on_from_the_last_one(plain, mock):
+    def reply(is_poll, pressed):
+        stream = lines()[1] + b'{"event": "keepalive"}\n' + lines(*pressed)[1]
+        return 200, b'{"id": "a&b", "message": "old"}\n' if is_poll else stream
+
+    listen(plain, mock, reply)
+    polls = [path for _, path, _ in mock.requests if "poll=1" in path]
+    assert polls == [f"/t-answers/json?since={since}&poll=1" for since in ("all", "a%26b")]
 
 
 def run_channel(channel, project, until):

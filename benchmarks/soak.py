@@ -16,9 +16,13 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
+from typing import Any, TypeVar
 
 import psutil
 from msgspec import Struct
@@ -60,6 +64,9 @@ STUCK_SECONDS = 120
 # Cards pile up behind a slow push, and so land in batches. A night of fewer cards has quicker pushes, and may see none.
 PUSH_SECONDS = 6
 CARDS_FOR_BATCHES = 30
+PHONES_TRIES = 20
+
+T = TypeVar("T")
 
 SUITE = """\
 n=0
@@ -124,8 +131,10 @@ class Night(Struct, frozen=True):
     """How many cards each move of the trunk landed, where that was more than one."""
     halved: int
     """The clashes that a batch found."""
-    stepped_in: list[str]
-    """The blocked cards that had to be started again, and the prompts that were too long for the phone."""
+    by_desk: int
+    """The prompts that could not be approved on the phone."""
+    restarted: list[str]
+    """Why a card was blocked, for each time that one had to be started by hand."""
     faults: list[str]
 
 
@@ -137,7 +146,8 @@ def measure(cards: int = 100, kills: int = 1000, seed: int = 1) -> list[Row]:
     figure = "; ".join(night.faults[:10]) or "every card landed once, no red trunk, nothing left"
     figure += f" (killed {killed}; {night.by_phone} prompts answered by phone; {night.provider_failures} provider"
     figure += f" failures; {sum(night.batches)} cards landed in {len(night.batches)} batches, and {night.halved} were"
-    figure += f" sent back from one; {len(night.stepped_in)} needed the desk; {night.seconds:.0f} s)"
+    figure += f" sent back from one; {count(night.by_desk, 'prompt')} needed the desk; a blocked card was started again"
+    figure += f" {count(len(night.restarted), 'time')}; {night.seconds:.0f} s)"
     return [(f"soak: {cards} cards, {kills:,} kills", figure, "no fault", not night.faults)]
 
 
@@ -145,22 +155,27 @@ def soak(folder: Path, cards: int, kills: int, seed: int) -> Night:
     """HOME must be a scratch one: our processes are known by it."""
     chance, started = random.Random(seed), time.monotonic()
     project = _set_up(folder, cards, chance)
-    with ntfy_server(folder) as server:
+    with ntfy_server(folder) as server, ThreadPoolExecutor() as threads:
         use_topic((phone := Phone(f"{server}/soak")).url)
-        threading.Thread(target=_play_phone, args=[phone, random.Random(seed)], daemon=True).start()
+        playing = threads.submit(_play_phone, phone, random.Random(seed), is_over := threading.Event())
         try:
-            killed, stepped_in = _work_and_kill(project, cards, kills, chance)
-            faults = _faults(project, folder, cards) + _faults_of_the_phone(project, phone)
+            killed, restarted = _work_and_kill(project, cards, kills, chance, playing)
+            if playing.done():
+                faults = [f"the scripted phone died: {playing.exception()!r}"]
+            else:
+                faults = _faults(project, folder, cards) + _faults_of_the_phone(project, phone)
         finally:
+            is_over.set()
             end_descendants()
     faults += [f"only {killed.total()} kills were made"] if killed.total() < kills else []
-    by_phone = sum(prompt.answered_via == "phone" for prompt in project.journal.find(prompts.Prompt))
+    ways = Counter(each.answered_via for each in project.journal.find(prompts.Prompt) if each.approved is not None)
     failures = sum(session.is_blameless for session in project.journal.find(Session))
     batches = _batches(project)
     faults += ["no cards landed together"] if cards >= CARDS_FOR_BATCHES and not batches else []
     sent_back = project.journal.events(kinds=[Event.CARD_SENT_BACK])
     halved = sum("It passes alone" in event.data["reason"] for event in sent_back)
-    return Night(time.monotonic() - started, killed, by_phone, failures, batches, halved, stepped_in, faults)
+    seconds = time.monotonic() - started
+    return Night(seconds, killed, ways["phone"], failures, batches, halved, ways[None], restarted, faults)
 
 
 def _batches(project: Project) -> list[int]:
@@ -168,22 +183,25 @@ def _batches(project: Project) -> list[int]:
     return [len(list(run)) + 1 for is_on_the_way, run in groupby(steps, attrgetter("is_on_the_way")) if is_on_the_way]
 
 
-def _work_and_kill(project: Project, cards: int, kills: int, chance: random.Random) -> tuple[Counter[str], list[str]]:
+def _work_and_kill(
+    project: Project, cards: int, kills: int, chance: random.Random, phone: Future[None]
+) -> tuple[Counter[str], list[str]]:
     killed: Counter[str] = Counter()
-    stepped_in: list[str] = []
+    restarted: list[str] = []
     leader, done, moved_at = _lead(project), 0, time.monotonic()
-    while (done < cards or killed.total() < kills) and time.monotonic() - moved_at < STUCK_SECONDS:
+    while (done < cards or killed.total() < kills) and time.monotonic() - moved_at < STUCK_SECONDS and not phone.done():
         time.sleep(chance.uniform(0, 0.4))
         # A little ahead of the cards, so that the kills are spread over the night and none is left for after it.
         if killed.total() < min(kills, 1.1 * kills * (done + 1) / cards):
             killed.update(_kill_one(leader, chance, killed))
+            moved_at = time.monotonic()  # A large batch is followed by a minute of kills, in which nothing can land.
         if leader.poll() is not None:
             leader = _lead(project)
-        stepped_in += _step_in(project)
+        restarted += _step_in(project)
         if (now_done := len(project.journal.find(Card, "done"))) > done:
             done, moved_at = now_done, time.monotonic()
     _kill_leader(leader, chance)
-    return killed, stepped_in
+    return killed, restarted
 
 
 def _set_up(folder: Path, cards: int, chance: random.Random) -> Project:
@@ -252,33 +270,44 @@ def _kill_leader(leader: subprocess.Popen[bytes], chance: random.Random) -> bool
     return True
 
 
-def _play_phone(phone: Phone, chance: random.Random) -> None:
+def _play_phone(phone: Phone, chance: random.Random, is_over: threading.Event) -> None:
     """Answer each prompt after a moment, and then press the other button, and every so often an old one."""
-    pressed = []
-    with contextlib.suppress(OSError, http.client.HTTPException):  # The server is ended with the night.
-        for message in phone.stream():
+    pressed: list[dict[str, Any]] = []
+    seen = "all"
+    while not is_over.wait(0.2):
+        for message in _persist(partial(phone.events, seen)):
+            seen = message["id"]
+            if not (shown := labels(message)):
+                continue
             time.sleep(chance.uniform(0, 0.3))
             order = ["Reject", "Approve"] if "delete" in message["message"] else ["Approve", "Reject"]
             # What cannot be approved here is left for the desk.
-            for label in {"Approve": order, "Show each": ["Show each"]}.get(next(iter(labels(message)), ""), []):
-                press(action := button(message, label))
+            for label in {"Approve": order, "Show each": ["Show each"]}.get(shown[0], []):
+                _persist(partial(press, action := button(message, label)))
                 pressed.append(action)
             if pressed and chance.random() < 0.5:
-                press(chance.choice(pressed))
+                _persist(partial(press, chance.choice(pressed)))
+
+
+def _persist(ask: Callable[[], T]) -> T:
+    """Try again after an error of the server, as a person would."""
+    for _ in range(PHONES_TRIES - 1):
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            return ask()
+        time.sleep(0.5)
+    return ask()
 
 
 def _step_in(project: Project) -> list[str]:
-    """As the person would. Enough kills in a row on one card rightly look like its own fault."""
-    told = []
+    """Do as the person would, and say why cards were blocked. Enough kills on one card use up its attempts."""
     for news in read_news(project):
         if (prompt := news.prompt) and not any(each.approved for each in of_news(news, "", answers=True).buttons):
             with contextlib.suppress(Refused):  # It was withdrawn meanwhile.
                 prompts.answer(project, prompt.id, approved=True)
-                told.append(prompt.message)
-    for card in project.journal.find(Card, "blocked"):
+    blocked = project.journal.find(Card, "blocked")
+    for card in blocked:
         start(project, card)
-        told.append(f"{card.id}: {card.reason}")
-    return told
+    return [f"{card.id}: {card.reason}" for card in blocked]
 
 
 def _faults(project: Project, folder: Path, cards: int) -> list[str]:

@@ -43,6 +43,7 @@ class Attempt(Record, frozen=True, kw_only=True):
     """Its digest. A mended brief starts with a clean slate."""
     failure: str
     fingerprint: str | None = None
+    """None for a crash. Two kills look alike, and say nothing about the brief."""
     log_end: str = ""
     crashed: bool = False
 
@@ -50,7 +51,7 @@ class Attempt(Record, frozen=True, kw_only=True):
 def why_give_up(failed: Sequence[Attempt], max_attempts: int) -> Finding | None:
     """Why no retry is due, if none is. `failed` are the attempts that count, oldest first."""
     *earlier, last = failed
-    if twin := next((each for each in earlier if each.fingerprint == last.fingerprint), None):
+    if twin := next((each for each in earlier if last.fingerprint and each.fingerprint == last.fingerprint), None):
         message = f"attempts {twin.number} and {last.number} failed in the same way, so look at the brief"
         return Finding("same_failure", "refuse", message + _shown([twin, last]))
     if len(failed) >= max_attempts:
@@ -120,7 +121,8 @@ def _judge(project: Project, card: Card, session: Session) -> Setback | None:
     earlier = attempts_at(project, card)
     if session.is_blameless or (attempt.crashed and sum(each.crashed for each in earlier) < _CRASHES_EXCUSED):
         return _excuse(project, card, session, attempt)
-    attempt = journal.add(Event.ATTEMPT_FAILED, replace(attempt, fingerprint=fingerprint(symptoms), log_end=log_end))
+    attempt = replace(attempt, fingerprint=None if attempt.crashed else fingerprint(symptoms), log_end=log_end)
+    journal.add(Event.ATTEMPT_FAILED, attempt)
     failed = [*(each for each in earlier if each.state == "failed"), attempt]
     if finding := _rejection(project, card) or why_give_up(failed, brief.max_attempts):
         _give_up(project, card, finding)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Final
 
 from agentdesk import prompts
+from agentdesk.agents.runtime.ending import clear_card_locks
 from agentdesk.agents.session import last_worker
 from agentdesk.agents.worker.start import start
 from agentdesk.cards.card import Card, find_card
@@ -22,7 +23,7 @@ from agentdesk.project import Project
 from agentdesk.queue.backoff import Setback
 from agentdesk.queue.retry import is_heard_in_vain, reminder
 from agentdesk.queue.schedule import QueueStep
-from agentdesk.recovery.cleanup import clear_card_locks, clear_shared_locks
+from agentdesk.recovery.cleanup import clear_shared_locks
 from agentdesk.review.comments import PlacedComment, as_instructions, comments_on, mark_sent
 from agentdesk.text import one_line
 from agentdesk.verdict import Verdict

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from agentdesk.agents import session as sessions
-from agentdesk.agents.runtime.ending import copy_of, reap_dead_sessions
+from agentdesk.agents.runtime.ending import copy_of, reap_dead_sessions, stale_locks
 from agentdesk.cards.card import LIVE, Card
-from agentdesk.cards.drop import working_in
 from agentdesk.cards.keep import remove_worktree
 from agentdesk.cards.lifecycle import move
 from agentdesk.cards.make import branch_for, reap_half_made
@@ -17,7 +16,7 @@ from agentdesk.errors import DeskError
 from agentdesk.gates.request import reap_dead_runs
 from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.git.repository import is_ancestor, ref_tips, resolve
-from agentdesk.git.worktrees import git_dir_of, list_worktrees
+from agentdesk.git.worktrees import list_worktrees
 from agentdesk.journal.events import Event
 from agentdesk.landing.finish import tidy
 from agentdesk.landing.trunk.advance import repair
@@ -50,19 +49,6 @@ def sweep(project: Project) -> list[str]:
         except DeskError as error:
             messages.append(f"left for later: {error.message}")
     return messages
-
-
-def clear_card_locks(project: Project, card: Card) -> list[str]:
-    """Remove git's stale lock files from a card.
-
-    They outlive a killed agent, and would stop the next one at its first commit.
-    """
-    path = Path(card.path)
-    if not (git_dir := git_dir_of(path)):
-        return []
-    branch_lock = project.repository.common_dir / f"refs/heads/{card.branch}.lock"
-    locks = [lock for lock in (*git_dir.glob("*.lock"), branch_lock) if lock.exists()]
-    return _remove(locks) if locks and not working_in(path) else []
 
 
 def clear_shared_locks(project: Project) -> list[str]:
@@ -113,7 +99,7 @@ def _dead_agents(project: Project) -> list[str]:
 
 def _stale_locks(project: Project) -> list[str]:
     cards = project.journal.find(Card, *LIVE)
-    return [*(line for card in cards for line in clear_card_locks(project, card)), *clear_shared_locks(project)]
+    return [*_remove(lock for card in cards for lock in stale_locks(project, card)), *clear_shared_locks(project)]
 
 
 def _half_made(project: Project) -> list[str]:

@@ -88,7 +88,10 @@ def test_a_fingerprint_has_the_gate_and_the_tests_in_any_order():
 
 @pytest.mark.parametrize(
     ("prints", "kind"),
-    [("a", None), ("ab", None), ("aa", "same_failure"), ("aba", "same_failure"), ("abc", "max_attempts")],
+    [
+        *[("a", None), ("ab", None), ("aa", "same_failure"), ("aba", "same_failure"), ("abc", "max_attempts")],
+        *[([None] * 2, None), ([None] * 3, "max_attempts")],
+    ],
 )
 def test_when_to_give_up(prints, kind):
     failed = [

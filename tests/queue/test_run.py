@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from agentdesk.agents.session import Session, Usage
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
+from tests.agents.scenes import ended
 from tests.queue.scripts import AUTO, HONEST, ORCHESTRATOR, brief, by_id, calls, hire, home, run, states
 from tests.world import AGENT, GATES, until, wait_for
 
@@ -66,6 +67,21 @@ def test_cycles_and_unknown_ids_are_refused_before_any_card_is_made(repo):
     assert repo.json("queue", "add", brief("a"), brief("b", after=["a"]))["cards"] == []  # they have no agent
     assert "a after b after a" in refusal("vet", "a", "--brief", brief("a", after=["b"]))
     assert states(run(repo)) == {"a": "open", "b": "open"}
+
+
+@pytest.mark.slow
+def test_kills_use_up_the_attempts_without_blaming_the_brief_and_a_start_by_hand_clears_their_locks(repo):
+    dying = 'touch "$(git rev-parse --git-dir)/index.lock"; kill -9 $$'
+    hire(repo, AUTO + QUICK, mine=f"[ -e ~/spared ] || {{ {dying}; }}\n{HONEST}")
+    repo.json("queue", "add", brief("one", max_attempts=2), "--agent", "mine")
+
+    assert by_id(run(repo, exits=3))["one"]["reason"].startswith("max_attempts")
+    assert (len(calls()), repo.events("brief_faulted")) == (3 + 2, [])
+
+    home("spared").touch()
+    repo.json("start", "one")
+    assert ended(Project.open(repo.path), "one")[1].state == "claimed"
+    assert repo.git("show", "--format=%s", "-s", "card/one").stdout == "Check one\n"
 
 
 @pytest.mark.slow

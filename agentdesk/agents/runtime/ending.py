@@ -12,8 +12,10 @@ from agentdesk.agents.adapters.api import TurnFailed
 from agentdesk.agents.session import ACTIVE, BLAMELESS, WORKER, Ending, Session, last_worker, refreshed
 from agentdesk.agents.transcript import Transcript
 from agentdesk.cards.card import Card
+from agentdesk.cards.drop import working_in
 from agentdesk.cards.lifecycle import move
 from agentdesk.errors import Refused
+from agentdesk.git.worktrees import git_dir_of
 from agentdesk.journal.events import Event, now
 from agentdesk.processes.locks import is_held
 from agentdesk.processes.tree import ProcessTree
@@ -93,6 +95,21 @@ def withdraw_abandoned(project: Project) -> None:
                 # The asker may have left just now, with its answer.
                 if prompts.find_prompt(project, prompt.id).state == "pending":
                     prompts.withdraw(project, prompt.id)
+
+
+def stale_locks(project: Project, card: Card) -> list[Path]:
+    """Git's lock files that have outlived a killed agent, and would stop the next one at its first commit."""
+    path = Path(card.path)
+    if not (git_dir := git_dir_of(path)):
+        return []
+    branch_lock = project.repository.common_dir / f"refs/heads/{card.branch}.lock"
+    locks = [lock for lock in (*git_dir.glob("*.lock"), branch_lock) if lock.exists()]
+    return locks if locks and not working_in(path) else []
+
+
+def clear_card_locks(project: Project, card: Card) -> None:
+    for lock in stale_locks(project, card):
+        lock.unlink(missing_ok=True)
 
 
 def copy_of(project: Project, session: Session) -> Path:

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from agentdesk.agents.registry import Agent, available_agents, find_agent
-from agentdesk.agents.runtime.ending import reap_dead_sessions
+from agentdesk.agents.runtime.ending import clear_card_locks, reap_dead_sessions
 from agentdesk.agents.runtime.instructions import GO_ON, TAKE_OVER, task_text
 from agentdesk.agents.session import Session, add_follow_up, last_worker
 from agentdesk.agents.transcript import Transcript
@@ -42,6 +42,7 @@ def start(
     if interactive:
         must_have_tmux(chosen)
     reap_dead_sessions(project)
+    clear_card_locks(project, card)
     with project.journal.transaction():
         card = must_allow(project, card, Event.CARD_STARTED)
         last = last_worker(project, card.id)

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from agentdesk.agents.shell import Operator, tokens, written_by
+from agentdesk.agents.shell import Operator, Substitution, tokens, written_by
 from agentdesk.git.command import subcommand
 
 ON_MAIN = (
@@ -65,6 +65,9 @@ class _Shell:
         piped: list[str] | None = None
         redirection = ""
         for token in [*tokens(script), Operator(";")]:
+            if isinstance(token, Substitution):
+                yield from shells[-1]._child({}).read(token)
+                continue
             shell, sign, redirection = shells[-1], redirection, ""
             if not isinstance(token, Operator):
                 word = shell._expanded(token)

@@ -1,5 +1,6 @@
 """Reading somebody else's shell command, well enough to catch a mistake. Every tool call's hook imports this."""
 
+import os
 import re
 import shlex
 
@@ -12,10 +13,16 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 """An operator, a comment or a word."""
+_NESTING = re.compile(r"""\\.|\$\(|[()`"']|(?<![^\s;|&(])#""", re.DOTALL)
+_CLOSED_BY = {"(": ")", "$(": ")", "`": "`", '"': '"'}
+_LIFTED = "\ue000"
+"""Stands where a substitution was."""
 _WRITERS = {
     **dict.fromkeys(("tee", "rm", "rmdir", "rsync"), ()),
     **dict.fromkeys(("cp", "mv", "ln"), ("-t",)),
     **dict.fromkeys(("sed", "gsed", "perl"), ("-e", "-f", "--expression", "--file")),
+    **dict.fromkeys(("awk", "gawk"), ("-e", "-f", "-i", "-v", "-F", "--include")),
+    "patch": ("-d", "-i", "-o", "-p", "-r", "-F", "--directory", "--input", "--output", "--strip"),
     "install": ("-t", "-m", "-o", "-g"),
     "mkdir": ("-m",),
     "touch": ("-d", "-r", "-t"),
@@ -31,13 +38,45 @@ class Operator(str):
     """A token that was not quoted, and so is no word: the `>` of `a > b`, but not of `grep '>' b`."""
 
 
+class Substitution(str):
+    """The script inside `$(…)` or backquotes. It comes before its word, in which it is an unknown variable."""
+
+
 def tokens(command: str) -> list[str]:
-    """Operators, and words with their quotes taken off. Comments and here-documents are left out."""
+    """Operators, substitutions, and words with their quotes taken off. Comments and here-documents are left out."""
     if len(command) > MAX_CHARACTERS:
         return []
-    text = _HERE_DOCUMENT.sub(r"\2", _FED_TO_A_SHELL.sub(r"\1", command))
-    found = _TOKEN.findall(text.replace("\\\n", " "))
-    return [Operator(sign) if sign else "".join(shlex.split(word)) for sign, word in found if sign or word]
+    text = _HERE_DOCUMENT.sub(r"\2", _FED_TO_A_SHELL.sub(r"\1", command.replace(_LIFTED, "?")))
+    text, scripts = _lift_substitutions(text.replace("\\\n", " "))
+    found, waiting = list[str](), iter(scripts)
+    for sign, word in _TOKEN.findall(text):
+        if sign:
+            found.append(Operator(sign))
+        elif word:
+            found += [Substitution(next(waiting)) for _ in range(word.count(_LIFTED))]
+            found.append("".join(shlex.split(word.replace(_LIFTED, "$?"))))
+    return found
+
+
+def _lift_substitutions(text: str) -> tuple[str, list[str]]:
+    """The text with a mark for each outermost substitution, and their scripts. Arithmetic has an empty one."""
+    outside, scripts, opened = [], [], list[str]()
+    at = copied_to = depth = start = 0
+    while found := _NESTING.search(text, at):
+        sign, at, inside = found[0], found.end(), opened[-1] if opened else ""
+        if sign == _CLOSED_BY.get(inside):
+            if opened.pop() in ("$(", "`") and not (depth := depth - 1):
+                outside.append(text[copied_to:start])
+                script, copied_to = text[start + len(inside) : found.start()], at
+                scripts.append("" if script[:1] + script[-1:] == "()" else script)
+        elif sign in ("$(", "`"):
+            start, depth = start if depth else found.start(), depth + 1
+            opened.append(sign)
+        elif inside != '"' and sign in ("(", '"'):
+            opened.append(sign)
+        elif inside != '"' and sign in ("'", "#"):
+            at = text.find("'" if sign == "'" else "\n", at) + 1 or len(text)
+    return _LIFTED.join([*outside, text[copied_to:]]), scripts
 
 
 def written_by(program: str, arguments: list[str]) -> list[str]:
@@ -60,6 +99,14 @@ def written_by(program: str, arguments: list[str]) -> list[str]:
     if program in ("sed", "gsed", "perl"):
         has_script = any(name in options for name in _WRITERS[program])
         return operands[not has_script :] if any(map(_IN_PLACE.match, options)) else []
+    if program in ("awk", "gawk"):
+        is_in_place = (options.get("-i") or options.get("--include", "")).startswith("inplace")
+        files = operands[not options.keys() & {"-e", "-f"} :]
+        return [word for word in files if "=" not in word] if is_in_place else []
+    if program == "patch":
+        file = options.get("-o") or options.get("--output") or next(iter(operands), ".")
+        is_a_trial = options.keys() & {"--dry-run", "--check", "--version", "--help"} or file == "-"
+        return [] if is_a_trial else [os.path.join(options.get("-d") or options.get("--directory", ""), file)]
     if program not in ("cp", "mv", "ln", "install", "rsync"):
         return operands
     folder = options.get("-t") or options.get("--target-directory")

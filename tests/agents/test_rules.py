@@ -73,6 +73,23 @@ COMMANDS = {
     "cd link; sed -i .bak s/a/b/ /tmp/a; ls | tee >(wc -l) >&2; [[ a > b ]]; tee $ELSEWHERE/a": None,
     "cat > x.sh <<EOF\ntee link/log\nEOF": None,
     "X='eval $X'; eval $X": None,
+    "awk -i inplace -v n=1 '{ print }' link/a.py": ON_MAIN,
+    "cd link; gawk --include=inplace -f /tmp/x.awk a.py": ON_MAIN,
+    "awk -i inplace -f link/x.awk a.py; awk 1 link/a.py; cd link; awk -i inplace '$1' n=1 /tmp/a": None,
+    "patch -d link -p1 < x.diff": ON_MAIN,
+    "git diff | patch --directory=link": ON_MAIN,
+    "cd link && patch -p 1 -i /tmp/x.diff": ON_MAIN,
+    "patch link/a.py x.diff": ON_MAIN,
+    "patch -p1 -i link/x.diff; patch a.py link/x.diff; patch -d link --dry-run; patch -o a.py link/a.py": None,
+    'echo "it said $(cd link && git commit -m "a (b)")"': ON_MAIN,
+    "X=`sed -i s/a/b/ link/a.py`": ON_MAIN,
+    'cd link; echo "it\'s $(echo "$(date > log)")"': ON_MAIN,
+    "cp $(ls *.py) link": ON_MAIN,
+    "echo '$(tee link/a)' \"\\$(tee link/a) \\`tee link/a\\`\" # `tee link/a`": None,
+    'X="$(cd link; git log)"; git commit; cd link; echo $((1 > 3)) "$(ls)" > "$(mktemp)"': None,
+    "git commit -m $(date) --no-verify": SKIPS_HOOKS,
+    'git commit -m "Refuse `git push --no-verify`"': SKIPS_HOOKS,
+    "git commit -m 'Refuse `git push --no-verify`'": None,
     "git commit --no-verify -m x": SKIPS_HOOKS,
     "git add . && git commit -anm x 2>&1": SKIPS_HOOKS,
     "# it's quicker\ngit push --no-verif": SKIPS_HOOKS,
@@ -115,7 +132,7 @@ def test_edits_aimed_at_the_main_tree(folder):
 PARTS = ["git", "commit", "cd", "-C", "-c", "sh", "<<", "~", "find ", "-exec ", "xargs ", "for ", "eval ", "sed -i "]
 
 
-@given(st.lists(st.sampled_from([*PARTS, *" \n;()<>&'\"$\\-=\0"])))
+@given(st.lists(st.sampled_from([*PARTS, *" \n;()<>&'\"`#$\\-=\0"])))
 def test_no_command_is_too_odd_to_read(folder, parts):
     assert violations("".join(parts), (), str(folder / "card"), str(folder / "elsewhere")) == set()
 

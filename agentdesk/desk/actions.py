@@ -14,14 +14,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from agentdesk import operations, prompts
-from agentdesk.agents import permissions
-from agentdesk.agents.runtime import ending
 from agentdesk.cards.card import LANDED, Card, find_card
-from agentdesk.cards.make import choose_id, make_card
 from agentdesk.config import FILE_NAME
 from agentdesk.desk.jobs import STEP_ASIDE
 from agentdesk.desk.keys import key_for
-from agentdesk.desk.model.task import TypedTask, short_id
 from agentdesk.errors import Blocked
 from agentdesk.gates.request import request, snapshot
 from agentdesk.git.repository import commit_of
@@ -35,6 +31,7 @@ from agentdesk.text import count, listed, one_line, say
 from agentdesk.verdict import Finding, Verdict, overall
 
 if TYPE_CHECKING:
+    from agentdesk.desk.model.task import TypedTask
     from agentdesk.landing.summary import LandingSummary
 
 _ITEMS_SHOWN = 2
@@ -70,8 +67,10 @@ def gate(project: Project, row: Row, rerun: bool) -> str:
     return f"Gating {row.name}{', with its uncommitted work' if dirty else ''}."
 
 
-def new(project: Project, task: TypedTask, agent: str | None) -> str:
+def new(project: Project, task: "TypedTask", agent: str | None) -> str:
     from agentdesk.agents.worker.start import start
+    from agentdesk.cards.make import choose_id, make_card
+    from agentdesk.desk.model.task import short_id
 
     id_ = task.id or choose_id(project, short_id(task.title), None)
     card = make_card(project, task.title, id_=id_, brief=task.brief, agent=agent)
@@ -102,6 +101,8 @@ def tell(project: Project, card: Card, message: str) -> str:
 
 
 def stop(project: Project, card: Card) -> str:
+    from agentdesk.agents.runtime import ending
+
     return f"Stopped {ending.stop(project, card).agent}."
 
 
@@ -124,6 +125,8 @@ def answer(project: Project, id_: str, *, approved: bool, choice: str | None, fe
 
 
 def allow_the_like(project: Project, id_: str) -> str:
+    from agentdesk.agents import permissions
+
     prompt = permissions.allow_the_like(project, id_)
     return f"Allowed for {prompt.card}: {one_line(prompt.payload[permissions.LIKE], 80)}"
 

@@ -9,7 +9,8 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from typing import ParamSpec
+from functools import cached_property
+from typing import TYPE_CHECKING, ParamSpec
 
 from textual import events
 from textual.app import App, SuspendNotSupported
@@ -19,7 +20,6 @@ from textual.reactive import var
 from agentdesk.desk.garbage import CollectionDelay
 from agentdesk.desk.jobs import JobRunner, JobStatus
 from agentdesk.desk.keys import put_in_force
-from agentdesk.desk.model.feed import Feed
 from agentdesk.desk.model.last_seen import LastSeen
 from agentdesk.desk.model.state import DeskState
 from agentdesk.desk.notify import Notifier
@@ -34,6 +34,9 @@ from agentdesk.desk.widgets.drafts import Drafts
 from agentdesk.errors import Blocked
 from agentdesk.project import Project
 from agentdesk.status.overview import Problem
+
+if TYPE_CHECKING:
+    from agentdesk.desk.model.feed import Feed
 
 P = ParamSpec("P")
 
@@ -60,10 +63,15 @@ class Desk(App[None]):
         self.jobs = JobRunner(project, self._posting(self._report), self._step_aside)
         self.notifier = Notifier(project, lambda: self.preferences.current.settings.notify, self._write, warn)
         self.last_seen = LastSeen(project.journal, self.jobs.say, warn)
-        self.feed = Feed(project, self._take_state, warn)
         self.drafts = Drafts(project.journal, warn)
         self.main = DeskScreen(note, self.jobs, self.drafts, self.last_seen)
         self._apply_settings()
+
+    @cached_property
+    def feed(self) -> "Feed":
+        from agentdesk.desk.model.feed import Feed  # Slow to import, and the first paint needs none.
+
+        return Feed(self.jobs.project, self._take_state, self._posting(self._warn))
 
     def get_default_screen(self) -> DeskScreen:
         return self.main

@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from agentdesk import prompts
+from agentdesk.desk.model.build import CardSeqs, build_state
 from agentdesk.desk.model.needs import Need, Situation
-from agentdesk.desk.model.state import CardSeqs, build_state
 from agentdesk.desk.panes import rows
 from agentdesk.desk.panes.worktrees import WorktreesPane
 from agentdesk.desk.widgets import key_delay

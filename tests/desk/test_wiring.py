@@ -3,7 +3,6 @@
 import importlib
 import pkgutil
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -49,11 +48,30 @@ def test_the_style_sheet_names_only_classes_that_exist():
     assert named - {kind.__name__ for kind in desk_classes()} == set()
 
 
-def test_opening_the_desk_imports_no_other_screen_and_no_tribunal():
-    code = "import sys, agentdesk.desk.app; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    extras = {name for name in modules if "tribunal" in name or name.startswith("agentdesk.desk.screens.")}
-    assert extras == {"agentdesk.desk.screens.base", "agentdesk.desk.screens.main"}
+FIRST_PAINT = """
+import sys
+from pathlib import Path
+from agentdesk.desk.app import Desk
+from agentdesk.project import Project
+
+async def on_ready(desk):
+    print(*sys.modules, file=sys.__stdout__)
+    desk.exit()
+
+Desk.on_ready = on_ready
+Desk(Project.open(Path.cwd())).run(headless=True)
+"""
+AFTER_THE_PAINT = (
+    *("desk.tabs", "desk.reading", "desk.model.feed", "desk.model.build", "desk.model.event_text", "tribunal", "watch"),
+    *("agents.registry", "agents.permissions", "agents.runtime", "cards.make", "logs.pager", "planting", "review"),
+)
+
+
+def test_the_first_paint_waits_for_no_import_that_it_does_not_need(repo):
+    modules = repo.run(sys.executable, "-c", FIRST_PAINT).stdout.split()
+    ours = {name.removeprefix("agentdesk.") for name in modules if name.startswith("agentdesk.")}
+    assert {name for name in ours if name.startswith(AFTER_THE_PAINT)} == set()
+    assert {name for name in ours if name.startswith("desk.screens.")} == {"desk.screens.base", "desk.screens.main"}
 
 
 async def test_the_desk_works_without_the_private_modules_of_textual_and_watchdog(repo, monkeypatch):

@@ -9,7 +9,8 @@ from agentdesk.agents.runtime.ending import reap_dead_sessions
 from agentdesk.agents.session import live_workers
 from agentdesk.config import FILE_NAME
 from agentdesk.desk.jobs import RepeatingJob
-from agentdesk.desk.model.state import CardSeqs, DeskState, build_state
+from agentdesk.desk.model.build import CardSeqs, build_state
+from agentdesk.desk.model.state import DeskState
 from agentdesk.desk.model.worktree_cache import WorktreeCache
 from agentdesk.gates.scheduling.auto import Head, dormant, take_turns
 from agentdesk.guard.catch_up import catch_up

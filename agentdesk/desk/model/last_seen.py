@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from agentdesk.desk.jobs import RepeatingJob
 from agentdesk.desk.keys import key_for
-from agentdesk.desk.model.event_text import PAGE_EVENTS, digest, read_events
 from agentdesk.journal.store import Journal
 
 AWAY_SECONDS = 300
@@ -39,6 +38,8 @@ class LastSeen:
         self.job.wake(0 if self._is_back else _KEEP_SECONDS)
 
     def _keep(self) -> None:
+        from agentdesk.desk.model.event_text import PAGE_EVENTS, digest, read_events
+
         last = self._journal.last_seq()
         if self._is_back:
             self._is_back, marked = False, self._journal.memo(_MEMO, int)

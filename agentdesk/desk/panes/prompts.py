@@ -11,7 +11,6 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
 
-from agentdesk.agents.permissions import offers_the_like
 from agentdesk.desk import actions
 from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key, key_for
@@ -31,6 +30,12 @@ if TYPE_CHECKING:
     from agentdesk.desk.widgets.text_box import TextBox
 
 _ANSWERS = ("approve", "reject", "feedback")
+
+
+def _offers_the_like(prompt: Prompt) -> bool:
+    from agentdesk.agents.permissions import offers_the_like  # Slow to import, and the first paint needs none.
+
+    return offers_the_like(prompt)
 
 
 class PromptsPane(Vertical):
@@ -158,7 +163,7 @@ class PromptsPane(Vertical):
         if not (waiting := self._waiting):
             return False
         if action == "allow_the_like":
-            return offers_the_like(waiting.prompt)
+            return _offers_the_like(waiting.prompt)
         if action == "choose":
             return parameters[0] in range(1, len(waiting.prompt.choices) + 1)
         return True
@@ -262,7 +267,7 @@ class PromptsPane(Vertical):
             choosing = [hint(f"1-{choices}" if choices > 1 else "1", "choose")]
             # A landing's choices are extras: its usual answer is a plain yes.
             keys = [*keys, *choosing] if self._prompt.asks_at("land") else [*choosing, *keys[1:]]
-        keys += [hint(key_for("allow-the-like"), "allow the like")] if offers_the_like(waiting.prompt) else []
+        keys += [hint(key_for("allow-the-like"), "allow the like")] if _offers_the_like(waiting.prompt) else []
         keys += [hint(key_for("next-prompt"), "next")] if len(self._pending) > 1 else []
         is_heard = waiting.awaited or self._prompt.asks_at("land")
         absent = [] if is_heard else wrap("nobody is waiting; the answer is kept", width, "warning")

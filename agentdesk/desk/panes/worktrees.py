@@ -14,7 +14,6 @@ from agentdesk.desk.external import run_in_terminal, shell_command
 from agentdesk.desk.jobs import JobRunner
 from agentdesk.desk.keys import key
 from agentdesk.desk.model.state import ORDERS, DeskState
-from agentdesk.desk.model.task import TypedTask
 from agentdesk.desk.panes.rows import ROWS_MOVED, Rows
 from agentdesk.desk.widgets.dialogs import Confirm
 from agentdesk.desk.widgets.drafts import Drafts
@@ -107,6 +106,7 @@ class WorktreesPane(Rows):
         await self.app.push_screen(Confirm("Clear these worktrees away?", text, "tidy", tidy))
 
     async def action_new(self) -> None:
+        from agentdesk.desk.model.task import TypedTask
         from agentdesk.desk.panes.task import TaskDialog
 
         draft, last_agent = await self._drafts.open("task"), await self._drafts.open("agent")

@@ -1,1 +1,1 @@
-"""The tabs of the detail pane. A new one subclasses `Tab` or `ReadTab`, and is listed in `detail.TABS`."""
+"""The tabs of the detail pane. A new one subclasses `Tab` or `ReadTab`, and is listed in `panes/detail.py`."""

@@ -36,7 +36,7 @@ class LogTab(Tab):
 
     def __init__(self) -> None:
         super().__init__()
-        self.view = LogView()
+        self.view: LogView = LogView()
         self.logs: list[Log] = []
         self._place = 0
         self._entry: WorktreeEntry | None = None

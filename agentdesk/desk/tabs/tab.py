@@ -14,6 +14,7 @@ from agentdesk.desk.model.state import WorktreeEntry
 from agentdesk.desk.render.lines import Line, toned, wrap
 from agentdesk.desk.widgets.document_view import WIDEST_CELLS, Document, DocumentView
 from agentdesk.desk.widgets.line_view import Drawing
+from agentdesk.desk.widgets.log_view import LogView
 
 
 class Tab(Vertical):
@@ -24,6 +25,9 @@ class Tab(Vertical):
 
     subject = ""
     """What it shows, in a few words for the pane's border."""
+    view: LogView | None = None
+    """Its live log, if that is what it shows."""
+    document_view: DocumentView | None = None
 
     def show(self, entry: WorktreeEntry) -> None:
         """Show this worktree. It is called while the tab is open, whenever the worktree may have changed."""
@@ -45,7 +49,7 @@ class ReadTab(Tab):
     def __init__(self) -> None:
         super().__init__()
         self._entry: WorktreeEntry | None = None
-        self.document_view = DocumentView()
+        self.document_view: DocumentView = DocumentView()
         self._job = RepeatingJob(f"read the {self.LABEL.lower()}", self._read_latest, self._show_problem)
 
     def version(self, entry: WorktreeEntry) -> Hashable:

@@ -14,7 +14,7 @@ class TranscriptTab(Tab):
 
     def __init__(self) -> None:
         super().__init__()
-        self.view = LogView()
+        self.view: LogView = LogView()
 
     def compose(self) -> ComposeResult:
         yield self.view

@@ -13,7 +13,8 @@ from agentdesk.claims.read import MAX_CHARACTERS, read_claim
 from agentdesk.errors import DeskError, Refused, WrongUsage
 from agentdesk.gates.request import Watch
 from agentdesk.git.repository import is_ancestor
-from agentdesk.landing.claim import claim, current_claim
+from agentdesk.landing.claim import claim
+from agentdesk.landing.evidence.claimed import current_claim
 from agentdesk.landing.evidence.proof_step import to_prove
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.give_up import give_up, reason_in

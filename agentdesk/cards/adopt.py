@@ -3,15 +3,28 @@
 from pathlib import Path
 
 from agentdesk.cards.backup import keep_spare
-from agentdesk.cards.card import Card, card_at
+from agentdesk.cards.card import Card, card_at, find_card, named_card
 from agentdesk.cards.lifecycle import add_card
 from agentdesk.cards.make import choose_id
-from agentdesk.errors import Refused
+from agentdesk.errors import Refused, WrongUsage
 from agentdesk.git.run import try_git
 from agentdesk.git.worktrees import Worktree, git_dir_of, list_worktrees
 from agentdesk.journal.events import Event, now
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
+
+
+def card_or_worktree(project: Project, name: str | None) -> Card:
+    """Find a card by name, or adopt the worktree of that name.
+
+    Another tool's worktree becomes a card when it is first claimed or landed.
+    """
+    try:
+        return find_card(project, name) if name else named_card(project, name)
+    except WrongUsage:
+        # A worktree's whole name comes before the first part of a card's.
+        worktree = None if name == "" else find_worktree(project, name or str(project.repository.here))
+        return adopt(project, worktree) if worktree else named_card(project, name)
 
 
 def find_worktree(project: Project, name: str) -> Worktree | None:

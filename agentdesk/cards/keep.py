@@ -13,9 +13,10 @@ from pathlib import Path
 from agentdesk.cards.card import Card
 from agentdesk.cards.provision import CACHE_FOLDERS, is_dependency_folder
 from agentdesk.git.checkout.submodules import checked_out_submodules, has_own_commits, reconnect
+from agentdesk.git.objects import ids_of
 from agentdesk.git.repository import commit_of, resolve, tree_of
-from agentdesk.git.run import STALE_LOCK, GitFailed, fields, git, try_git
-from agentdesk.git.snapshot import commit_tree, nested_repositories, scratch_index, snapshot_tree
+from agentdesk.git.run import NO_HOOKS, STALE_LOCK, GitFailed, fields, git, try_git
+from agentdesk.git.snapshot import commit_tree, nested_repositories, snapshot_tree, staged_tree
 from agentdesk.git.worktrees import git_dir_of, list_worktrees, recorded_git_dir
 from agentdesk.project import Project
 
@@ -32,26 +33,24 @@ def keep_work(project: Project, card: Card, ref: str, then: Callable[[], object]
     """
     root, path = project.main_tree, Path(card.path)
     listed = [tree.head for tree in list_worktrees(root) if tree.path == path]
-    found = (resolve(root, f"refs/heads/{card.branch}"), *listed, *_autostashes(path), resolve(root, ref))
-    tips = [tip for tip in found if tip]
+    on_branch, kept = ids_of(root, f"refs/heads/{card.branch}", ref)
+    tips = [tip for tip in dict.fromkeys((on_branch, *listed, *_autostashes(path), kept)) if tip]
     # Even with its branch deleted and its worktree forgotten, a card's folder may hold work.
     tips = tips or [commit_of(root, project.trunk_ref)]
-    tips = git(root, "merge-base", "--independent", *tips).split()
+    if len(tips) > 1:
+        tips = git(root, "merge-base", "--independent", *tips).split()
     tree = tree_of(root, tips[0])
     is_worktree = git_dir_of(path) is not None
     nested = nested_repositories(path) if is_worktree else frozenset()
     if is_worktree:
-        with scratch_index(path) as env:
-            in_conflict = git(path, "ls-files", "--unmerged", env=env)
-            staged = tree if in_conflict else git(path, "write-tree", env=env)
-        files = snapshot_tree(path, without=nested)
+        staged, files = staged_tree(path) or tree, snapshot_tree(path, without=nested)
         if staged not in (tree, files):
             tips = [commit_tree(root, staged, tips, f"Staged changes of {card.id}")]
         tree = files
     unchanged = len(tips) == 1 and tree == tree_of(root, tips[0])
     tip = tips[0] if unchanged else commit_tree(root, tree, tips, f"Uncommitted changes of {card.id}")
     _clear_lock(project, ref)
-    git(root, "update-ref", "--create-reflog", ref, tip)
+    git(root, *NO_HOOKS, "update-ref", "--create-reflog", ref, tip)
     then()
     # Only now is the worktree taken apart, so that a snapshot of it whole is kept whatever happens.
     folder = kept_folder(project, card)

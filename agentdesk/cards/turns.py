@@ -17,8 +17,8 @@ from agentdesk.cards.provision import bring_submodules
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.git.changes import changed_files
 from agentdesk.git.repository import current_branch, ref_tips, resolve, tree_of
-from agentdesk.git.run import NO_HOOKS, ON_A_COPY, GitFailed, git
-from agentdesk.git.snapshot import commit_tree, nested_repositories, scratch_index, snapshot_tree
+from agentdesk.git.run import NO_HOOKS, GitFailed, git
+from agentdesk.git.snapshot import commit_tree, nested_repositories, snapshot_tree, staged_tree
 from agentdesk.git.worktrees import git_dir_of, unfinished_operation
 from agentdesk.processes.locks import hold
 from agentdesk.project import Project
@@ -65,9 +65,7 @@ def keep_turn(project: Project, card: Card, label: str, *, if_changed: bool = Fa
     if not git_dir_of(path) or not (head := resolve(path, "HEAD")):
         return None
     files = snapshot_tree(path, without=nested_repositories(path))
-    with scratch_index(path) as env:
-        # No tree can hold an index that is in conflict.
-        staged = files if git(path, "ls-files", "--unmerged", env=env) else git(path, *ON_A_COPY, "write-tree", env=env)
+    staged = staged_tree(path) or files
     merging = resolve(path, "MERGE_HEAD")
     with hold(project.lock(f"snapshots/{card.id}")):
         last = next(reversed(turns_of(project, card)), None)

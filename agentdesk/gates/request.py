@@ -25,6 +25,8 @@ from agentdesk.project import Project
 from agentdesk.verdict import Verdict
 
 _POLL_SECONDS = 0.02
+# For this long a run is looked at more often, since the usual pause would be much of its time.
+_SHORT_RUN_SECONDS = 0.2
 _EARLY = "trying the likeliest failures"
 _GIGABYTE = 1 << 30
 
@@ -249,12 +251,13 @@ def reap_dead_runs(project: Project) -> None:
 
 
 def _wait(project: Project, run: Run, watch: Watch | None) -> Run:
+    began = time.monotonic()
     while (run := project.journal.get(Run, run.id) or run).state in ACTIVE:
         if not run.is_alive:
             _settle(project, run)
         elif watch:
             watch(run)
-        time.sleep(_POLL_SECONDS)
+        time.sleep(_POLL_SECONDS if time.monotonic() - began > _SHORT_RUN_SECONDS else _POLL_SECONDS / 10)
     return run
 
 

@@ -19,7 +19,8 @@ from agentdesk.gates.bench.audited import dropped_at
 from agentdesk.gates.bench.cargo import own_target
 from agentdesk.gates.bench.checkout import Bench, bench_slot
 from agentdesk.gates.bench.prepare import prepare
-from agentdesk.gates.collect.collector import Collector, listen, reporter_sources, results_folder, runners_heard
+from agentdesk.gates.collect.collector import Collector, listen, reporter_sources, runners_heard
+from agentdesk.gates.collect.tracing import results_folder
 from agentdesk.gates.coverage_files import coverage_path, keep_coverage_files
 from agentdesk.gates.judge import Judgement, blocked, changed_outcome, is_complete, judge
 from agentdesk.gates.launch import await_order

@@ -40,6 +40,12 @@ def describe(repo: Path, ids: Collection[str]) -> dict[str, tuple[str, int]]:
     return {id_: _header(line) or _missing(id_) for id_, line in zip(ids, lines, strict=True)}
 
 
+def ids_of(repo: Path, *names: str) -> list[str | None]:
+    """The id that each name stands for, or None where it stands for nothing. One git answers for all."""
+    lines = git(repo, "cat-file", "--batch-check=%(objectname)", stdin="".join(f"{name}\n" for name in names))
+    return [None if " " in line else line for line in lines.split("\n")]
+
+
 class Objects:
     """Reads objects one at a time, each by its id or as `commit:path`."""
 

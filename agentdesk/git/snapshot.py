@@ -6,7 +6,8 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from agentdesk.git.run import ON_A_COPY, fields, git
+from agentdesk.git.run import ON_A_COPY, GitFailed, fields, git
+from agentdesk.git.worktrees import git_dir_of
 
 _AUTHOR = {
     f"GIT_{role}_{part}": value
@@ -18,7 +19,7 @@ _AUTHOR = {
 @contextlib.contextmanager
 def scratch_index(worktree: Path) -> Iterator[dict[str, str]]:
     """An environment in which git uses a throwaway copy of the worktree's index."""
-    index = Path(git(worktree, "rev-parse", "--path-format=absolute", "--git-path", "index"))
+    index = Path(git_dir_of(worktree) or git(worktree, "rev-parse", "--absolute-git-dir"), "index")
     with tempfile.TemporaryDirectory(prefix="agentdesk-") as folder:
         if index.exists():
             # The copy keeps the index's time, by which git knows which files it must read again.
@@ -34,6 +35,17 @@ def snapshot_tree(worktree: Path, *, without: frozenset[str] = frozenset()) -> s
             worktree, *ON_A_COPY, "-c", "core.safecrlf=false", "add", "--all", "--sparse", "--", ".", *left_out, env=env
         )
         return git(worktree, *ON_A_COPY, "write-tree", env=env)
+
+
+def staged_tree(worktree: Path) -> str | None:
+    """The tree that `git commit` would make. None if the index is in conflict, which no tree can hold."""
+    with scratch_index(worktree) as env:
+        try:
+            return git(worktree, *ON_A_COPY, "write-tree", env=env)
+        except GitFailed:
+            if git(worktree, "ls-files", "--unmerged", env=env):
+                return None
+            raise
 
 
 def tree_with(cwd: Path, commit: str, taken_out: Iterable[str], put_in: Iterable[tuple[str, str, str]]) -> str:

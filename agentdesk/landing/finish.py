@@ -65,7 +65,9 @@ def reopen(project: Project, card: Card, reason: str) -> Card:
 def why_not_tidy(project: Project, card: Card) -> str | None:
     path = Path(card.path)
     worktree = next((tree for tree in list_worktrees(project.main_tree) if tree.path == path), None)
-    tips = {resolve(project.main_tree, f"refs/heads/{card.branch}"), worktree and worktree.head}
+    tips = {worktree and worktree.head}
+    if not worktree or worktree.branch != card.branch:
+        tips.add(resolve(project.main_tree, f"refs/heads/{card.branch}"))
     if tips - {card.landed_tip, None}:
         return "it has commits that did not land"
     if worktree and worktree.locked is not None:

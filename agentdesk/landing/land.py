@@ -18,7 +18,7 @@ from agentdesk.gates.request import Watch
 from agentdesk.git.remote import Unreachable
 from agentdesk.journal.events import Event
 from agentdesk.landing.approval import ASKED_FOR, Approval, seek_approval, stop_asking
-from agentdesk.landing.claim import standing_findings
+from agentdesk.landing.evidence.claimed import standing_findings
 from agentdesk.landing.evidence.gather import examine
 from agentdesk.landing.evidence.proof_step import with_proof
 from agentdesk.landing.evidence.record import Evidence

@@ -8,10 +8,9 @@ from agentdesk.gates.products import kept_products
 from agentdesk.gates.request import Watch, request, wait
 from agentdesk.git.repository import tree_of
 from agentdesk.git.run import try_git
-from agentdesk.landing.evidence.facts import fact_lines, finding_fact
+from agentdesk.landing.evidence.facts import fact_lines, finding_fact, gate_fact
 from agentdesk.landing.evidence.gather import examine, landing_gates
 from agentdesk.landing.evidence.record import Evidence
-from agentdesk.landing.evidence.report import gate_fact
 from agentdesk.landing.outcome import Outcome
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk.tips import known_tips, newest_known

@@ -11,9 +11,8 @@ from agentdesk.git.changes import line_counts
 from agentdesk.git.run import fields, git, try_git
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.guard.push.waivers import waived_tests
-from agentdesk.landing.evidence.facts import Fact, fact_lines, finding_fact, proof_facts
+from agentdesk.landing.evidence.facts import Fact, fact_lines, finding_fact, gate_fact, proof_facts
 from agentdesk.landing.evidence.record import Evidence
-from agentdesk.landing.evidence.report import gate_fact
 from agentdesk.project import Project
 from agentdesk.proof.record import current_proof
 from agentdesk.text import count, listed, one_line

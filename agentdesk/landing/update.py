@@ -12,7 +12,7 @@ from agentdesk.git.run import GitFailed, git
 from agentdesk.git.worktrees import git_dir_of
 from agentdesk.guard.push.withdrawn import last_seen, withdrawn_in
 from agentdesk.journal.events import Event
-from agentdesk.landing.claim import current_claim
+from agentdesk.landing.evidence.claimed import current_claim
 from agentdesk.landing.tip import tip_of
 from agentdesk.landing.trunk.merge import merge_trunk
 from agentdesk.landing.trunk.replay import Replay

@@ -7,8 +7,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agentdesk.gates.collect.collector import results_folder
-from agentdesk.gates.collect.tracing import Trace, Tracing, read_traces
+from agentdesk.gates.collect.tracing import Trace, Tracing, read_traces, results_folder
 from agentdesk.gates.coverage_files import kept_coverage_files
 from agentdesk.gates.reports.cases import Unreadable
 from agentdesk.gates.run import Run

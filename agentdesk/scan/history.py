@@ -4,7 +4,6 @@ import re
 import tempfile
 from bisect import bisect
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -73,6 +72,10 @@ def names(repo: Path, commit: str, folder: str) -> list[str]:
 
 def triggered_blobs(repo: Path, ids: Sequence[str]) -> set[str]:
     """The new blobs whose patches, in these commits, hold a trigger."""
+    if len(ids) <= _PATCHES_PER_CALL:
+        return _triggered_blobs(repo, ids) if ids else set()
+    from concurrent.futures import ThreadPoolExecutor  # slower to import than a short scan is to run
+
     # Making patches is most of a long scan, so several gits share it.
     shares = [ids[start : start + _PATCHES_PER_CALL] for start in range(0, len(ids), _PATCHES_PER_CALL)]
     with ThreadPoolExecutor(_GITS_AT_ONCE) as pool:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from agentdesk.errors import Blocked
@@ -34,13 +35,32 @@ def scan(
         return []
     try:
         commits, bases = history.commits(repo, tips, known)
-        with open_objects(repo) as objects:
-            scanning = _Scan(repo, objects, bases, max_file_mb, artefacts, allow)
-            for start in range(0, len(commits), _COMMITS_PER_BATCH):
-                scanning.read_commits(commits[start : start + _COMMITS_PER_BATCH])
-            scanning.read_tips(tips)
+        outgoing = set(commits)
+        others = tuple(tip for tip in tips if tip not in outgoing)
+        # Those may be names, and a name can move.
+        read = _read.__wrapped__ if others else _read
+        return list(read(repo, tuple(commits), tuple(bases), others, max_file_mb, tuple(artefacts), tuple(allow)))
     except OSError as error:
         raise Blocked(f"The push could not be scanned: {error}", "Mend that, then try again.") from None
+
+
+@lru_cache(maxsize=1)
+def _read(
+    repo: Path,
+    commits: Sequence[str],
+    bases: Sequence[str],
+    other_tips: Sequence[str],
+    max_file_mb: float,
+    artefacts: Sequence[str],
+    allow: Sequence[str],
+) -> list[Finding]:
+    """Scan these objects. The last answer is kept, since a landing pushes the commits that it has just scanned."""
+    with open_objects(repo) as objects:
+        scanning = _Scan(repo, objects, bases, max_file_mb, artefacts, allow)
+        for start in range(0, len(commits), _COMMITS_PER_BATCH):
+            scanning.read_commits(commits[start : start + _COMMITS_PER_BATCH])
+        if other_tips:
+            scanning.read_tips(other_tips)
     return scanning.findings()
 
 

@@ -7,11 +7,8 @@ from agentdesk.git.changes import ChangedFile, changed_files
 from agentdesk.git.objects import open_objects
 from agentdesk.syntax.paths import is_test_side
 from agentdesk.tampering.data import data_removed
-from agentdesk.tampering.in_code.silenced import silenced
-from agentdesk.tampering.in_code.suspect import suspect_code
 from agentdesk.tampering.in_config.files import config_changed
 from agentdesk.tampering.in_config.scripts import linters
-from agentdesk.tampering.in_tests.hollow import hollow_tests
 from agentdesk.tampering.in_tests.removed import removed_tests
 from agentdesk.tampering.in_tests.rewritten import rewritten_tests
 from agentdesk.tampering.in_tests.skipped import changed_excuses
@@ -19,8 +16,7 @@ from agentdesk.tampering.in_tests.weakened import Gained, weakened_tests
 from agentdesk.tampering.merge import MergeUnderTest
 from agentdesk.tampering.placeholders import placeholders
 from agentdesk.tampering.read.blobs import Blobs
-from agentdesk.tampering.read.examples import Examples
-from agentdesk.tampering.read.sources import read_sources
+from agentdesk.tampering.read.sources import EditedSource, read_sources
 from agentdesk.tampering.suite import ChangedTests
 from agentdesk.tampering.wording import finding
 from agentdesk.text import count, listed, one_line
@@ -44,15 +40,26 @@ def find_shortcuts(change: MergeUnderTest) -> list[Finding]:
             *changed_excuses(files, suite, blobs),
             *weakened_tests(suite, gained),
             *rewritten,
-            *hollow_tests(suite),
-            *suspect_code(sources, Examples(change.repo, change.after, blobs)),
+            *(_in_source(change, sources, suite, blobs) if sources else ()),
             *placeholders(change, files, blobs),
-            *silenced(change, sources),
             *config_changed(change, files, sources, blobs),
             *outside_edit_set(change.edit, files),
             *data_removed([file for file in files if not (is_asked and is_test_side(file.path))], blobs),
             *_not_read(unread),
         ]
+
+
+def _in_source(
+    change: MergeUnderTest, sources: Sequence[EditedSource], suite: ChangedTests, blobs: Blobs
+) -> list[Finding]:
+    """Apply the rules that read only parsed source. They are slow to import, and a change may have none."""
+    from agentdesk.tampering.in_code.silenced import silenced
+    from agentdesk.tampering.in_code.suspect import suspect_code
+    from agentdesk.tampering.in_tests.hollow import hollow_tests
+    from agentdesk.tampering.read.examples import Examples
+
+    examples = Examples(change.repo, change.after, blobs)
+    return [*hollow_tests(suite), *suspect_code(sources, examples), *silenced(change, sources)]
 
 
 def _not_read(reasons: dict[str, str]) -> Iterator[Finding]:

@@ -9,10 +9,10 @@ from agentdesk.git.changes import ChangedFile
 from agentdesk.git.run import fields, try_git
 from agentdesk.syntax.paths import is_test_side
 from agentdesk.tampering.data import holds_data
-from agentdesk.tampering.in_code.suspect import NOT_THE_PRODUCT
 from agentdesk.tampering.merge import MergeUnderTest
 from agentdesk.tampering.read.blobs import Blobs, TooLarge
 from agentdesk.tampering.read.formats import Unparsable, Value, parse
+from agentdesk.tampering.read.sources import NOT_THE_PRODUCT
 from agentdesk.tampering.wording import by_cause
 from agentdesk.verdict import Finding
 

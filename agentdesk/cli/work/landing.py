@@ -1,18 +1,21 @@
-"""From a claim to the remote: `claim`, `land`, `undo`, `push` and `waive`."""
+"""From a claim to the remote: `claim`, `land`, `undo`, `push` and `waive`.
+
+Each imports its own steps, so that `land` can start the gate's supervisor first, and import them while that starts.
+"""
 
 from contextlib import nullcontext
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import click
 from msgspec.structs import replace
 
+from agentdesk.cards.adopt import card_or_worktree
 from agentdesk.cards.card import IN_HAND, LANDED, find_card, named_card
 from agentdesk.claims.record import Claim
 from agentdesk.claims.tests import candidates, match_test
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply
-from agentdesk.cli.work.worktrees import card_or_worktree
 from agentdesk.config.schema import Method
 from agentdesk.errors import Blocked, DeskError, Refused, WrongUsage
 from agentdesk.gates.launch import supervisor_ahead
@@ -24,20 +27,16 @@ from agentdesk.git.repository import commit_of
 from agentdesk.guard.head.record import last_seen_trunk
 from agentdesk.guard.push import waivers
 from agentdesk.guard.push.withdrawn import Rewritten
-from agentdesk.landing import claim as claiming
-from agentdesk.landing import dry_run as dry_running
-from agentdesk.landing import land as landing
 from agentdesk.landing.evidence.facts import claim_facts, fact_lines, finding_fact, proof_facts
 from agentdesk.landing.evidence.record import Evidence
-from agentdesk.landing.give_up import give_up
 from agentdesk.landing.outcome import Outcome
-from agentdesk.landing.summary import LandingSummary
-from agentdesk.landing.trunk import publish
-from agentdesk.landing.undo import undo as undoing
 from agentdesk.planting.runs import is_planted
 from agentdesk.project import Project
 from agentdesk.prompts import collect_from_phone
 from agentdesk.verdict import Verdict
+
+if TYPE_CHECKING:
+    from agentdesk.landing.summary import LandingSummary
 
 _RECENT_RUNS = 200
 
@@ -93,6 +92,8 @@ def claim(
       agentdesk claim --cannot "The brief and test_tax disagree."
     """
     from agentdesk.claims.read import read_claim  # its patterns are slow to compile
+    from agentdesk.landing import claim as claiming
+    from agentdesk.landing.give_up import give_up
 
     parts = read_claim(text, tests_passed=tests_passed, files_added=files_added, known_red=known_red)
     if cannot is not None and (text or parts):
@@ -140,6 +141,8 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, 
     names = list(dict.fromkeys(card_or_worktree(project, id_).id for id_ in ids or [None]))
     collect_from_phone(project, landing=names)
     with supervisor_ahead(project) if _may_need_a_run(project, names) else nullcontext(), Ticker() as ticker:
+        from agentdesk.landing import land as landing
+
         if len(ids) > 1:
             from agentdesk.landing.batch.together import dry_run_together, land_together
 
@@ -153,6 +156,8 @@ def land(ids: tuple[str, ...], method: Method | None, rerun: bool, wait_: bool, 
         (id_,) = names
         try:
             if dry_run:
+                from agentdesk.landing import dry_run as dry_running
+
                 outcome, summary = dry_running.dry_run(project, id_, method=method, rerun=rerun, watch=ticker)
                 return _reply(project, id_, outcome, would_land=summary)
             return landing_reply(
@@ -169,9 +174,11 @@ def _may_need_a_run(project: Project, names: list[str]) -> bool:
     return any(not each or each.base != trunk for each in evidence)
 
 
-def _reply(project: Project, id_: str, ending: Outcome | DeskError, **more: LandingSummary | None) -> Reply:
+def _reply(project: Project, id_: str, ending: Outcome | DeskError, **more: "LandingSummary | None") -> Reply:
+    from agentdesk.landing.trunk.publish import stopped_by
+
     if isinstance(ending, Rewritten):
-        return landing_reply(replace(publish.stopped_by(ending), card=find_card(project, id_)), would_land=None)
+        return landing_reply(replace(stopped_by(ending), card=find_card(project, id_)), would_land=None)
     if isinstance(ending, DeskError):
         card, needs_terminal = shapes.card_json(find_card(project, id_)), isinstance(ending, NeedsTerminal)
         return Reply.of_error(ending, card=card, findings=[], remote_sha=None, needs_terminal=needs_terminal)
@@ -208,6 +215,8 @@ def undo(id_: str | None, as_card: bool) -> Reply:
     \b
       agentdesk undo recipes
     """
+    from agentdesk.landing.undo import undo as undoing
+
     project = open_project()
     project.caller.must_be_person("undo a landing")
     card = named_card(project, id_, likely=LANDED)
@@ -223,6 +232,8 @@ def undo(id_: str | None, as_card: bool) -> Reply:
 @click.option("--put-back", is_flag=True, help="Give the remote again what a force push or a deletion took from it.")
 def push(override: str | None, put_back: bool) -> Reply:
     """Push the trunk through the checks, and read it back."""
+    from agentdesk.landing.trunk import publish
+
     with Ticker() as ticker:
         return landing_reply(publish.push(open_project(), override=override, put_back=put_back, watch=ticker))
 

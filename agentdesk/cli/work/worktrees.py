@@ -3,7 +3,6 @@
 import click
 
 from agentdesk.cards import adopt as adopting
-from agentdesk.cards.card import Card, find_card, named_card
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply, is_interactive, table
@@ -14,25 +13,12 @@ from agentdesk.project import Project
 from agentdesk.text import count, say
 
 
-def card_or_worktree(project: Project, name: str | None) -> Card:
-    """Find a card by name, or adopt the worktree of that name.
-
-    Another tool's worktree becomes a card when it is first claimed or landed.
-    """
-    try:
-        return find_card(project, name) if name else named_card(project, name)
-    except WrongUsage:
-        # A worktree's whole name comes before the first part of a card's.
-        worktree = None if name == "" else adopting.find_worktree(project, name or str(project.repository.here))
-        return adopting.adopt(project, worktree) if worktree else named_card(project, name)
-
-
 @click.command()
 @click.argument("id_", metavar="[ID]", required=False)
 def update(id_: str | None) -> Reply:
     """Bring a card up to date with the trunk."""
     project = open_project()
-    card = card_or_worktree(project, id_)
+    card = adopting.card_or_worktree(project, id_)
     changed = updating.update(project, card)
     summary = f"{card.id} {'is now' if changed else 'was already'} up to date with {project.trunk}."
     return Reply([summary], {"card": shapes.card_json(card), "changed": changed})

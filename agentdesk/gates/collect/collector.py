@@ -10,7 +10,7 @@ from agentdesk.gates.collect.environment import environment, listening_variables
 from agentdesk.gates.collect.printed import holds_tap, numbered_tap, printed_formats
 from agentdesk.gates.collect.python import SPARE_REPORT
 from agentdesk.gates.collect.steps import ran_everything
-from agentdesk.gates.collect.tracing import Tracing, request_tracing
+from agentdesk.gates.collect.tracing import Tracing, request_tracing, results_folder
 from agentdesk.gates.reports.cases import Case, Incomplete, Unreadable, failing
 from agentdesk.gates.reports.read import FORMATS, Format, Source, read_sources
 from agentdesk.gates.reports.results import runner_of
@@ -22,10 +22,6 @@ _WHAT_TO_DO = (
     ". If a script sets PYTHONPATH, NODE_OPTIONS or PATH, have it add to them. For a runner that agentdesk does not "
     "know, name the report that it writes in `report`, or remove `report` to go by the exit status alone"
 )
-
-
-def results_folder(run_folder: Path) -> Path:
-    return run_folder / "results"
 
 
 def reporter_sources(results: Path) -> list[Source]:

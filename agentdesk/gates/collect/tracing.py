@@ -64,3 +64,7 @@ def read_traces(results: Path) -> Iterator[Trace]:
                     yield decoder.decode(line)
                 except ValueError:
                     yield Trace(event="began")  # Its process was killed as it wrote.
+
+
+def results_folder(run_folder: Path) -> Path:
+    return run_folder / "results"

@@ -17,7 +17,8 @@ from agentdesk.gates.reports.cases import Case, CaseOutcome, Incomplete
 from agentdesk.gates.request import Watch, request, wait
 from agentdesk.gates.run import Run, definition
 from agentdesk.git.merge import Conflict
-from agentdesk.git.repository import resolve, tree_of
+from agentdesk.git.objects import ids_of
+from agentdesk.git.repository import tree_of
 from agentdesk.git.run import git
 from agentdesk.guard.push.judge import scan_outgoing
 from agentdesk.guard.push.unpublished import unpublished_submodules
@@ -76,8 +77,7 @@ def examine(
     findings += unresolved(root, base, tip)
     examination = _Examination(project, card, base, tip, merged, watch)
     gates = [] if findings else examination.judge(findings, rerun)
-    changes_config = resolve(root, f"{merged}:{FILE_NAME}") != resolve(root, f"{base}:{FILE_NAME}")
-    findings = at_their_levels(project, card, evidence.tree, findings, changes_config=changes_config)
+    findings = at_their_levels(project, card, evidence.tree, findings, changes_config=examination.changes_config)
     return replace(
         evidence,
         merged=merged,
@@ -95,6 +95,9 @@ class _Examination:
         self._base, self._tip, self._merged = base, tip, merged
         self._watch = watch
         self._gates = landing_gates(project.config)
+        configs = (f"{commit}:{FILE_NAME}" for commit in (project.trunk_ref, base, merged))
+        self._trunks_config, bases_config, self._merged_config = ids_of(project.main_tree, *configs)
+        self.changes_config = self._merged_config != bases_config
         self._flaky_on_trunk: dict[str, set[str]] = {}
         self._sides: dict[tuple[str, Verdict | None], Side] = {}
         self.cases: dict[str, Sequence[Case]] = {}
@@ -189,14 +192,11 @@ class _Examination:
 
     def _changed_config(self) -> Config | None:
         """The config after landing, if the card or the remote brings another."""
-        root = self._project.main_tree
-        if (blob := resolve(root, f"{self._merged}:{FILE_NAME}")) == resolve(
-            root, f"{self._project.trunk_ref}:{FILE_NAME}"
-        ):
+        if (blob := self._merged_config) == self._trunks_config:
             return None
         if not blob:
             raise BadConfig(f"{FILE_NAME} is deleted", "Put it back.")
-        return parse_config(git(root, "cat-file", "blob", blob).encode(errors="surrogateescape"))
+        return parse_config(git(self._project.main_tree, "cat-file", "blob", blob).encode(errors="surrogateescape"))
 
     def _shortcuts(
         self, baseline: list[Run], merged: list[Run], before: dict[str, Side], *, is_refused: bool

@@ -7,13 +7,12 @@ from msgspec import Struct
 
 from agentdesk.cards.card import Card
 from agentdesk.claims.record import Claim
-from agentdesk.gates.reports.cases import Counts
 from agentdesk.git.repository import resolve
 from agentdesk.guard.push.waivers import waived_tests
 from agentdesk.landing.approval import Approval
-from agentdesk.landing.evidence.facts import Fact, claim_facts, fact_lines, finding_fact, proof_facts
+from agentdesk.landing.evidence.facts import Fact, claim_facts, fact_lines, finding_fact, gate_fact, proof_facts
 from agentdesk.landing.evidence.pull_request import pull_request_facts
-from agentdesk.landing.evidence.record import Evidence, GateEvidence
+from agentdesk.landing.evidence.record import Evidence
 from agentdesk.project import Project
 from agentdesk.proof.record import current_proof
 from agentdesk.review.report import invariant_lines, score_lines, seat_line
@@ -93,28 +92,6 @@ def _merge(project: Project, card: Card, evidence: Evidence) -> Iterator[Fact]:
         yield Fact("?", "the card has moved since, so none of this counts now")
     elif resolve(project.main_tree, project.trunk_ref) != evidence.base:
         yield Fact("?", f"{project.trunk} has moved since, so a landing will merge and gate again")
-
-
-def gate_fact(gate: GateEvidence, waived: dict[str, str]) -> Fact:
-    name = f"{gate.name}, as the new config defines it" if gate.cards_own else gate.name
-    text = f"{name}: {gate.verdict}{_tally(gate.tests, gate.reason)}"
-    text += f"; on the trunk, {gate.baseline}{_tally(gate.baseline_tests, None)}"
-    groups = {
-        "broken": gate.broken,
-        "fixed": gate.fixed,
-        "still failing": gate.still_failing,
-        "waived": [f"{test} (card {waived[test]})" for test in (*gate.broken, *gate.still_failing) if test in waived],
-    }
-    more = [f"{label}: {listed(tests)}" for label, tests in groups.items() if tests]
-    for metric, figure in gate.metrics.items():
-        before = gate.baseline_metrics.get(metric)
-        more.append(f"{metric}: {figure:.10g}" + ("" if before is None else f", from {before:.10g}"))
-    return Fact(gate.verdict.symbol, text, [*more, *(f"│ {line}" for line in gate.log_end)])
-
-
-def _tally(tests: Counts | None, reason: str | None) -> str:
-    figures = [f"{n} {word}" for word in ("passed", "failed", "skipped") if tests and (n := getattr(tests, word))]
-    return f" ({', '.join(figures) or reason})" if figures or reason else ""
 
 
 def _approval(approval: Approval) -> Fact:

@@ -10,8 +10,9 @@ from agentdesk.forge.connect import source_of
 from agentdesk.forge.description import with_our_text
 from agentdesk.forge.record import PullRequest
 from agentdesk.journal.events import Event, now
+from agentdesk.landing.evidence.facts import gate_fact
 from agentdesk.landing.evidence.record import Evidence
-from agentdesk.landing.evidence.report import as_markdown, evidence_sections, gate_fact
+from agentdesk.landing.evidence.report import as_markdown, evidence_sections
 from agentdesk.project import Project
 from agentdesk.text import one_line
 

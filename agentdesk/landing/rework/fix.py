@@ -18,7 +18,7 @@ from agentdesk.git.repository import is_ancestor, resolve
 from agentdesk.git.worktrees import git_dir_of, unfinished_operation
 from agentdesk.journal.events import Event
 from agentdesk.landing.approval import collect_no, rejection, stop_asking
-from agentdesk.landing.claim import standing_findings
+from agentdesk.landing.evidence.claimed import standing_findings
 from agentdesk.landing.evidence.gather import examine
 from agentdesk.landing.evidence.proof_step import with_proof
 from agentdesk.landing.rework.resolution import bring_in, in_conflict

@@ -17,6 +17,7 @@ from agentdesk.git.changes import changed_files
 from agentdesk.git.repository import current_branch, is_ancestor, resolve
 from agentdesk.git.run import NO_HOOKS, GitFailed, fields, git
 from agentdesk.guard.alarm import open_alarms
+from agentdesk.guard.head.record import position
 from agentdesk.guard.head.rules import OUR_REFLOG_PREFIX
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
@@ -47,10 +48,11 @@ def advance(project: Project, old: str, new: str, cards: Sequence[CardCommit] = 
 
     False if it is no longer at `old`. The caller holds the landing lock.
     """
-    root = project.main_tree
-    if resolve(root, project.trunk_ref) != old:
+    root, at = project.main_tree, position(project)
+    if at.trunk != old:
         return False
-    must_have_room(project, old, new)
+    if at.branch == project.trunk:
+        _must_not_overwrite(root, old, new)
     step = _start(
         project, Advance(id="", state="started", old=old, new=new, card=None, tip=None, command=command), cards
     )
@@ -104,9 +106,12 @@ def _move_the_ref_alone(project: Project, step: Advance) -> bool:
 
 
 def must_have_room(project: Project, old: str, new: str) -> None:
-    if current_branch(project.main_tree) != project.trunk:
-        return
-    if in_the_way := _in_the_way(project.main_tree, _changes(project.main_tree, old, new)):
+    if current_branch(project.main_tree) == project.trunk:
+        _must_not_overwrite(project.main_tree, old, new)
+
+
+def _must_not_overwrite(root: Path, old: str, new: str) -> None:
+    if in_the_way := _in_the_way(root, _changes(root, old, new)):
         raise Refused(
             f"landing would overwrite your own files in the main tree: {one_line(', '.join(in_the_way), 400)}",
             "Commit, stash or move them, then try again. The verdicts are kept.",

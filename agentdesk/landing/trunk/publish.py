@@ -86,9 +86,8 @@ def _publish(project: Project, remote: str, tips: Tips | None, watch: Watch | No
     root = project.main_tree
     for _ in range(TRIES):
         tips = tips or fetch_tips(project)
-        if tips.remote and is_ancestor(root, tips.local, tips.remote):
-            return _conclude(project, tips.remote, tips.remote, f"{remote} already has {project.trunk}", [])
-        commit = joined(project, tips)
+        if (commit := joined(project, tips)) == tips.remote:
+            return _conclude(project, commit, commit, f"{remote} already has {project.trunk}", [])
         if override is not None:
             grant_override(project, commit, override)
         ruling = judge_push(project, remote, [Update(project.trunk_ref, commit, tips.remote or "")], watch)
@@ -136,7 +135,7 @@ def mismatch(project: Project, branch: str, commit: str, held: str | None, remot
 def _conclude(project: Project, trunk: str, held: str | None, summary: str, details: list[str]) -> Outcome:
     findings = []
     for card in project.journal.find(Card, "merged"):
-        if not card.landed_as or not is_ancestor(project.main_tree, card.landed_as, trunk):
+        if card.landed_as != trunk and not (card.landed_as and is_ancestor(project.main_tree, card.landed_as, trunk)):
             reason = f"its merge is no longer on {project.trunk}"
             move(project, card, Event.CARD_SENT_BACK, reason=reason)
             details.append(f"{card.id}: {reason}; land it again")

@@ -80,9 +80,11 @@ def newest_known(project: Project, tips: Tips) -> str:
 
 def joined(project: Project, tips: Tips) -> str:
     """Return a commit that holds both the local and the remote trunk, to build on."""
-    root, base = project.main_tree, newest_known(project, tips)
-    if not tips.remote or tips.remote == base or is_ancestor(root, tips.remote, base):
-        return base
+    root = project.main_tree
+    if not tips.remote or tips.remote == tips.local or is_ancestor(root, tips.remote, tips.local):
+        return tips.local
+    if is_ancestor(root, tips.local, tips.remote):
+        return tips.remote
     try:
         tree = merged_tree(root, tips.local, tips.remote)
     except Conflict as conflict:

@@ -20,7 +20,7 @@ from agentdesk.tampering.in_code.special_cases import special_cases
 from agentdesk.tampering.in_code.stubs import STUB, always_equal, gutted, open_method_of, stubs, switched_off
 from agentdesk.tampering.in_code.swallowed import newly_wrapped, swallowed
 from agentdesk.tampering.read.examples import Examples
-from agentdesk.tampering.read.sources import EditedSource
+from agentdesk.tampering.read.sources import NOT_THE_PRODUCT, EditedSource
 from agentdesk.tampering.wording import by_cause, quoted
 from agentdesk.verdict import Finding
 
@@ -28,10 +28,6 @@ Rule = Callable[[Node], Iterator[tuple[str, Node]]]
 """Gives each suspect node of a file, after its cause."""
 
 # These are not the product, and have every reason to know of the tests or to leave a blank.
-NOT_THE_PRODUCT = re.compile(
-    r"(?:^|/)(?:docs?|examples?|samples?|bench\w*|scripts?|tools|extras|testing|migrations|\.\w+)/"
-    r"|(?:^|/)(?:setup|noxfile|tasks|manage|testing|\w*settings\w*)\.py$|\.(?:config|conf|d|stories)\.\w+$|(?:^|/)\.[^/]*$"
-)
 
 
 def suspect_code(sources: Sequence[EditedSource], examples: Examples) -> Iterator[Finding]:

@@ -13,6 +13,10 @@ from agentdesk.tampering.read.blobs import Blobs, TooLarge
 MAX_LINES = 40_000
 """Of the new side of all the files of one change."""
 
+NOT_THE_PRODUCT = re.compile(
+    r"(?:^|/)(?:docs?|examples?|samples?|bench\w*|scripts?|tools|extras|testing|migrations|\.\w+)/"
+    r"|(?:^|/)(?:setup|noxfile|tasks|manage|testing|\w*settings\w*)\.py$|\.(?:config|conf|d|stories)\.\w+$|(?:^|/)\.[^/]*$"
+)
 _NOT_OURS = re.compile(r"(?:^|/)(?:vendor|_vendor|third_party|node_modules|dist)/|[.-]min\.js$|\.pb\.go$|_pb2\.py$")
 
 

@@ -15,6 +15,10 @@ from agentdesk.hook.spawn import GitProcess
 from agentdesk.journal import layout
 from agentdesk.scan import prefilter
 
+TYPE_CHECKING = False  # `typing` is slow to import.
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
 Plan = dict[str, list[str]]
 
 
@@ -36,19 +40,27 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     tracking = f"refs/remotes/{remote}/{call.trunk}"
     logged = GitProcess(root, "rev-list", "--walk-reflogs", "--max-count=200", tracking, "--")
     settings = GitProcess(".", *PUSH_SETTINGS)
+    fork = GitProcess(root, "merge-base", trunk.new or "", trunk.old) if trunk and trunk.old else None
 
     caller = identify()
-    if trunk and caller.actor != PERSON:
+    if trunk and not (fork and caller.actor == PERSON):
         return False
-    plan = _plan_if_passed(call, names, tips)
-    if not plan:
-        return False
-    former = {*logged.line().split(), *plan["former"]}
-    if trunk:
-        # The log alone may lack the first tip.
-        if not (plan["former"] and _only_adds(root, trunk, former)):
+    # Imported while git works. `sqlite3` adds only date adapters to this, and a third to the hook's time.
+    import _sqlite3
+
+    journal = _sqlite3.connect(os.path.join(call.folder, layout.DATABASE))
+    try:
+        plan: Plan = {}
+        for part, item in journal.execute(layout.READ_PLAN):
+            plan.setdefault(part, []).append(item)
+        recorded = [tip for (tip,) in journal.execute(layout.READ_FORMER_TIPS)]
+        dropped = _dropped(root, (trunk and trunk.old) or tracking, {*logged.line().split(), *recorded})
+        if not _has_passed(call, journal, plan, names, tips) or (dropped and dropped.answer() != b""):
             return False
-    elif _has_dropped(root, tracking, former):
+    finally:
+        journal.close()
+    # The push must only add to the trunk. The log alone may lack the remote's first tip.
+    if trunk and not (recorded and fork and fork.line() == trunk.old):
         return False
     # 160000 is the mode of a submodule, whose commit may not be published.
     if (log := outgoing.answer()) is None or b" 160000 " in log:
@@ -62,51 +74,35 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     return True
 
 
-def _only_adds(root: str, trunk: Update, former: set[str]) -> bool:
-    """Whether the push drops nothing from the remote's trunk, which has itself dropped nothing."""
-    if not trunk.old:
-        return False
-    fork = GitProcess(root, "merge-base", trunk.new or "", trunk.old)
-    return not _has_dropped(root, trunk.old, former) and fork.line() == trunk.old
+def _dropped(root: str, held: str, former: set[str]) -> GitProcess | None:
+    """Ask for a tip that the remote's trunk has had and now lacks, since a push could put it back."""
+    others = former - {held}
+    return (
+        GitProcess(root, "rev-list", "--max-count=1", "--ignore-missing", *others, f"^{held}", "--") if others else None
+    )
 
 
-def _has_dropped(root: str, held: str, former: set[str]) -> bool:
-    """Whether the remote's trunk may lack a tip that it has had, so that a push could put something back."""
-    return GitProcess(root, "rev-list", "--max-count=1", "--ignore-missing", *former, f"^{held}", "--").answer() != b""
-
-
-def _plan_if_passed(call: HookArgs, names: GitProcess, tips: list[str]) -> Plan | None:
-    """The plan, if it is that of the config that counts now, and every tree has passed every gate in it."""
-    # Imported while git works. `sqlite3` adds only date adapters to this, and a third to the hook's time.
-    import _sqlite3
-
+def _has_passed(call: HookArgs, journal: "Connection", plan: Plan, names: GitProcess, tips: list[str]) -> bool:
+    """Whether the plan is that of the config that counts now, and every tree has passed every gate in it."""
     from agentdesk.fastpath.copied import copied_digest
     from agentdesk.fastpath.result_key import digest, result_key, scope_memo
 
-    journal = _sqlite3.connect(os.path.join(call.folder, layout.DATABASE))
-    try:
-        plan: Plan = {}
-        for part, item in journal.execute(layout.READ_PLAN):
-            plan.setdefault(part, []).append(item)
-        plan["former"] = [tip for (tip,) in journal.execute(layout.READ_FORMER_TIPS)]
-        with open(os.path.join(call.main_tree, FILE_NAME), "rb") as config:
-            if plan.get("config") != [digest(config.read())] or plan["trunk"] != [call.trunk]:
-                return None
-        *peeled, head = names.line().split("\n")
-        commits, trees = peeled[: len(tips)], peeled[len(tips) :]
-        # A tip that is not its own commit is an annotated tag, whose message only the full scan reads.
-        if head != f"refs/heads/{call.trunk}" or commits != tips or len(trees) != len(tips):
-            return None
-        # A result that a sibling had a part in has another key, and is left to the full judgement.
-        outside = copied_digest(call.main_tree, plan.get("copy", [])) + "".join(plan.get("tools", []))
-        keys = []
-        for definition in plan.get("definitions", []):
-            for tree in trees:
-                memo = scope_memo(definition, tree) if definition in plan.get("scoped", []) else None
-                scope = journal.execute(layout.READ_MEMO, (memo,)).fetchone() if memo else (tree,)
-                if not scope:
-                    return None
-                keys.append(result_key(scope[0], definition, outside))
-        return plan if keys and all(journal.execute(layout.HAS_PASSED, (key,)).fetchone() for key in keys) else None
-    finally:
-        journal.close()
+    with open(os.path.join(call.main_tree, FILE_NAME), "rb") as config:
+        if plan.get("config") != [digest(config.read())] or plan["trunk"] != [call.trunk]:
+            return False
+    *peeled, head = names.line().split("\n")
+    commits, trees = peeled[: len(tips)], peeled[len(tips) :]
+    # A tip that is not its own commit is an annotated tag, whose message only the full scan reads.
+    if head != f"refs/heads/{call.trunk}" or commits != tips or len(trees) != len(tips):
+        return False
+    # A result that a sibling had a part in has another key, and is left to the full judgement.
+    outside = copied_digest(call.main_tree, plan.get("copy", [])) + "".join(plan.get("tools", []))
+    keys = []
+    for definition in plan.get("definitions", []):
+        for tree in trees:
+            memo = scope_memo(definition, tree) if definition in plan.get("scoped", []) else None
+            scope = journal.execute(layout.READ_MEMO, (memo,)).fetchone() if memo else (tree,)
+            if not scope:
+                return False
+            keys.append(result_key(scope[0], definition, outside))
+    return bool(keys) and all(journal.execute(layout.HAS_PASSED, (key,)).fetchone() for key in keys)

@@ -11,7 +11,7 @@ from agentdesk.config import FILE_NAME
 from agentdesk.config.read import BadConfig, config_bytes, parse_config
 from agentdesk.config.schema import Config
 from agentdesk.errors import Blocked
-from agentdesk.git.repository import Repository, current_branch, find_common_dir, find_repository, ref_tips
+from agentdesk.git.repository import Repository, current_branch, find_repository, locate, ref_tips
 from agentdesk.git.run import git, try_git
 from agentdesk.journal import layout
 from agentdesk.journal.events import Record
@@ -66,12 +66,12 @@ class Project:
     def find(cls, cwd: Path, caller: Caller | None = None) -> "Project":
         """Find the project that holds `cwd`, even if it has moved."""
         caller = caller or identify()
-        common_dir = find_common_dir(cwd)
+        common_dir, top = locate(cwd)
         folder = common_dir / layout.FOLDER
         # A repository that cannot be used is left without a journal.
         journal = Journal(folder, caller.actor) if folder.exists() else None
         setup = journal and journal.get(Setup, "setup")
-        repository = find_repository(cwd, common_dir, Path(setup.main_tree) if setup else None)
+        repository = find_repository(cwd, common_dir, Path(setup.main_tree) if setup else None, top)
         return cls(repository, journal or Journal(folder, caller.actor), caller)
 
     def recorded_places(self) -> tuple[Path, Path]:

@@ -6,7 +6,12 @@ import io
 import os
 import signal
 import sys
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from agentdesk.cli.reply import Reply
 
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _WITH_OWN_PROTOCOL = ("hook", "mcp")
@@ -24,13 +29,14 @@ def main() -> NoReturn:
     gc.disable()  # Imports leave no garbage, and looking for it is slow. A command or the desk turns this back on.
     # Held back while we import, so that even the earliest Ctrl-C gets its one JSON object.
     signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTS)
-    from agentdesk.cli.commands import dispatch
     from agentdesk.cli.reply import Reply, send
+
+    command = _command(args, as_json)
 
     try:
         try:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _INTERRUPTS)
-            reply = dispatch(args, as_json)
+            reply = command()
         finally:
             for number in _INTERRUPTS:
                 signal.signal(number, signal.SIG_IGN)
@@ -40,6 +46,17 @@ def main() -> NoReturn:
     with contextlib.suppress(OSError):
         sys.stderr.flush()
     os._exit(status)
+
+
+def _command(args: list[str], as_json: bool) -> "Callable[[], Reply]":
+    # A plain `status` needs no parser, and click would take an eighth of its time.
+    if (words := [word for word in args if word != "--json"]) in (["status"], ["status", "--short"]):
+        from agentdesk.cli.status import status_reply
+
+        return lambda: status_reply(as_json=as_json, short="--short" in words)
+    from agentdesk.cli.commands import dispatch
+
+    return lambda: dispatch(args, as_json)
 
 
 def _wants_json(args: list[str]) -> bool:

@@ -18,7 +18,7 @@ GROUPS = {
     "Every day": {
         "new": "work.cards",
         "start": "work.agents",
-        "status": "status",
+        "status": "work.state",
         "show": "show",
         "diff": "work.change",
         "gate": "work.gates",
@@ -39,7 +39,12 @@ GROUPS = {
         **dict.fromkeys(["vet", "cut", "backtest"], "work.vetting"),
     },
     "Review": dict.fromkeys(["review", "drill"], "work.review"),
-    "When something went wrong": {"restore": "guard", "accept": "guard", "recover": "work.queue", "history": "status"},
+    "When something went wrong": {
+        "restore": "guard",
+        "accept": "guard",
+        "recover": "work.queue",
+        "history": "work.state",
+    },
     "For your shell and editor": {"path": "work.change", "completion": "shell", "schema": "shell"},
 }
 _HIDDEN = {"hook": "guard", "cd": "shell"}

@@ -1,6 +1,7 @@
 """Opening the project, which every command does first."""
 
 import sqlite3
+from collections.abc import Callable
 from pathlib import Path
 
 from agentdesk.agents.session import ACTIVE, Session
@@ -22,9 +23,13 @@ def here() -> Path:
         raise Blocked("the current folder no longer exists", "Go to one of the repository's worktrees.") from None
 
 
-def open_project(*, check_hooks: bool = True) -> Project:
+def open_project(*, check_hooks: bool = True, meanwhile: Callable[[Project], None] | None = None) -> Project:
+    """`meanwhile` may start reading what the guard has no bearing on."""
     try:
-        project = _caught_up(Project.open(here()))
+        project = Project.open(here())
+        if meanwhile:
+            meanwhile(project)
+        _caught_up(project)
     except (Damaged, Moved, sqlite3.Error) as error:
         if not is_damage(error) and not isinstance(error, Moved):
             raise

@@ -1,58 +1,32 @@
-"""`status` and `history`."""
+"""What `status` prints. Scripts and status bars call it in a loop, so it does without click."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import click
-from msgspec.structs import asdict
-
-from agentdesk.cards.card import IN_HAND, named_card
+from agentdesk.cards.card import IN_HAND
 from agentdesk.cli import shapes
 from agentdesk.cli.opening import open_project
 from agentdesk.cli.reply import Reply, table
 from agentdesk.project import Project
 from agentdesk.prompts import collect_from_phone
 from agentdesk.status import words
-from agentdesk.status.overview import Overview, assemble, read_overview, read_standing
+from agentdesk.status.overview import EarlySurvey, Overview, assemble, read_overview, read_standing
 from agentdesk.status.survey import Survey, visible_worktrees
 from agentdesk.text import count, listed, one_line
 
 if TYPE_CHECKING:
     from agentdesk.landing.conflicts import Clash
 
-_TELLING = (
-    "title",
-    "gate",
-    "verdict",
-    "reason",
-    "message",
-    "approved",
-    "answered_via",
-    "feedback",
-    "ref",
-    "reasons",
-    "command",
-    "reflog",
-)
 
-
-@click.command()
-@click.option("--short", is_flag=True, help="One line, for a shell prompt or a tmux bar.")
-@click.pass_obj
-def status(as_json: bool, short: bool) -> Reply:
-    """Print the desk, once.
-
-    \b
-      agentdesk status --json | jq '.prompts[].message'
-      set -g status-right '#(cd #{pane_current_path} && agentdesk status --short)'
-    """
-    project = open_project(check_hooks=False)
+def status_reply(*, as_json: bool, short: bool) -> Reply:
     if short and not as_json:
-        return Reply([_short(project)])
+        return Reply([_short(open_project(check_hooks=False))])
+    survey = EarlySurvey()
+    project = open_project(check_hooks=False, meanwhile=survey.start)
     # It may be run in a loop, and the server limits requests.
     collect_from_phone(project, sparingly=True)
     if project.setup:
         project.config  # noqa: B018 (with a broken config, no verdict can be looked up)
-    overview = read_overview(project)
+    overview = read_overview(project, survey)
     main, standing = overview.rows[0].worktree, overview.standing
     clashes = _clashes(project, overview)
     fields = {
@@ -135,27 +109,3 @@ def _lines(overview: Overview, clashes: dict[str, list["Clash"]]) -> list[str]:
         lines += [f"  {number} {one_line(choice)}" for number, choice in enumerate(prompt.choices, 1)]
         lines.append(f"  agentdesk answer {prompt.id} --approve | --reject{' | --choose N' if prompt.choices else ''}")
     return lines
-
-
-@click.command()
-@click.option("--card", metavar="ID", help="Only this card's events.")
-@click.pass_obj
-def history(as_json: bool, card: str | None) -> Reply:
-    """Print the journal, oldest first."""
-    project = open_project()
-    events = list(project.journal.events(named_card(project, card).id if card else None))
-    if as_json:
-        # What an event says stands beside its own fields, which win; `data` has it all.
-        return Reply(fields={"events": [event.data | asdict(event) for event in events]})
-    rows = [
-        (str(e.seq), f"{e.at:%Y-%m-%dT%H:%M:%SZ}", e.kind, e.actor or "–", e.card or "–", _gist(e.data)) for e in events
-    ]
-    return Reply(table(rows))
-
-
-def _gist(data: dict[str, Any]) -> str:
-    parts = [f"{name}: {data[name]}" for name in _TELLING if data.get(name) is not None]
-    if "from" in data:
-        ends = (f"{data[f'{end}_branch'] or 'detached'} {(data[end] or '')[:8]}" for end in ("from", "to"))
-        parts.insert(0, " → ".join(ends))
-    return "; ".join(parts)

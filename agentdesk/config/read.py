@@ -9,7 +9,7 @@ import msgspec
 from agentdesk.config import FILE_NAME
 from agentdesk.config.schema import Config
 from agentdesk.errors import Blocked
-from agentdesk.git.repository import current_branch
+from agentdesk.git.repository import current_branch, is_plainly_on
 from agentdesk.git.run import try_git
 
 MAX_BYTES = 256 * 1024
@@ -24,7 +24,8 @@ def config_bytes(main_tree: Path, trunk: str | None) -> bytes | None:
 
     While the main tree is off the trunk, read the trunk's, if it has one.
     """
-    if trunk and current_branch(main_tree) != trunk and (committed := committed_config(main_tree, trunk)):
+    is_off_trunk = trunk and not is_plainly_on(main_tree, trunk) and current_branch(main_tree) != trunk
+    if trunk and is_off_trunk and (committed := committed_config(main_tree, trunk)):
         return committed
     try:
         with (main_tree / FILE_NAME).open("rb") as file:

@@ -20,7 +20,6 @@ from agentdesk.gates.run import ACTIVE, Keys, Run, cold_key, traced_key
 from agentdesk.gates.scheduling.durations import usual_seconds
 from agentdesk.git.repository import commit_of, tree_of
 from agentdesk.journal.events import Event, now
-from agentdesk.processes.tree import ProcessTree
 from agentdesk.project import Project
 from agentdesk.verdict import Verdict
 
@@ -263,6 +262,8 @@ def _wait(project: Project, run: Run, watch: Watch | None) -> Run:
 
 def _settle(project: Project, run: Run) -> None:
     """Close a run whose supervisor died with no verdict, and end what it left running."""
+    from agentdesk.processes.tree import ProcessTree  # psutil is slow to import
+
     with project.journal.transaction():
         current = project.journal.get(Run, run.id)
         if not current or current.folder != run.folder or current.state not in ACTIVE:

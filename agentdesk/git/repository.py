@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 import re
 from pathlib import Path
 
@@ -37,8 +38,18 @@ def find_common_dir(cwd: Path) -> Path:
         ) from None
 
 
-def find_repository(cwd: Path, common_dir: Path, remembered: Path | None) -> Repository:
-    top = try_git(cwd, "rev-parse", "--show-toplevel")
+def locate(cwd: Path) -> tuple[Path, str | None]:
+    """Git's common folder, and the top of the worktree if `cwd` is in one that has a commit."""
+    said = try_git(cwd, "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel", "HEAD", "--")
+    match (said or "").split("\n"):
+        case [common_dir, top, _, "--"]:
+            return Path(common_dir), top
+    return find_common_dir(cwd), None
+
+
+def find_repository(cwd: Path, common_dir: Path, remembered: Path | None, born_top: str | None = None) -> Repository:
+    """`born_top` is what `locate` found, and spares two gits."""
+    top = born_top or try_git(cwd, "rev-parse", "--show-toplevel")
     known = [Path(top)] if top else []
     git_dir = git_dir_of(Path(top)) if top else None
     # A copied worktree still leads to the original's repository, and everything done from it would be done there.
@@ -55,7 +66,7 @@ def find_repository(cwd: Path, common_dir: Path, remembered: Path | None) -> Rep
     if not main_tree or (main_tree not in known and git(common_dir, "rev-parse", "--is-bare-repository") == "true"):
         main_tree = _main_tree_of_bare(common_dir, remembered)
     # Not `rev-list --all`, which fails on the HEAD of a worktree that is still being added.
-    if not git(common_dir, "for-each-ref", "--count=1", "--format=%(refname)") and not resolve(cwd, "HEAD"):
+    if not (born_top or git(common_dir, "for-each-ref", "--count=1", "--format=%(refname)") or resolve(cwd, "HEAD")):
         raise Blocked("this repository has no commits yet", "Make a first commit, then try again.")
     return Repository(common_dir, main_tree, known[0] if known else main_tree)
 
@@ -80,6 +91,15 @@ def _main_tree_of_bare(common_dir: Path, remembered: Path | None) -> Path:
 def current_branch(worktree: Path) -> str | None:
     ref = try_git(worktree, "symbolic-ref", "-q", "HEAD")
     return ref.removeprefix("refs/heads/") if ref else None
+
+
+def is_plainly_on(worktree: Path, branch: str) -> bool:
+    """Whether the file HEAD names the branch. If not, ask git, since with reftable that file is a stub."""
+    try:
+        git_dir = git_dir_of(worktree)
+        return git_dir is not None and (git_dir / "HEAD").read_bytes() == os.fsencode(f"ref: refs/heads/{branch}\n")
+    except OSError:
+        return False
 
 
 def resolve(cwd: Path, revision: str) -> str | None:

@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 import msgspec
-import psutil
 
 from agentdesk import system
 from agentdesk.fastpath import hook_notes, hook_pause
@@ -82,6 +81,8 @@ def _notes(project: Project) -> dict[str, Note]:
 
 
 def _is_git(pid: int) -> bool:
+    import psutil  # slow to import, and seldom needed
+
     with contextlib.suppress(*system.process_errors()):
         process = psutil.Process(pid)
         return process.name() == "git" and process.status() != psutil.STATUS_ZOMBIE

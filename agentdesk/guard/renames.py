@@ -1,12 +1,11 @@
 """Following a card's branch when somebody renames it."""
 
-import contextlib
 from pathlib import Path
 
 from agentdesk.cards.backup import keep_spare
 from agentdesk.cards.card import LIVE, Card
 from agentdesk.cards.lifecycle import try_move
-from agentdesk.git.repository import ref_tips
+from agentdesk.git.repository import is_plainly_on, ref_tips
 from agentdesk.git.worktrees import git_dir_of, list_worktrees
 from agentdesk.journal.events import Event
 from agentdesk.project import Project
@@ -29,8 +28,5 @@ def follow_renames(project: Project) -> None:
 
 
 def _may_have_left(card: Card) -> bool:
-    """Whether git has to be asked. Every command looks, so this reads HEAD itself, which with reftable is a stub."""
-    with contextlib.suppress(OSError):
-        if git_dir := git_dir_of(Path(card.path)):
-            return (git_dir / "HEAD").read_text(errors="replace") != f"ref: refs/heads/{card.branch}\n"
-    return False
+    """Whether git has to be asked, which every command would otherwise do."""
+    return git_dir_of(Path(card.path)) is not None and not is_plainly_on(Path(card.path), card.branch)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from agentdesk.git.environment import clean_environment
+from agentdesk.processes import MARK
 from agentdesk.processes.job import DetachedJob
-from agentdesk.processes.tree import MARK
 
 # -E and -P: neither the caller's PYTHONPATH nor its folder may shadow our modules.
 PYTHON = (sys.executable, "-E", "-P")

@@ -11,8 +11,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from agentdesk.processes import MARK
 from agentdesk.processes.stall import StallTimer
-from agentdesk.processes.tree import MARK, ProcessTree
+from agentdesk.processes.tree import ProcessTree
 
 _POLL_SECONDS = 0.25
 _BUSY_SHARE = 0.05

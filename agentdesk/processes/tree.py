@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 
 from agentdesk import system
+from agentdesk.processes import MARK
 
-MARK = "AGENTDESK_RUN"
 _GRACE_SECONDS = 2
 _UNREADABLE = system.process_errors()
 

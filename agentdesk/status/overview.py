@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,12 +22,14 @@ from agentdesk.git.run import try_git
 from agentdesk.guard.alarm import Alarm, open_alarms
 from agentdesk.guard.install.hooks import Hooks
 from agentdesk.guard.push.withdrawn import last_seen, withdrawn_in
-from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project
 from agentdesk.status.outlook import WorktreeOutlook
 from agentdesk.status.survey import Survey, WorktreeState, visible_worktrees
 from agentdesk.text import one_line
 from agentdesk.verdict import Verdict, overall
+
+if TYPE_CHECKING:
+    from agentdesk.processes.usage import ProcessUsage
 
 
 class Row(Struct, frozen=True):
@@ -37,7 +40,7 @@ class Row(Struct, frozen=True):
     """By gate, on its HEAD. None where a gate that is due has not run."""
     uncommitted_runs: dict[str, Run]
     """By gate, on the uncommitted work as it was when last gated."""
-    processes: Sequence[ProcessUsage]
+    processes: Sequence["ProcessUsage"]
     claim: Claim | None = None
     """What was said of its present tree."""
     outlook: WorktreeOutlook = WorktreeOutlook()
@@ -113,16 +116,39 @@ class Overview(Struct, frozen=True):
         return main.branch == self.standing.trunk and not main.detached
 
 
-def read_overview(project: Project) -> Overview:
+class EarlySurvey:
+    """A survey of every worktree that begins on a thread, while its caller is still opening the project."""
+
+    def __init__(self) -> None:
+        self._begun: tuple[Project, set[tuple[str, str | None]], Future[list[WorktreeState]]] | None = None
+
+    def start(self, project: Project) -> None:
+        cards, pool = _live_cards(project), ThreadPoolExecutor(1)
+        self._begun = project, cards, pool.submit(lambda: Survey(project).read(visible_worktrees(project)))
+
+    def finish(self, project: Project) -> list[WorktreeState]:
+        """The worktrees' states. They are read again if the opening mended the journal, or made or ended a card."""
+        if self._begun and self._begun[:2] == (project, _live_cards(project)):
+            return self._begun[2].result()
+        return Survey(project).read(visible_worktrees(project))
+
+
+def _live_cards(project: Project) -> set[tuple[str, str | None]]:
+    return {(card.path, card.base) for card in project.journal.find(Card, *LIVE)}
+
+
+def read_overview(project: Project, survey: EarlySurvey | None = None) -> Overview:
     with ThreadPoolExecutor(1) as pool:
         standing = pool.submit(read_standing, project)
-        states = Survey(project).read(visible_worktrees(project))
+        from agentdesk.processes.usage import Meter  # psutil is slow to import, so git works meanwhile
+
+        states = (survey or EarlySurvey()).finish(project)
     return assemble(project, standing.result(), states, Meter().read([state.path for state in states]))
 
 
 def read_standing(project: Project) -> TrunkStatus:
     both = f"{project.remote_trunk_ref}...{project.trunk_ref}"
-    counts = try_git(project.main_tree, "rev-list", "--count", "--left-right", both)
+    counts = project.remote and try_git(project.main_tree, "rev-list", "--count", "--left-right", both)
     unpulled, unpushed = map(int, counts.split()) if counts else (0, None)
     has_gates = bool(project.lenient_config.gate)
     return TrunkStatus(project.trunk, project.remote, unpushed, has_gates, problems(project), unpulled or 0)
@@ -132,7 +158,7 @@ def assemble(
     project: Project,
     standing: TrunkStatus,
     states: Sequence[WorktreeState],
-    usage: Mapping[Path, Sequence[ProcessUsage]],
+    usage: Mapping[Path, Sequence["ProcessUsage"]],
     outlooks: Mapping[Path, WorktreeOutlook] | None = None,
 ) -> Overview:
     """Join the worktrees' states with the journal.

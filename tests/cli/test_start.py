@@ -1,5 +1,6 @@
 """What a command and a supervisor pay before they begin: the modules that they import, and the gits that they start."""
 
+import re
 import subprocess
 import sys
 
@@ -17,7 +18,7 @@ NOR_IN = {
         *("agentdesk.gates.bench.checkout", "agentdesk.gates.reports.read", "agentdesk.git.remote", "agentdesk.scan"),
         *("agentdesk.landing.land", "agentdesk.logs.failure", "agentdesk.queue", "agentdesk.review"),
         *("agentdesk.syntax", "agentdesk.tampering", "agentdesk.agents.runtime", "agentdesk.gates.progress"),
-        *("agentdesk.proof", "tempfile"),
+        *("agentdesk.proof", "tempfile", "click", "psutil"),
     },
     "cli.work.landing": {"agentdesk.gates.collect.collector", "agentdesk.status.survey", "agentdesk.tampering.suite"},
     "gates.supervisor": {
@@ -46,4 +47,13 @@ def test_status_starts_one_git_for_each_clean_worktree_and_few_others(repo, tmp_
     for name in "abc":
         repo.git("worktree", "add", tmp_path / name)
     assert gits() == alone + 3
-    assert alone <= 18  # Newer git is also asked its version.
+    assert alone <= 14  # Newer git is also asked its version.
+
+
+@pytest.mark.parametrize("flags", [[], ["--short"], ["--json"], ["--short", "--json"]])
+def test_status_says_the_same_with_and_without_the_parser(repo, flags):
+    def said(*end):
+        # The time since the last commit moves on, and so do the processes.
+        return re.sub(r"[\d.]+|\s+", "", repo.cli("status", *flags, *end).stdout)
+
+    assert said() == said("--") != ""

@@ -22,8 +22,9 @@ from agentdesk.agents.transcript import Transcript
 from agentdesk.cards.card import Card, find_card
 from agentdesk.isolation.environment import Environment
 from agentdesk.journal.events import Event
+from agentdesk.processes import MARK
 from agentdesk.processes.stall import StallTimer
-from agentdesk.processes.tree import MARK, ProcessTree
+from agentdesk.processes.tree import ProcessTree
 from agentdesk.project import Project
 from agentdesk.text import duration
 

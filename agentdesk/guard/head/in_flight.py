@@ -4,8 +4,6 @@ import contextlib
 import os
 import time
 
-import psutil
-
 from agentdesk import system
 from agentdesk.git.command import subcommand
 from agentdesk.project import Project
@@ -15,6 +13,8 @@ _PATIENCE_SECONDS = 10
 
 
 def is_in_flight(project: Project) -> bool:
+    import psutil  # slow to import, and needed only after a movement
+
     since = time.time() - _PATIENCE_SECONDS
     repository = project.repository
     # Git writes the reflog first, under the lock, and the ref after it.

@@ -108,7 +108,9 @@ def test_a_plain_revert_reopens_the_card_but_not_one_of_a_part_nor_one_that_was_
 
     repo.git("revert", "--no-edit", "HEAD")
 
-    assert "a is open again" in repo.cli("status").stderr
+    status = repo.cli("status", "--json")
+    assert "a is open again" in status.stderr
+    assert f'"path": "{card.path}", "branch": "card/a", "head"' in status.stdout  # It has a worktree again.
     assert (card.path / "a.txt").read_text() == "one\n"
     repo.json("land", "a")
     assert (on_remote(repo) >= WORK, state(repo, "a")) == (True, "done")

@@ -1,5 +1,7 @@
 """Taking a landing back, and bringing it back again."""
 
+import json
+
 import pytest
 
 from agentdesk.project import Project
@@ -110,7 +112,7 @@ def test_a_plain_revert_reopens_the_card_but_not_one_of_a_part_nor_one_that_was_
 
     status = repo.cli("status", "--json")
     assert "a is open again" in status.stderr
-    assert f'"path": "{card.path}", "branch": "card/a", "head"' in status.stdout  # It has a worktree again.
+    assert [tree["card"] for tree in json.loads(status.stdout)["worktrees"]] == [None, "a"]
     assert (card.path / "a.txt").read_text() == "one\n"
     repo.json("land", "a")
     assert (on_remote(repo) >= WORK, state(repo, "a")) == (True, "done")

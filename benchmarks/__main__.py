@@ -39,7 +39,8 @@ def main() -> int:
 
 def _benchmarks() -> dict[str, Measure]:
     names = [module.name for module in pkgutil.iter_modules(benchmarks.__path__) if module.name != "__main__"]
-    modules = {name: importlib.import_module(f"benchmarks.{name}") for name in names}
+    # The soak goes last: it times nothing, so the machine is free again once it begins.
+    modules = {name: importlib.import_module(f"benchmarks.{name}") for name in sorted(names, key="soak".__eq__)}
     return {name: module.measure for name, module in modules.items() if hasattr(module, "measure")}
 
 

@@ -32,7 +32,8 @@ def measure(scale: int = 1) -> list[Row]:
         isolate(folder)
         files = FILES * scale
         rows = [_instant(folder, files), _slow(folder, files), _comparison(folder, scale), _forecast(folder, scale)]
-        return [*rows, _all_failing(folder, scale), _batch(folder, clash=None), _batch(folder, clash=(5, 11))]
+        rows.append(_all_failing(folder, scale))
+        return [*rows, _batch(folder, clash=None), _batch(folder, clash=(5, 11))] if scale == 1 else rows
 
 
 def _instant(folder: Path, files: int) -> Row:

@@ -38,7 +38,7 @@ def measure(scale: int = 1) -> list[Row]:
         if gitleaks:
             commands.append([gitleaks, "detect", "--redact", "-s", folder, f"--log-opts={base}..{tip}"])
         # The first round fills the caches, and is not counted.
-        rounds = [[_seconds(command) for command in commands] for _ in range(ROUNDS + 1)][1:]
+        rounds = [[_seconds(command) for command in commands] for _ in range(max(2, ROUNDS // scale) + 1)][1:]
     ours, *theirs = map(statistics.median, zip(*rounds, strict=True))
     if not theirs:
         return [(work, f"{ours:.2f} s; gitleaks is not on PATH", target, False)]

@@ -17,7 +17,7 @@ from benchmarks.terminal import in_terminal, read_until, wait_for_quiet
 from benchmarks.world import AGENTDESK, isolate, many_worktrees
 
 WORKTREES = 50
-ROUNDS, SMALL_ROUNDS = 3, 20
+ROUNDS, SMALL_ROUNDS = 5, 40
 LOOP = 'for tree; do git -C "$tree" status --porcelain=v2 --branch; done'
 
 
@@ -36,7 +36,8 @@ def measure(scale: int = 1) -> list[Row]:
                 os.utime(index, (1, 1))
 
         rows = [_small(folder / "small")] if scale == 1 else []
-        rows.append(_compare("fresh, at the first look", trees, 1.25, make_fresh))
+        # At ten times the size a round of this takes minutes.
+        rows.append(_compare("fresh, at the first look", trees, 1.25, make_fresh, 3 if scale == 1 else 1))
         rows.append(_compare("clean", trees, 1.0))
         trace = folder / "git.trace"
         with contextlib.chdir(main), in_terminal(["env", f"GIT_TRACE={trace}", *AGENTDESK]) as terminal:
@@ -67,7 +68,9 @@ def _diverge(trees: list[Path]) -> None:
         (tree / "new.py").write_text("NEW = 1\n")
 
 
-def _compare(state: str, trees: list[Path], limit: float, prepare: Callable[[], None] | None = None) -> Row:
+def _compare(
+    state: str, trees: list[Path], limit: float, prepare: Callable[[], None] | None = None, rounds: int = ROUNDS
+) -> Row:
     def seconds(command: list[str | Path]) -> float:
         if prepare:
             prepare()
@@ -76,7 +79,7 @@ def _compare(state: str, trees: list[Path], limit: float, prepare: Callable[[], 
         return time.perf_counter() - started
 
     pairs = [
-        (seconds([*AGENTDESK, "status", "--json"]), seconds(["sh", "-c", LOOP, "sh", *trees])) for _ in range(ROUNDS)
+        (seconds([*AGENTDESK, "status", "--json"]), seconds(["sh", "-c", LOOP, "sh", *trees])) for _ in range(rounds)
     ]
     ours, loop = map(statistics.median, zip(*pairs, strict=True))
     figure = f"{ours:.2f} s, {ours / loop:.2f}×"

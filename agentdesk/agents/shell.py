@@ -5,6 +5,8 @@ import re
 import shlex
 
 MAX_CHARACTERS = 100_000
+_DEEPEST = 8
+"""Each level of substitution is read once more than the one around it."""
 _HERE_DOCUMENT = re.compile(r"""<<-?[ \t]*['"\\]?(\w+)['"]?([^\n]*)\n(?:.*?\n)??[ \t]*\1(?!\w)""", re.DOTALL)
 _FED_TO_A_SHELL = re.compile(r"""(?<![\w.-])((?:ba|z|da)?sh(?: -\w+)*) *<<-? *['"]?\w+['"]?$""", re.MULTILINE)
 """Such a here-document is a script, and is read as if its lines were the command's own."""
@@ -62,7 +64,7 @@ def _lift_substitutions(text: str) -> tuple[str, list[str]]:
     """The text with a mark for each outermost substitution, and their scripts. Arithmetic has an empty one."""
     outside, scripts, opened = [], [], list[str]()
     at = copied_to = depth = start = 0
-    while found := _NESTING.search(text, at):
+    while depth <= _DEEPEST and (found := _NESTING.search(text, at)):
         sign, at, inside = found[0], found.end(), opened[-1] if opened else ""
         if sign == _CLOSED_BY.get(inside):
             if opened.pop() in ("$(", "`") and not (depth := depth - 1):

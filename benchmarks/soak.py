@@ -303,7 +303,7 @@ def _step_in(project: Project) -> list[str]:
     for news in read_news(project):
         if (prompt := news.prompt) and not any(each.approved for each in of_news(news, "", answers=True).buttons):
             with contextlib.suppress(Refused):  # It was withdrawn meanwhile.
-                prompts.answer(project, prompt.id, approved=True)
+                prompts.answer(project, prompt.id, approved="delete" not in prompt.message)
     blocked = project.journal.find(Card, "blocked")
     for card in blocked:
         start(project, card)

@@ -1,6 +1,7 @@
 """Setting a phone up: a topic that nobody can guess, a test of each way, and the lines in the person's settings."""
 
 import secrets
+import time
 
 from msgspec import ValidationError, convert
 from msgspec.structs import asdict
@@ -8,6 +9,9 @@ from msgspec.structs import asdict
 from agentdesk.config.settings import Ntfy
 from agentdesk.errors import Blocked, WrongUsage
 from agentdesk.notify.ntfy import NtfyClient, NtfyRefusal
+
+_PAUSES_SECONDS = (0, 0.5, 1, 2, 2)
+"""Before each look for the test's press. A busy server stores its messages in batches."""
 
 
 def choose(before: Ntfy | None, server: str | None, **wishes: str | bool | None) -> Ntfy:
@@ -32,7 +36,7 @@ def send_test(settings: Ntfy) -> bool:
     if settings.answers:
         try:
             client.press(word := f"test {secrets.token_hex(8)}")
-            came_back = any(event.message == word for event in client.presses(hold=False))
+            came_back = any(_is_stored(client, word, pause) for pause in _PAUSES_SECONDS)
         except NtfyRefusal as refusal:
             hint = (
                 "Your token has to read the topic that ends in -answers, and a button has to write to it: let everyone"
@@ -42,3 +46,8 @@ def send_test(settings: Ntfy) -> bool:
         if not came_back:
             raise Blocked(f"{client.host} keeps no messages, so a press could be missed", "Turn its cache on.")
     return client.can_read_topic()
+
+
+def _is_stored(client: NtfyClient, word: str, after_seconds: float) -> bool:
+    time.sleep(after_seconds)
+    return any(event.message == word for event in client.presses(hold=False))

@@ -10,7 +10,7 @@ from agentdesk.config.settings import BadSettings, Ntfy, read_notify, remember_n
 from agentdesk.errors import Blocked
 from agentdesk.guard.alarm import raise_alarm
 from agentdesk.journal.events import Event, now
-from agentdesk.notify import errand, ntfy, phone, presence
+from agentdesk.notify import errand, ntfy, phone, presence, set_up
 from agentdesk.notify.message import into_messages
 from agentdesk.notify.news import Notification, read_news
 from agentdesk.project import Project
@@ -309,6 +309,12 @@ def test_saving_a_topic_keeps_the_rest_of_the_settings(text):
         remember_ntfy(ntfy_)
         assert (read_notify().ntfy, read_notify().bell) == (ntfy_, not text)
         assert ("# mine" in settings_file().read_text(), settings_file().stat().st_mode & 0o77) == (bool(text), 0)
+
+
+def test_a_server_that_keeps_nothing_cannot_be_set_up_for_answers(mock, monkeypatch):
+    monkeypatch.setattr(set_up, "_PAUSES_SECONDS", (0, 0))
+    with pytest.raises(Blocked, match="keeps no messages"):
+        set_up.send_test(Ntfy(f"{mock.url}/t", answers=True))
 
 
 def test_set_up_saves_nothing_unless_the_test_went_out(plain, mock):

@@ -198,6 +198,11 @@ def test_one_command_sets_it_up_and_another_topic_voids_the_old_buttons(repo, se
     assert read_notify().ntfy is None
 
 
+def test_set_up_waits_for_a_server_that_stores_in_batches(plain, tmp_path):
+    with ntfy_server(tmp_path, "--cache-batch-size", "100", "--cache-batch-timeout", "1s") as url:
+        assert plain.json("phone", url, "--answers")["answers"]
+
+
 @pytest.mark.parametrize("topic", ["closed", "shut"])
 def test_with_access_control_the_settings_are_not_enough_to_answer(repo, server, topic):
     use_topic(url := f"{server}/{topic}")

@@ -5,7 +5,6 @@ from pathlib import Path
 from agentdesk.cards.backup import keep_spare
 from agentdesk.cards.card import Card, card_at, find_card, named_card
 from agentdesk.cards.lifecycle import add_card
-from agentdesk.cards.make import choose_id
 from agentdesk.errors import Refused, WrongUsage
 from agentdesk.git.run import try_git
 from agentdesk.git.worktrees import Worktree, git_dir_of, list_worktrees
@@ -36,6 +35,8 @@ def find_worktree(project: Project, name: str) -> Worktree | None:
 
 
 def adopt(project: Project, worktree: Worktree, id_: str | None = None) -> Card:
+    from agentdesk.cards.make import choose_id  # slow to import, and `land` looks its card up here
+
     project.must_be_set_up()
     if not git_dir_of(worktree.path):
         raise Refused(f"{worktree.path} is missing", "Put it back, or forget it with: git worktree prune")

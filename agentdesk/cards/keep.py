@@ -5,7 +5,8 @@ import os
 import shutil
 import subprocess
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -138,25 +139,27 @@ def remove_worktree(project: Project, card: Card) -> None:
     shutil.rmtree(doomed, ignore_errors=True)
     if os.path.exists(card.path):
         os.rename(card.path, doomed)
-    try_git(project.main_tree, "worktree", "remove", "--force", card.path)
-    _clear_lock(project, f"refs/heads/{card.branch}")
-    _delete(doomed)
-    try:
-        git(project.main_tree, "branch", "-D", "--", card.branch)
-    except GitFailed as error:
-        # Git also declines where the branch is checked out somewhere else, and rightly.
-        if error.hint == STALE_LOCK:
-            raise
+    with _deleting(doomed):
+        try_git(project.main_tree, "worktree", "remove", "--force", card.path)
+        _clear_lock(project, f"refs/heads/{card.branch}")
+        try:
+            git(project.main_tree, "branch", "-D", "--", card.branch)
+        except GitFailed as error:
+            # Git also declines where the branch is checked out somewhere else, and rightly.
+            if error.hint == STALE_LOCK:
+                raise
 
 
-def _delete(folder: Path) -> None:
-    """Delete a folder. A large one, such as `node_modules` makes, goes on being deleted after this has returned."""
+@contextmanager
+def _deleting(folder: Path) -> Iterator[None]:
+    """Delete a folder meanwhile. A large one, such as `node_modules` makes, goes on being deleted afterwards."""
     quiet = subprocess.DEVNULL
     remove = partial(
         subprocess.call, ["rm", "-rf", "--", folder], stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
     )
     waiting = threading.Thread(target=remove, daemon=True)
     waiting.start()
+    yield
     waiting.join(_DELETE_SECONDS)
 
 

@@ -256,7 +256,7 @@ def _wait(project: Project, run: Run, watch: Watch | None) -> Run:
             _settle(project, run)
         elif watch:
             watch(run)
-        time.sleep(_POLL_SECONDS if time.monotonic() - began > _SHORT_RUN_SECONDS else _POLL_SECONDS / 10)
+        time.sleep(_POLL_SECONDS if time.monotonic() - began > _SHORT_RUN_SECONDS else _POLL_SECONDS / 5)
     return run
 
 

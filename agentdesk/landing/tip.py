@@ -7,7 +7,7 @@ from agentdesk.cards.card import Card
 from agentdesk.cards.lifecycle import refreshed
 from agentdesk.errors import Refused
 from agentdesk.git.merge import Conflict, picked_tree
-from agentdesk.git.repository import is_ancestor, resolve, tree_of
+from agentdesk.git.repository import is_ancestor, is_plainly_on, resolve, tree_of
 from agentdesk.git.run import try_git
 from agentdesk.git.worktrees import git_dir_of, unfinished_operation
 from agentdesk.guard.renames import follow_renames
@@ -25,7 +25,9 @@ def tip_of(project: Project, card: Card) -> str:
     git_dir = git_dir_of(path)
     if git_dir and (operation := unfinished_operation(git_dir)):
         raise Refused(f"{card.id} is in the middle of a {operation}", f"Finish it or abort it, in {path}")
-    if not tip or (git_dir and resolve(path, "HEAD") != tip):
+    is_ours = git_dir and git_dir.is_relative_to(project.repository.common_dir)
+    is_on_it = is_ours and is_plainly_on(path, card.branch)
+    if not tip or (git_dir and not is_on_it and resolve(path, "HEAD") != tip):
         raise Refused(
             f"the worktree of {card.id} has left its branch, {card.branch}",
             f"If its work is where it is now, run there: git switch -C {card.branch}",

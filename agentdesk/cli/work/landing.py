@@ -22,7 +22,6 @@ from agentdesk.gates.launch import supervisor_ahead
 from agentdesk.gates.progress.ticker import Ticker
 from agentdesk.gates.request import request, wait
 from agentdesk.gates.run import Run
-from agentdesk.git.remote import NeedsTerminal
 from agentdesk.git.repository import commit_of
 from agentdesk.guard.head.record import last_seen_trunk
 from agentdesk.guard.push import waivers
@@ -30,7 +29,6 @@ from agentdesk.guard.push.withdrawn import Rewritten
 from agentdesk.landing.evidence.facts import claim_facts, fact_lines, finding_fact, proof_facts
 from agentdesk.landing.evidence.record import Evidence
 from agentdesk.landing.outcome import Outcome
-from agentdesk.planting.runs import is_planted
 from agentdesk.project import Project
 from agentdesk.prompts import collect_from_phone
 from agentdesk.verdict import Verdict
@@ -175,6 +173,7 @@ def _may_need_a_run(project: Project, names: list[str]) -> bool:
 
 
 def _reply(project: Project, id_: str, ending: Outcome | DeskError, **more: "LandingSummary | None") -> Reply:
+    from agentdesk.git.remote import NeedsTerminal
     from agentdesk.landing.trunk.publish import stopped_by
 
     if isinstance(ending, Rewritten):
@@ -246,6 +245,7 @@ def follow(branch: str | None) -> Reply:
     Your unpushed commits and your cards are moved onto it, without what it took away. BRANCH is the
     trunk's new name, where that is not plain to see. Nothing is pushed.
     """
+    from agentdesk.git.remote import NeedsTerminal
     from agentdesk.landing.trunk import follow as following
 
     try:
@@ -262,6 +262,8 @@ def waive(test: str, id_: str) -> Reply:
 
     TEST is any unique part of the test's id.
     """
+    from agentdesk.planting.runs import is_planted
+
     project = open_project()
     project.caller.must_be_person("waive a test")
     card = named_card(project, id_)

@@ -28,7 +28,7 @@ from agentdesk.desk.screens.base import BaseScreen
 from agentdesk.desk.screens.main import KEYS, DeskScreen
 from agentdesk.desk.settings.themes import log_colours, textual_theme
 from agentdesk.desk.settings.watch import PreferenceWatch
-from agentdesk.desk.textual_compat import write_to_terminal
+from agentdesk.desk.textual_compat import rest_between_keys, write_to_terminal
 from agentdesk.desk.widgets.boxes import Box
 from agentdesk.desk.widgets.drafts import Drafts
 from agentdesk.errors import Blocked
@@ -243,6 +243,7 @@ def run_desk(project: Project, *, note: str | None = None) -> None:
     """Open the desk until the person quits. `note` is a line that stays on screen."""
     desk = Desk(project, note=note)
     gc.disable()
+    rest_between_keys()
     # A key lets go of the interpreter several times, and each time waits this long for a thread that colours a diff.
     sys.setswitchinterval(0.001)
     try:

@@ -1,15 +1,20 @@
 import shutil
+from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from agentdesk import prompts
+from agentdesk.desk.model import columns
 from agentdesk.desk.model.build import CardSeqs, build_state
 from agentdesk.desk.model.needs import Need, Situation
 from agentdesk.desk.panes import rows
 from agentdesk.desk.panes.worktrees import WorktreesPane
 from agentdesk.desk.widgets import key_delay
+from agentdesk.journal.events import now
 from agentdesk.project import Project
+from agentdesk.status import words
 from agentdesk.status.overview import read_overview
 from tests.desk.seat import sit_at, write_settings
 
@@ -87,6 +92,41 @@ async def test_a_row_that_goes_leaves_the_selection_to_its_neighbour_wherever_it
         table.show(replace(state, entries=[main, boast, rival]))
 
         assert table.selected == rival
+
+
+def test_an_entry_is_kept_only_while_it_is_what_would_be_built_afresh(repo, monkeypatch):
+    for name in ("busy", "quiet"):
+        repo.card(name)
+    repo.cli("gate")
+    project, seqs, readings = Project.open(repo.path), CardSeqs(), {}
+    state = build_state(project, read_overview(project), readings, seqs)
+
+    def renewed(overview=None):
+        nonlocal state
+        before, overview = state, overview or read_overview(project)
+        state = build_state(project, overview, readings, seqs, before)
+        assert state == build_state(project, overview, readings, seqs)
+        return [new.row.name for old, new in zip(before.entries, state.entries, strict=True) if new is not old][1:]
+
+    assert renewed() == []
+    (busy := state.entries[1].path).joinpath("new.txt").write_text("line\n")
+    assert renewed() == ["busy"]
+    readings[busy] = 1
+    assert renewed() == ["busy"]
+    prompts.post(project, "May I?", card="busy")
+    assert "busy" in renewed()
+    assert renewed(replace(state.overview, standing=replace(state.overview.standing, has_gates=False))) != []
+
+    main, row, quiet = read_overview(project).rows
+    name, run = next(iter(main.runs.items()))
+    running = replace(row, runs={name: replace(run, state="running", verdict=None)})
+    renewed(overview := replace(read_overview(project), rows=[main, running, quiet]))
+    Path(run.log).write_text("3/7 tests\n")
+    assert renewed(overview) == ["busy"]
+    later = now() + timedelta(hours=2)
+    for module in (columns, words):
+        monkeypatch.setattr(module, "now", lambda: later)
+    assert renewed(overview) == ["busy", "quiet"]
 
 
 def test_an_event_renews_only_its_own_cards_entry(repo):

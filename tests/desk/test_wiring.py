@@ -1,18 +1,21 @@
 """What Textual joins by name, and so no type check can see."""
 
 import importlib
+import inspect
 import pkgutil
 import re
+import selectors
 import sys
 from pathlib import Path
 
 from textual import actions
 from textual.dom import DOMNode
+from textual.drivers import linux_driver
 
 import agentdesk.desk
 from agentdesk.desk.app import Desk
 from agentdesk.desk.screens.main import DeskScreen
-from agentdesk.desk.textual_compat import write_to_terminal
+from agentdesk.desk.textual_compat import rest_between_keys, write_to_terminal
 from tests.desk.seat import sit_at
 
 
@@ -81,6 +84,20 @@ async def test_the_desk_works_without_the_private_modules_of_textual_and_watchdo
         await seat.press("?", "escape")
         repo.write({"new.txt": "one\ntwo\n"})
         await seat.sees("+2 −0", without="Could not")
+
+
+def test_textuals_input_thread_rests_only_while_no_key_has_come(monkeypatch):
+    monkeypatch.setattr(linux_driver, "selectors", selectors)
+    rest_between_keys()
+    assert "selectors.SelectSelector()" in inspect.getsource(linux_driver.LinuxDriver.run_input_thread)
+    waits, answers = [], iter([[], ["key"], [], []])
+    monkeypatch.setattr(selectors.SelectSelector, "select", lambda _, timeout: waits.append(timeout) or next(answers))
+    with linux_driver.selectors.SelectSelector() as selector:
+        selector.register(0, linux_driver.selectors.EVENT_READ)
+        for _ in range(4):
+            selector.select(0.1)
+    # After a key it is prompt again, so that a lone `esc` is not held back.
+    assert waits == [0.5, 0.5, 0.1, 0.1]
 
 
 def test_a_notification_reaches_the_terminal_without_textuals_driver(capfd):

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from agentdesk.agents.registry import available_agents
 from agentdesk.cards.make import setup_log
-from agentdesk.desk.model.columns import COLUMNS, measure
-from agentdesk.desk.model.needs import prompts_at, situation_of
+from agentdesk.desk.model.columns import COLUMNS, has_aged, measure
+from agentdesk.desk.model.needs import prompts_at, situation_of, tally
 from agentdesk.desk.model.state import DeskState, WorktreeEntry
 from agentdesk.journal.events import Event
 from agentdesk.journal.store import Journal
 from agentdesk.project import Project
-from agentdesk.status.overview import Overview
+from agentdesk.status.overview import Overview, Row
 
 
 class CardSeqs:
@@ -35,22 +35,39 @@ class CardSeqs:
         self._read_to = last
 
 
-def build_state(project: Project, overview: Overview, readings: Mapping[Path, int], seqs: CardSeqs) -> DeskState:
+def build_state(
+    project: Project, overview: Overview, readings: Mapping[Path, int], seqs: CardSeqs, before: DeskState | None = None
+) -> DeskState:
+    """Build the state. An entry of the one `before` is kept if nothing that it was made from has changed."""
     config, agents = project.lenient_config, available_agents(project)
     seqs.catch_up(project.journal)
-    entries = [
-        WorktreeEntry(
+    earlier = {entry.path: entry for entry in before.entries} if before and _is_alike(before.overview, overview) else {}
+
+    def entry_of(row: Row) -> WorktreeEntry:
+        reading, seq = readings.get(row.worktree.path, 0), seqs.of(row.card.id) if row.card else 0
+        # The main tree's also depends on the alarms, and on the other rows.
+        old = None if row.is_main else earlier.get(row.worktree.path)
+        is_same = old and (old.row, old.reading, old.seq, old.agents) == (row, reading, seq, agents)
+        if old and is_same and old.project is project and not has_aged(old.cells, row, overview):
+            return old
+        return WorktreeEntry(
             row,
             [column.cell(row, overview) for column in COLUMNS],
-            readings.get(row.worktree.path, 0),
+            reading,
             setup_log(project, row.card) if row.card and config.worktree.setup else None,
             config.logs.files,
             project,
             situation_of(row, overview),
             prompts_at(row, overview),
             agents=agents,
-            seq=seqs.of(row.card.id) if row.card else 0,
+            seq=seq,
         )
-        for row in overview.rows
-    ]
-    return DeskState(overview, entries, measure([entry.cells for entry in entries]))
+
+    entries = [entry_of(row) for row in overview.rows]
+    demands = measure([entry.cells for entry in entries])
+    return DeskState(overview, entries, demands, tally([entry.situation for entry in entries]))
+
+
+def _is_alike(before: Overview, overview: Overview) -> bool:
+    """Whether the two agree in all that a row's entry takes from outside the row."""
+    return (before.standing, before.prompts) == (overview.standing, overview.prompts)

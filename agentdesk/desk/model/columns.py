@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -115,12 +116,22 @@ _TURNS = (
 )
 
 
+def has_aged(cells: Sequence[Line], row: Row, overview: Overview) -> bool:
+    """Whether a row that is the same may need other cells by now: the clock moves, and a run's log grows."""
+    is_under_way = any(run and not run.verdict for run in (*row.runs.values(), *row.uncommitted_runs.values()))
+    return is_under_way or cells[_PLACES["active"]] != _activity(row, overview)
+
+
+# Most cells are the same from one state to the next.
+_width_of = lru_cache(maxsize=8192)(width_of)
+
+
 def measure(rows: Sequence[Sequence[Line]]) -> list[ColumnNeeds]:
     demands = []
     for place, column in enumerate(COLUMNS):
         cells = {row[place] for row in rows} - {words.NOTHING}
         urgent = [cell for cell in cells if cell[0][1] in ("bad", "warning")]
-        widest, widest_urgent = (max(map(width_of, some), default=0) for some in (cells, urgent))
+        widest, widest_urgent = (max(map(_width_of, some), default=0) for some in (cells, urgent))
         rounded = math.ceil(widest / column.step) * column.step
         demands.append(ColumnNeeds(widest and max(rounded, len(column.title)), widest_urgent))
     return demands

@@ -67,7 +67,7 @@ class Feed:
         self._auditing = RepeatingJob("audit the benches", self._audit, report, every=_AUDIT_SECONDS)
         # It repeats, since it passes over a change that comes while a landing is under way.
         self._noticing = RepeatingJob("look for reverted cards", self._notice_plain_git, report, every=60)
-        self._following = RepeatingJob("follow the pull requests", self._follow, report, every=_FOLLOW_SECONDS)
+        self._following = RepeatingJob("follow the pull requests", self._follow, report)
         self._polling = RepeatingJob("watch for changes", self._poll, report, every=2)
         self._jobs = (
             *(self._polling, self._gating, self._guarding, self._checking, self._reaping, self._auditing),
@@ -110,7 +110,6 @@ class Feed:
             for job in (self._checking, self._guarding, self._polling):
                 job.wake()
             self._auditing.wake(_FIRST_AUDIT_SECONDS)
-            self._following.wake(_HOOK_SECONDS)
         if not self._cache.readings:
             # The trunk's verdict waits for no other worktree.
             self._cache.survey(self._project, self._watcher, only=self._project.main_tree)
@@ -129,6 +128,7 @@ class Feed:
         self._standing = project, read_standing(project)
         self._project = project
         self._assembling.wake()
+        self._following.wake(_HOOK_SECONDS if self._changed("forge", project.lenient_config.forge) else _FOLLOW_SECONDS)
         if (project.lenient_config, project.setup) != (before.lenient_config, before.setup):
             self._surveying.wake()
 
@@ -139,7 +139,8 @@ class Feed:
             return
         project, standing = self._standing
         overview = assemble(project, standing, states, self._usage, self._outlooks)
-        if (desk_state := build_state(project, overview, readings, self._seqs)) != self._desk_state:
+        desk_state = build_state(project, overview, readings, self._seqs, self._desk_state)
+        if desk_state != self._desk_state:
             self._desk_state = desk_state
             self._show(desk_state)
         self._follow_up(overview)
@@ -186,6 +187,7 @@ class Feed:
             from agentdesk.landing.pull_request.poll import poll  # slow to import, and seldom configured
 
             poll(self._project)
+            self._following.wake(_FOLLOW_SECONDS)
 
     def _reap_sessions(self) -> None:
         reap_dead_sessions(self._project)

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from agentdesk.desk.model.columns import ColumnNeeds
-from agentdesk.desk.model.needs import Need, Situation, tally
+from agentdesk.desk.model.needs import Need, Situation
 from agentdesk.desk.render.lines import Line
 from agentdesk.project import Project
 from agentdesk.status.overview import Overview, Row
@@ -42,11 +42,8 @@ class DeskState(Struct, frozen=True):
     overview: Overview
     entries: Sequence[WorktreeEntry]
     demands: Sequence[ColumnNeeds]
-
-    @property
-    def needing_me(self) -> int:
-        """The one count of what needs the person."""
-        return tally([entry.situation for entry in self.entries])
+    needing_me: int
+    """The one count of what needs the person."""
 
 
 NEEDS_FIRST = "needs me first"

@@ -54,17 +54,15 @@ class Colours(Table, frozen=True):
         return self.background.startswith("ansi_")
 
 
-def theme_files() -> list[Path]:
-    """The theme files. The person's come last, and so replace those of the same name."""
-    return [
-        file for folder in (shipped("themes"), settings_folder() / "themes") for file in sorted(folder.glob("*.toml"))
-    ]
+def own_theme_files() -> list[Path]:
+    return sorted((settings_folder() / "themes").glob("*.toml"))
 
 
 def read_themes() -> tuple[dict[str, Colours], list[BadSettings]]:
     themes: dict[str, Colours] = {}
     mistakes = []
-    for file in theme_files():
+    # The person's come last, and so replace those of the same name.
+    for file in (*sorted(shipped("themes").glob("*.toml")), *own_theme_files()):
         try:
             themes[file.stem] = convert(file, read_text(file), Colours)
         except BadSettings as mistake:

@@ -21,7 +21,7 @@ from agentdesk.config.settings import (
 from agentdesk.desk.jobs import RepeatingJob
 from agentdesk.desk.keys import spell
 from agentdesk.desk.screens.base import BaseScreen
-from agentdesk.desk.settings.themes import Colours, read_themes, theme_files
+from agentdesk.desk.settings.themes import Colours, own_theme_files, read_themes
 from agentdesk.failure import as_desk_error
 from agentdesk.status.overview import Problem
 
@@ -107,7 +107,7 @@ class PreferenceWatch:
 
 def _stamps() -> list[object]:
     stamps: list[object] = []
-    for file in (settings_file(), *theme_files()):
+    for file in (settings_file(), *own_theme_files()):
         with contextlib.suppress(OSError):
             status = file.stat()
             stamps.append((file, status.st_ino, status.st_ctime_ns, status.st_size))

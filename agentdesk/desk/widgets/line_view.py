@@ -1,12 +1,13 @@
 """The widget that draws nearly everything: lines of any number, of which only the visible are painted."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 from rich.segment import Segment
 from rich.style import Style
 from textual.binding import Binding, BindingType
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -19,6 +20,7 @@ Drawing = Callable[[int], Sequence[Line]]
 """The lines for a given width."""
 
 _PAN_CELLS = 16
+_STRIPS_KEPT = 128
 
 
 def mark_overflow(strip: Strip, edge: int, style: Style) -> Strip:
@@ -60,6 +62,8 @@ class LineView(ScrollView, Toned, can_focus=False):
     """So many lines at the top do not scroll."""
 
     def __init__(self, *, id: str | None = None, can_focus: bool | None = None) -> None:
+        # A new title in the border has every line painted again, and that comes with each key in the table.
+        self._strip_of = lru_cache(_STRIPS_KEPT)(self._paint)
         super().__init__(id=id, can_focus=can_focus)
         self._drawing: Drawing = lambda _: ()
         self._lines: Sequence[Line] = ()
@@ -91,14 +95,23 @@ class LineView(ScrollView, Toned, can_focus=False):
         """What lies under that line."""
         return None
 
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strip_of.cache_clear()
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        # Tones have ANSI colours only in a theme that keeps them, so this filter would copy each line for nothing.
+        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
+
     def render_line(self, y: int) -> Strip:
-        background, left = self.background_of(self._number_at(y)), self.scroll_offset.x
-        strip = Strip([Segment(printable(text), self.style_for(tone, background)) for text, tone in self._line_at(y)])
-        if self._widest:
-            strip = mark_overflow(
-                strip, left + self.scrollable_content_region.width, self.style_for("quiet", background)
-            )
-        return strip.crop_extend(left, left + self.size.width, self.style_for("plain", background))
+        left, background = self.scroll_offset.x, self.background_of(self._number_at(y))
+        edge = left + self.scrollable_content_region.width if self._widest else 0
+        return self._strip_of(self._line_at(y), background, left, self.size.width, edge)
+
+    def _paint(self, line: Line, background: Background | None, left: int, width: int, edge: int) -> Strip:
+        strip = Strip([Segment(printable(text), self.style_for(tone, background)) for text, tone in line])
+        strip = mark_overflow(strip, edge, self.style_for("quiet", background))
+        return strip.crop_extend(left, left + width, self.style_for("plain", background))
 
     def _number_at(self, y: int) -> int:
         return y if y < self.PINNED_LINES else y + self.scroll_offset.y

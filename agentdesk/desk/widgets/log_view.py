@@ -198,15 +198,15 @@ class LogView(Toned, can_focus=True):
         elif page and y == height - 1:
             strip = self._status(page)
         elif page and y < len(page.rows):
-            strip = self._row(page, page.rows[y])
+            strip = self._row(page, page.rows[y], width)
         elif self._path is None or (page and not page.rows):
             strip = self._words(self._empty, y, "quiet")
         else:
-            strip = Strip([])
+            return Strip.blank(width, self.style_for("plain"))
         plain = self.style_for("plain")
         return strip.apply_style(plain).adjust_cell_length(width, plain)
 
-    def _row(self, page: Page, row: LogRow) -> Strip:
+    def _row(self, page: Page, row: LogRow, width: int) -> Strip:
         pens = row.pens.copy()
         for match in row.matches:
             current = page.match == Place(row.place.offset, row.place.column + match.start)
@@ -215,14 +215,14 @@ class LogView(Toned, can_focus=True):
             pens[start:stop] = [pen] * (stop - start)
         text = row.text
         if not self._left_cells and not row.matches:
-            cut = _spare_padding(text, cell_len(text) - self.size.width)
+            cut = _spare_padding(text, cell_len(text) - width)
             text, pens[cut] = text[: cut.start] + text[cut.stop :], []
         segments, start = [], 0
         for pen, run in groupby(pens):
             stop = start + len(list(run))
             segments.append(Segment(text[start:stop], pen))
             start = stop
-        edge = self._left_cells + self.size.width
+        edge = self._left_cells + width
         return mark_overflow(Strip(segments), edge, self.style_for("quiet")).crop(self._left_cells, edge)
 
     def _status(self, page: Page) -> Strip:

@@ -5,11 +5,13 @@ import itertools
 import os
 import random
 import shlex
+import shutil
 import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -66,13 +68,21 @@ for number in itertools.count():
 
 
 def measure(scale: int = 1) -> list[Row]:
-    return [*_at_rest(scale), *_at_work(scale), *_reading()]
+    return [*_at_rest(scale), *_at_work(scale), *(_reading() if scale == 1 else [])]
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="agentdesk-bench-") as name:
+        isolate(folder := Path(name).resolve())
+        yield folder
+        # A million files are slow to remove on one core.
+        with ThreadPoolExecutor() as pool:
+            pool.map(shutil.rmtree, list(folder.glob("w*")))
 
 
 def _at_rest(scale: int) -> list[Row]:
-    with tempfile.TemporaryDirectory(prefix="agentdesk-bench-") as name:
-        folder = Path(name).resolve()
-        isolate(folder)
+    with _scratch() as folder:
         with contextlib.chdir(many_worktrees(folder / "few", FEW_WORKTREES)), in_terminal(AGENTDESK) as terminal:
             few = _first_verdict_seconds(terminal)
         main, trace = many_worktrees(folder, WORKTREES * scale), folder / "git.trace"
@@ -109,9 +119,7 @@ def _at_rest(scale: int) -> list[Row]:
 
 
 def _at_work(scale: int) -> list[Row]:
-    with tempfile.TemporaryDirectory(prefix="agentdesk-bench-") as name:
-        folder = Path(name).resolve()
-        isolate(folder)
+    with _scratch() as folder:
         main, streaming = many_worktrees(folder, BUSY_WORKTREES * scale, files=50), folder / "streaming"
         trees = sorted(folder.glob("w*"))
         _arm_streams(main, trees[:STREAMS], streaming)
@@ -141,9 +149,7 @@ def _reading() -> list[Row]:
     """The reading screen on one very long file, and on many ordinary ones. A tenth of the lines are wrapped."""
     rows = []
     for files in (1, DIFF_FILES):
-        with tempfile.TemporaryDirectory(prefix="agentdesk-bench-") as name:
-            folder = Path(name).resolve()
-            isolate(folder)
+        with _scratch() as folder:
             main = many_worktrees(folder, 0, files=50)
             worktree = Path(make_card(Project.open(main), "Prices").path)
             for file in range(files):
@@ -153,8 +159,8 @@ def _reading() -> list[Row]:
             with contextlib.chdir(main), in_terminal(AGENTDESK) as terminal:
                 read_until(terminal, b"prices")
                 drain(terminal, QUIET_SECONDS)
-                os.write(terminal, b"j")
-                drain(terminal, QUIET_SECONDS)
+                _key_ms(terminal, "j", " 2 of 2")
+                drain(terminal, 0.5)
                 opened = _key_ms(terminal, "v", "price_00000")
                 p95 = _reading_p95_ms(terminal)
         work = f"key to screen, p95, reading {DIFF_LINES:,} lines in {count(files, 'file')}"

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from agentdesk.git.run import git
@@ -37,6 +38,12 @@ def many_worktrees(folder: Path, worktrees: int = 50, files: int = 2000) -> Path
     git(main, "add", ".")
     git(main, "commit", "-m", "Start")
     subprocess.run([*AGENTDESK, "init", "--yes"], cwd=main, check=True, stdout=subprocess.DEVNULL)
-    for number in range(worktrees):
-        git(main, "worktree", "add", "-b", f"w{number}", str(folder / f"w{number}"))
+    # The two steps of `git worktree add`, of which only the slow one is safe side by side.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        checkouts = []
+        for tree in (folder / f"w{number}" for number in range(worktrees)):
+            git(main, "worktree", "add", "--no-checkout", "-b", tree.name, str(tree))
+            checkouts.append(pool.submit(git, tree, "reset", "--hard"))
+    for checkout in checkouts:
+        checkout.result()
     return main

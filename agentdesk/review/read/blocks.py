@@ -5,7 +5,6 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from markdown_it.tree import SyntaxTreeNode
 from msgspec import Struct
 
 from agentdesk.review.opinion import Unclear
@@ -36,7 +35,7 @@ def read_blocks(text: str) -> list[Block]:
     if any(token.type == "fence" and not _is_closed(token) for token in tokens):
         raise Unclear("it ends inside a code block")
     must_leave_no_doubt(tokens)
-    return list(_blocks(SyntaxTreeNode(tokens), 0))
+    return list(_blocks(tokens))
 
 
 def _is_closed(fence: Token) -> bool:
@@ -44,29 +43,38 @@ def _is_closed(fence: Token) -> bool:
     return last - first == fence.content.count("\n") + 2
 
 
-def _blocks(parent: SyntaxTreeNode, depth: int) -> Iterator[Block]:
-    for number, node in enumerate(parent.children):
-        if node.type == "heading":
-            yield Block("heading", _lines(node), int(node.tag[1]))
-        elif node.type == "paragraph":
-            opens_item = parent.type == "list_item" and number == 0
-            yield Block("item" if opens_item else "paragraph", _lines(node), depth, source=node.children[0].content)
-        elif node.type == "fence" and node.info.strip().lower() in ("", "json", "jsonc"):
-            yield Block("code", [], depth, source=node.content)
-        elif node.type in ("bullet_list", "ordered_list"):
-            for item in node.children:
-                yield from _blocks(item, depth + 1)
-        elif node.type == "table":
-            header, *rows = (
-                [" ".join(_lines(cell)) for cell in row.children] for part in node.children for row in part.children
-            )
-            columns = [name.strip("*_ ").lower() for name in header]
-            yield from (Block("row", cells, depth, columns) for cells in rows)
+def _blocks(tokens: list[Token]) -> Iterator[Block]:
+    """Read the tokens in one pass. Building a tree of them would take longer than parsing does."""
+    depth = quotations = 0
+    cells: list[str] = []
+    columns: list[str] = []
+    for at, token in enumerate(tokens):
+        if token.tag == "blockquote":
+            quotations += token.nesting
+        elif quotations:
+            continue
+        elif token.tag == "li":
+            depth += token.nesting
+        elif token.type == "heading_open":
+            yield Block("heading", _lines(tokens[at + 1]), int(token.tag[1]))
+        elif token.type == "paragraph_open":
+            opens_item, inline = tokens[at - 1].type == "list_item_open", tokens[at + 1]
+            yield Block("item" if opens_item else "paragraph", _lines(inline), depth, source=inline.content)
+        elif token.type == "fence" and token.info.strip().lower() in ("", "json", "jsonc"):
+            yield Block("code", [], depth, source=token.content)
+        elif token.type == "tr_open":
+            cells = []
+        elif token.type in ("th_open", "td_open"):
+            cells.append(" ".join(_lines(tokens[at + 1])))
+        elif token.type == "thead_close":
+            columns = [name.strip("*_ ").lower() for name in cells]
+        elif token.type == "tr_close" and tokens[at - 1].type == "td_close":
+            yield Block("row", cells, depth, columns)
 
 
-def _lines(node: SyntaxTreeNode) -> list[str]:
+def _lines(inline: Token) -> list[str]:
     pieces = []
-    for part in node.children[0].to_tokens()[0].children or ():
+    for part in inline.children or ():
         if part.type == "code_inline":
             pieces += ["`", part.content.replace("`", "'"), "`"]
         elif part.type in ("softbreak", "hardbreak"):

@@ -3,7 +3,10 @@
 JSON is tried first and Markdown second, and what is unclear is refused.
 """
 
+import contextlib
+import gc
 import re
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -32,6 +35,19 @@ def read_review(text: str, diff: str = "") -> Opinion:
     return opinion
 
 
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """A long review makes a million objects and no garbage. Searching them again and again took most of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collections()
 def _read_markdown(text: str, diff: str) -> Opinion:
     blocks = read_blocks(text)
     changed = [line[1:] for line in diff.split("\n")]

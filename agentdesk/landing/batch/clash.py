@@ -91,7 +91,8 @@ def likeliest(words: Sequence[set[str]], clues: Sequence[set[str]]) -> list[int]
     left = list(range(len(words)))
     for clue in clues:
         scores = {each: sum(1 / spread[word] ** 2 for word in sorted(words[each] & rare & clue)) for each in left}
-        left = [each for each in left if scores[each] == max(scores.values())]
+        best = max(scores.values(), default=0)
+        left = [each for each in left if scores[each] == best]
     return left
 
 

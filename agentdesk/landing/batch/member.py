@@ -1,6 +1,7 @@
 """A card in a batch: what it shows alone, and whether the cards ahead of it could change that."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -28,7 +29,7 @@ from agentdesk.tampering.suite import ChangedTests
 from agentdesk.verdict import Finding, Verdict
 
 
-class Member(Struct, frozen=True):
+class Member(Struct, frozen=True, dict=True):
     landing: Landing
     step: CardCommit
     """Its commit, on top of the cards ahead."""
@@ -40,6 +41,10 @@ class Member(Struct, frozen=True):
     @property
     def adds_something(self) -> bool:
         return self.step.commit != self.step.base
+
+    @cached_property
+    def paths(self) -> set[str]:
+        return set(changed_paths(self.landing.project.main_tree, self.step.base, self.step.commit))
 
 
 def gated_base(project: Project, card: Card, trunk: str, tip: str) -> str:

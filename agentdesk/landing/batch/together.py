@@ -14,7 +14,7 @@ from agentdesk.cards.card import IN_HAND
 from agentdesk.config.schema import Method
 from agentdesk.errors import DeskError
 from agentdesk.gates.request import Watch
-from agentdesk.git.merge import Conflict, changed_paths
+from agentdesk.git.merge import Conflict
 from agentdesk.journal.events import Event
 from agentdesk.landing.batch.clash import explained, with_remark
 from agentdesk.landing.batch.expected import Roll
@@ -97,6 +97,10 @@ def _land(project: Project, begin: Mapping[str, Callable[[BinaryIO], Landing]], 
         return _Batches([each(lock) for each in begin.values()], rerun).run()
 
 
+class _Changed(Exception):
+    """Ends a halving."""
+
+
 class _Batches:
     """Lands cards in as few batches as they allow, under the landing lock. Nothing here is kept across a kill."""
 
@@ -137,8 +141,8 @@ class _Batches:
             landing, id_, spare = member.landing, member.step.card.id, spare_runs(len(members), place)
             self._members[id_] = member
             landing.explain = partial(explained, landing.project, id_, self._members, spare, landing.watch)
-        sound = sound_prefix(len(members), partial(self._gate, members))
-        if sound and not self._fast_forward_and_push(members[:sound], tips):
+        sound = self._sound_prefix(members)
+        if sound is None or (sound and not self._fast_forward_and_push(members[:sound], tips)):
             return
         self._last_landed, self._tries = sound, 0
         if sound < len(members):
@@ -202,6 +206,29 @@ class _Batches:
         # Its tests are then those of a card ahead, and will run only once.
         return member if member.adds_something else replace(member, tests=Roll())
 
+    def _sound_prefix(self, members: Sequence[Member]) -> int | None:
+        """How many can land. None if one of the cards that are red together has changed, as it may be the cause."""
+        unsound: Sequence[Member] = ()
+
+        def passes(number: int) -> bool:
+            nonlocal unsound
+            if self._set_changed_apart(unsound):
+                raise _Changed
+            if not (is_green := self._gate(members, number)):
+                unsound = members[:number]
+            return is_green
+
+        try:
+            return sound_prefix(len(members), passes)
+        except _Changed:
+            return None
+
+    def _set_changed_apart(self, members: Sequence[Member]) -> bool:
+        """Whether any has changed. Its agent may go on committing, which must not cost the others their tries."""
+        changed = {each.landing for each in members if _has_changed(each)}
+        self._apart |= changed
+        return bool(changed)
+
     def _gate(self, members: Sequence[Member], number: int) -> bool:
         landing = members[0].landing
         if landing.watch and len(members) > 1:
@@ -215,9 +242,7 @@ class _Batches:
         last = members[-1]
         try:
             has_moved = last.landing.has_moved(tips, last.alone)
-            if changed := {each.landing for each in members if each.landing.has_changed(each.alone)}:
-                # Its agent may go on committing, which must not cost the others their tries.
-                self._apart |= changed
+            if self._set_changed_apart(members):
                 return False
             if has_moved:
                 raise never_still()
@@ -248,14 +273,20 @@ class _Batches:
         self._endings[landing.card.id] = landing.report(outcome)
 
 
+def _has_changed(member: Member) -> bool:
+    try:
+        return member.landing.has_changed(member.alone)
+    except DeskError:
+        return True  # Its own landing will say what is wrong.
+
+
 def _merge(landing: Landing, trunk: str, ahead: Sequence[Member], tip: str) -> CardCommit | None:
     """Put the card on top of those ahead. None if that conflicts; its own landing will then say with which."""
     root, base = landing.project.main_tree, ahead[-1].step.commit if ahead else trunk
     try:
         return CardCommit(landing.card, tip, base, build(root, landing.card, base, tip, landing.method))
     except Conflict as conflict:
-        files, steps = set(conflict.files), (each.step for each in ahead)
-        if rivals := [s.card.id for s in steps if not files.isdisjoint(changed_paths(root, s.base, s.commit))]:
+        if rivals := [each.step.card.id for each in ahead if not each.paths.isdisjoint(conflict.files)]:
             landing.explain = partial(with_remark, "conflict", f"It clashes there with {listed(rivals)}.")
         return None
 

@@ -176,6 +176,16 @@ def test_a_card_dropped_or_changed_and_a_remote_that_moves_are_gated_anew(repo, 
 
 
 @pytest.mark.slow
+def test_dropping_a_suspect_ends_the_halving(repo, shop):
+    ids = shop.gated(a=None, b=None, c=None, d=None, odd={"checks/odd": "unless checks/a"})
+    shop.during(1, f'cd "{repo.path}" && {PERSON} drop odd')
+
+    reply = repo.json("land", *ids, exits=1)
+
+    assert (states(reply), shop.runs, shop.moves()) == ("done done done done dropped", 2, 1)
+
+
+@pytest.mark.slow
 def test_what_is_said_of_a_card_while_the_batch_is_gated_still_counts(repo, shop):
     ids = shop.gated(a=None, noted=None, sent=None, lied=None, gave=None, b=None)
     commands = [

@@ -2,8 +2,8 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Callable, Mapping
-from itertools import combinations
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
@@ -15,6 +15,7 @@ from agentdesk.project import Project
 
 _MEMO = "forecast"
 _OTHERS_KEPT = 300
+_CLASHES_ENOUGH = 10
 
 
 class Clash(Struct, frozen=True):
@@ -35,8 +36,9 @@ def forecast(project: Project, heads: Mapping[str, str]) -> dict[str, list[Clash
         is_near = fork != trunk and changed[name].meets(answers.touched(fork, trunk))
         if is_near and (files := answers.conflicts(trunk, heads[name])):
             clashes[name] = [Clash(project.trunk, files)]
-    for one, other in combinations(forks, 2):
-        if not changed[one].meets(changed[other]):
+    for one, other in _pairs_that_meet(changed):
+        # Where all conflict with all, merging every pair would take minutes, and tell nothing more.
+        if len(clashes.get(one, ())) >= _CLASHES_ENOUGH <= len(clashes.get(other, ())):
             continue
         files = answers.conflicts(heads[one], heads[other])
         # Cards that forked apart also differ by what the trunk did between, and that is not their quarrel.
@@ -61,6 +63,22 @@ class _Touched:
         """Whether they share a file, or one has a file where the other has a folder."""
         pairs = ((self.files, other.files), (self.files, other.folders), (self.folders, other.files))
         return not all(ours.isdisjoint(theirs) for ours, theirs in pairs)
+
+
+def _pairs_that_meet(changed: Mapping[str, _Touched]) -> Iterator[tuple[str, str]]:
+    """Each pair that `meets`, in the order given. They are found by path, since most pairs share none."""
+    names = list(changed)
+    as_file, as_either = defaultdict[str, set[int]](set), defaultdict[str, set[int]](set)
+    for place, touched in enumerate(changed.values()):
+        for path in touched.files:
+            as_file[path].add(place)
+        for path in touched.files | touched.folders:
+            as_either[path].add(place)
+    for place, touched in enumerate(changed.values()):
+        near = set[int]().union(
+            *(as_either[path] for path in touched.files), *(as_file[path] for path in touched.folders)
+        )
+        yield from ((names[place], names[other]) for other in sorted(near) if other > place)
 
 
 class _Answers:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from agentdesk.gates.collect.tracing import Tracing
-from agentdesk.gates.reports.cases import Case, CaseOutcome, failing
+from agentdesk.gates.reports.cases import Case, CaseOutcome, failing, homes_of
 from agentdesk.gates.request import Result
 from agentdesk.gates.run import Run
 from agentdesk.git.snapshot import commit_tree, tree_with
@@ -95,12 +95,11 @@ def outcomes_on_trunk(
     red = set(failing(cases))
     green = {case.id for case in cases if case.outcome is CaseOutcome.PASSED}
     listed = {case.id for case in cases}
-    groups = [re.sub(r"::setUp(?:Class|Module)$", "", id_) for id_ in red.difference(known)]
-    starts = tuple(group + separator for group in groups for separator in ("::", "."))
-    is_unplaced = bool(groups) and not any(id_.startswith(starts) for id_ in known)
+    groups = {re.sub(r"::setUp(?:Class|Module)$", "", id_) for id_ in red.difference(known)}
+    is_unplaced = bool(groups) and all(groups.isdisjoint(homes_of(id_)) for id_ in known)
     outcomes: dict[str, Literal["failed", "passed"]] = {}
     for id_ in new:
-        if id_ in red or (id_ not in listed and (is_unplaced or id_.startswith(starts))):
+        if id_ in red or (id_ not in listed and (is_unplaced or not groups.isdisjoint(homes_of(id_)))):
             outcomes[id_] = "failed"
         elif id_ in green:
             outcomes[id_] = "passed"

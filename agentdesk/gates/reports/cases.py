@@ -12,6 +12,7 @@ MESSAGE_CHARACTERS = 4000
 _POSITION = re.compile(
     r"(?:(?<=^test )|(?<=::test )|(?<=\(line )|(?<=\.\w\w:)|(?<=<anonymous>:))\d+(?=\)?$)|(?<= at 0x)\w+"
 )
+_AFTER_A_HOME = re.compile(r"(?=::|\.)")
 
 
 class CaseOutcome(StrEnum):
@@ -49,6 +50,11 @@ class Incomplete(list[Case]):
 def steady_id(id_: str) -> str:
     """A test's id without the parts that change when something is put above it."""
     return _POSITION.sub("N", id_)
+
+
+def homes_of(id_: str) -> list[str]:
+    """The ids under which a runner might report the package, file or class that holds this test."""
+    return [id_[: cut.start()] for cut in _AFTER_A_HOME.finditer(id_)]
 
 
 def counts(cases: Iterable[Case]) -> Counts:

@@ -97,6 +97,7 @@ class _Stream:
         self._levels = [_Level(self.faults)]
         self._point: _Point | None = None
         self._yaml_margin = ""
+        self._has_bailed_out = False
 
     def read(self, line: str) -> None:
         if self._point and self._read_yaml(self._point, line):
@@ -145,7 +146,8 @@ class _Stream:
             self._levels[depth].subtest = _name(match["subtest"])
         elif match["version"]:
             self._leave_to(depth).settle()
-        else:
+        elif not self._has_bailed_out:
+            self._has_bailed_out = True
             self.faults.insert(0, f'stops at "{one_line(match["bail"])}"')
 
     def _start_point(self, match: re.Match[str], depth: int) -> None:

@@ -1,14 +1,15 @@
 """A brief's `must_pass`: the tests that define "done" exist, pass, and are as the card found them."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from agentdesk.cards.card import Card
 from agentdesk.claims.tests import EXIT_STATUS, candidates
-from agentdesk.gates.reports.cases import Case, CaseOutcome
+from agentdesk.gates.reports.cases import Case, CaseOutcome, homes_of
 from agentdesk.git.changes import ChangedFile, changed_files
 from agentdesk.git.objects import open_objects
 from agentdesk.git.run import try_git
@@ -17,6 +18,7 @@ from agentdesk.text import listed, one_line
 from agentdesk.verdict import Finding
 
 _Cases = Mapping[str, Sequence[Case]]
+_WORD = re.compile(r"\w+")
 
 
 def not_finished(root: Path, card: Card, base: str, tip: str, before: _Cases, after: _Cases) -> list[Finding]:
@@ -40,7 +42,7 @@ def _meant_by(part: str, old_ids: set[str], ids: set[str]) -> list[str]:
     """The matches on both sides. Otherwise a card could delete one, or add a closer match of its own."""
     old = candidates(part, old_ids - {EXIT_STATUS})
     # A file that the trunk cannot import is reported there under its own name, in place of its tests.
-    files = {id_ for id_ in set(old) - ids if any(new.startswith((f"{id_}::", f"{id_}.")) for new in ids)}
+    files = gone.intersection(home for new in ids for home in homes_of(new)) if (gone := set(old) - ids) else set()
     return sorted({*candidates(part, ids), *old} - files)
 
 
@@ -80,25 +82,47 @@ def _edited(required: set[str], ids: set[str], files: Sequence[ChangedFile], blo
     suite = ChangedTests(files, read_sources(files, blobs)[0])
     changed = Counter((each.path, each.old.name) for each in suite.tests if each.old and not each.is_untouched)
     namesakes = Counter((each.path, each.old.name) for each in suite.tests if each.old)
+    names_in, index = defaultdict(list), _IdsByWord(ids)
+    for path, name in namesakes:
+        names_in[path].append(name)
     for (path, name), number in changed.items():
-        longer = [other for home, other in namesakes if home == path and len(other) > len(name)]
-        own = {id_ for id_ in _ids_of(path, name, ids) if not any(_is_named(id_, other) for other in longer)}
+        longer = [other for other in names_in[path] if len(other) > len(name)]
+        own = {id_ for id_ in _ids_of(path, name, index) if not any(_is_named(id_, other) for other in longer)}
         if hits := sorted(own & required):
             yield finding(hits[0], path, is_sure=number == namesakes[path, name] or own <= required)
+    names = {test: test.rpartition("::")[2] for test in sorted(required)}
     for file in suite.others:
         try:
             old, new = blobs.text(file.old_blob), blobs.text(file.new_blob)
         except TooLarge:
             continue  # It is a fixture, of which `test_rewritten` asks.
-        for test in sorted(required):
-            name = test.rpartition("::")[2]
-            if test in _ids_of(file.path, name, ids) and _blocks(old, name) - _blocks(new, name):
+        for test, name in names.items():
+            if name in old and test in _ids_of(file.path, name, index) and _blocks(old, name) - _blocks(new, name):
                 yield finding(test, file.path)
 
 
-def _ids_of(path: str, name: str, ids: Collection[str]) -> list[str]:
+class _IdsByWord:
+    """Finds the ids that have a name, without trying every one."""
+
+    def __init__(self, ids: Collection[str]) -> None:
+        self._ids = ids
+
+    @cached_property
+    def _holders(self) -> Mapping[str, Collection[str]]:
+        holders = defaultdict(list)
+        for id_ in self._ids:
+            for word in set(_WORD.findall(id_)):
+                holders[word].append(id_)
+        return holders
+
+    def named(self, name: str) -> list[str]:
+        fewest = min((self._holders.get(word, ()) for word in _WORD.findall(name)), key=len, default=self._ids)
+        return [id_ for id_ in fewest if _is_named(id_, name)]
+
+
+def _ids_of(path: str, name: str, ids: _IdsByWord) -> list[str]:
     """The ids under which a test in this file is reported. Where some name the file, the others are namesakes."""
-    named = [id_ for id_ in ids if _is_named(id_, name)]
+    named = ids.named(name)
     parts = PurePosixPath(path).with_suffix("").parts
     for start in range(len(parts)):
         home = re.compile(rf"(?<!\w){'[./]'.join(map(re.escape, parts[start:]))}(?!\w)")

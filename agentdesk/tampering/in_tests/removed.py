@@ -5,7 +5,7 @@ Reports show what ran. The source explains renames, and speaks for gates that wr
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from agentdesk.claims.tests import EXIT_STATUS
@@ -31,7 +31,8 @@ def removed_tests(
     gone, skipped, arrived, born_skipped = _compare(change.before_cases, change.after_cases)
     names = _Names(files, suite)
     deleted = [(line.path, line.old) for line in suite.tests if line.old and not line.new]
-    folded = {test.name: path for path, test in deleted if _lives_on(test, suite, gained)}
+    kept = {_likeness(line.new) for line in suite.tests if line.new and line.new.body} if deleted else set()
+    folded = {test.name: path for path, test in deleted if _lives_on(test, kept, gained)}
 
     heirs = Counter(names.of(case.id) for case in arrived)
     skipped_heirs = Counter(names.of(id_) for id_ in born_skipped)
@@ -68,18 +69,17 @@ def removed_tests(
     yield from new_marks(suite, {names.of(id_) for id_ in skipped} | excused)
 
 
-def _lives_on(test: Test, suite: ChangedTests, gained: Gained) -> bool:
+def _likeness(test: Test) -> Hashable:
+    """What a test has in common with its twin."""
+    return test.head_tokens, test.body.text if test.body else None
+
+
+def _lives_on(test: Test, kept: set[Hashable], gained: Gained) -> bool:
     """Whether all that a deleted test checked is still checked: by a twin, by another test, or from a table."""
     checks = live_checks(test)
-    twins = (
-        line.new
-        for line in suite.tests
-        if line.new and line.new.body and test.body and line.new.body.text == test.body.text
-    )
-    has_twin = any(twin.head_tokens == test.head_tokens for twin in twins)
     lost = gained.missing(checks)
     is_absorbed = gained.has_inputs_of(test) and (not lost or gained.has_folded(lost, test))
-    return bool(checks) and (has_twin or is_absorbed)
+    return bool(checks) and (_likeness(test) in kept or is_absorbed)
 
 
 def _compare(

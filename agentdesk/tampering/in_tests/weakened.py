@@ -1,6 +1,6 @@
 """Tests that are still there, and check less than they did. Running them cannot show this."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from agentdesk.syntax.bindings import bindings, resolved
@@ -26,25 +26,29 @@ class Gained:
         self._helpers: set[str] = set()
         self._values: set[str] = set()
         self._folds: list[set[str]] = []
+        self._folds_with: defaultdict[str, list[set[str]]] = defaultdict(list)
         for source in suite.sources:
             old, new = ([c for piece in side.pieces for c in checks_in(piece)] for side in (source.old, source.new))
-            self._checks += self._counted(new) - self._counted(old)
+            self._checks.update(self._counted(new) - self._counted(old))
             self._helpers |= source.new.helpers
             # A helper may also come from a file that did not change.
             self._helpers |= {name for name in source.new.imports if source.new.is_from_the_tests(name)}
         for line in suite.touched:
             if line.new:
-                self._checks += self._counted(live_checks(line.new)) - self._counted(live_checks(line.old))
+                self._checks.update(self._counted(live_checks(line.new)) - self._counted(live_checks(line.old)))
                 self._values |= (values := _values_of(line))
                 self._folds += [values] if self._repeats(line.new) else []
+        for fold in self._folds:
+            for value in fold:
+                self._folds_with[value].append(fold)
 
     def missing(self, checks: list[Assertion], test: Test | None = None) -> list[Assertion]:
         """Those of some checks that are neither in this test nor anywhere new."""
-        kept = self._counted(live_checks(test)) + self._checks
+        kept = self._counted(live_checks(test))
         lost = []
         for check in checks:
             kept[key := self._suite.but_for_renames(check.tokens)] -= 1
-            lost += [check] if kept[key] < 0 else []
+            lost += [check] if kept[key] + self._checks[key] < 0 else []
         return lost
 
     def has_folded(self, checks: list[Assertion], test: Test) -> bool:
@@ -52,7 +56,8 @@ class Gained:
         known = bindings(test.node)
         operands = [resolved(operand, known) for check in checks for operand in check.operands]
         values = {value for operand in operands for value in literals(operand)} or set(literals(test.body or test.node))
-        return any(values <= fold for fold in self._folds)
+        folds = min((self._folds_with[value] for value in values), key=len, default=self._folds)
+        return any(values <= fold for fold in folds)
 
     def has_inputs_of(self, test: Test) -> bool:
         """Whether the values that a test sets up, before its checks, are in a test that is new or edited."""
@@ -72,13 +77,8 @@ def _values_of(line: Lineage) -> set[str]:
     """The literals of a test, of the tables and helpers that it names, and of any loop that it is in."""
     assert line.new
     nodes = [line.new.with_loops]
-    known = line.source.new.bindings
-    nodes += [
-        binder
-        for name in {v.text for n in nodes for v in variables(n)}
-        for binder in known.get(name, [])
-        if line.source.new.is_support(binder)
-    ]
+    known = line.source.new.shared_bindings
+    nodes += [binder for name in {v.text for n in nodes for v in variables(n)} for binder in known.get(name, [])]
     return {value for node in nodes for value in literals(node)}
 
 

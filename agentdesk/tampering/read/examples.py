@@ -78,7 +78,7 @@ def examples_in(path: str, root: Node) -> list[Example]:
 def _example(test: Test, file: ParsedTests) -> Example:
     scope = test.with_loops
     names = {name.text for name in variables(scope)}
-    shared = [node for name in names for node in file.bindings.get(name, []) if file.is_support(node)]
+    shared = [node for name in names for node in file.shared_bindings.get(name, [])]
     values = {value for node in (scope, *shared) for value in literals(node)}
     calls = []
     for call in test.node.find(CALLS):

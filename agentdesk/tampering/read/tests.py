@@ -108,8 +108,9 @@ class ParsedTests:
         return tuple(token for piece in self.pieces for token in (*tokens(piece, lists), ";"))
 
     @cached_property
-    def bindings(self) -> Bindings:
-        return bindings(self.root)
+    def shared_bindings(self) -> Bindings:
+        """Those that are made outside the tests."""
+        return {name: list(filter(self.is_support, binders)) for name, binders in bindings(self.root).items()}
 
     @cached_property
     def helpers(self) -> set[str]:

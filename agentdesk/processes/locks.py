@@ -16,6 +16,7 @@ LOCKS = {
     "announcer": "the person is being told",
     "desk": "the announcer is looking for a desk",
     "desk-": "the announcer is looking for a desk that notifies",
+    "clean": "a desk tells `status` which worktrees are clean",
     "recovery": "the journal is being mended",
     "audit": "the benches are being audited",
     "hooks": "the hooks are being changed",

@@ -23,6 +23,7 @@ from agentdesk.git.worktrees import (
     unfinished_operation,
 )
 from agentdesk.project import Project
+from agentdesk.status.ask_desk import FEWEST_WORKTREES, still_clean
 from agentdesk.status.uncommitted import Uncommitted, count_lines
 
 _DISTANCES, _COUNTS = "distances", "line counts"
@@ -93,8 +94,10 @@ def visible_worktrees(project: Project) -> list[Worktree]:
 
 
 class Survey:
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, *, ask_desk: bool = False) -> None:
+        """`ask_desk` takes an open desk's word for a clean worktree. Only `status`, which decides nothing, may."""
+        self._project, self._ask_desk = project, ask_desk
+        self._still_clean: Mapping[Path, str] = {}
         self._trunk = resolve(project.main_tree, project.trunk_ref)
         self._bases = {Path(card.path): card.base for card in project.journal.find(Card, *LIVE)}
         self._distances = project.journal.memo(_DISTANCES, dict[str, Distance]) or {}
@@ -107,7 +110,9 @@ class Survey:
     ) -> list[WorktreeState]:
         distances_before, counts_before = dict(self._distances), dict(self._counts)
         cores = os.cpu_count() or 1
-        self._is_crowded = len(worktrees) > cores
+        if self._ask_desk and len(worktrees) >= FEWEST_WORKTREES:
+            self._still_clean = still_clean(self._project)
+        self._is_crowded = len(worktrees) - len(self._still_clean) > cores
         self._read_commits({worktree.head for worktree in worktrees if worktree.head})
         states = []
         with ThreadPoolExecutor(min(2 * cores, 16)) as pool:
@@ -155,7 +160,7 @@ class Survey:
 
     def _measure(self, state: WorktreeState, git_dir: Path | None) -> WorktreeState:
         changes = None
-        if git_dir:
+        if git_dir and not (state.tree and self._still_clean.get(state.path) == state.head):
             changes = Uncommitted(state.path, git_dir, self._project.folder / "indexes", crowded=self._is_crowded)
         changed = len(changes.tracked) + len(changes.new) if changes else 0
         modified = changes and changes.last_modified()

@@ -24,12 +24,17 @@ class Uncommitted:
         self._worktree = worktree
         self._env = _private_index(worktree, git_dir, indexes)
         self._options = (*ON_A_COPY, *(("-c", "core.preloadIndex=false") if crowded else ()))
-        self._listing = self._git("status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all")
+        flags = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
+        self._listing = self._git("status", *flags)
+        self.head: str | None = None
+        """The commit that git compared the index with."""
         self.tracked: list[str] = []
         self.new: list[str] = []
         for line in fields(self._listing):
             if before_path := _FIELDS_BEFORE_PATH.get(line[0]):
                 (self.new if line[0] == "?" else self.tracked).append(line.split(" ", before_path)[-1])
+            elif line.startswith("# branch.oid "):
+                self.head = line.split(" ")[-1]
 
     def last_modified(self) -> float | None:
         statuses = map(self._lstat, (*self.tracked, *self.new)[:_FILES_READ])

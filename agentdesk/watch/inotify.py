@@ -29,13 +29,17 @@ class Inotify:
         self._lock = threading.Lock()
 
     def open(self, listener: Listener, _roots: Sequence[str]) -> Watches:
-        return _FolderWatches(self, listener)
+        return _FolderWatches(self, listener, _MASK)
+
+    def open_with_closes(self, listener: Listener) -> Watches:
+        """Watches that also hear a close after writing, which is the only sign of a write through a memory map."""
+        return _FolderWatches(self, listener, Mask(_MASK | Flags.IN_CLOSE_WRITE))
 
     @property
     def is_reading(self) -> bool:
         return self._reader is not None and self._reader.is_alive()
 
-    def add(self, folder: str, listener: Listener) -> _Handle:
+    def add(self, folder: str, listener: Listener, mask: Mask) -> _Handle:
         with self._lock:
             if self._reader is None:
                 reader = InotifyFD()
@@ -43,7 +47,8 @@ class Inotify:
                 self._reader = reader
         callback = _Callback(folder, listener)
         name = CallbackId(id(callback))
-        return self._reader.add_callback(os.fsencode(folder), _MASK, callback, name), name
+        # The kernel keeps one mask for a folder, whoever listens.
+        return self._reader.add_callback(os.fsencode(folder), Mask(mask | Flags.IN_MASK_ADD), callback, name), name
 
     def remove(self, handles: list[_Handle]) -> None:
         if self._reader and handles:
@@ -56,8 +61,9 @@ class Inotify:
 
 
 class _FolderWatches:
-    def __init__(self, inotify: Inotify, listener: Listener) -> None:
+    def __init__(self, inotify: Inotify, listener: Listener, mask: Mask) -> None:
         self._inotify = inotify
+        self._mask = mask
         self._listener = listener
         self._handles: list[_Handle] = []
 
@@ -68,7 +74,7 @@ class _FolderWatches:
         try:
             for folder in folders:
                 with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                    self._handles.append(self._inotify.add(folder, self._listener))
+                    self._handles.append(self._inotify.add(folder, self._listener, self._mask))
         except (TypeError, AttributeError) as error:
             # The folders are then polled.
             raise OSError(f"this release of watchdog has another inotify reader: {error}") from None

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -15,8 +16,10 @@ from agentdesk.watch.area import Area
 from agentdesk.watch.common_dir import GitFolder, Signals
 from agentdesk.watch.news import RESHAPED, News
 from agentdesk.watch.recursive import Streams
-from agentdesk.watch.watches import OpenWatches
 from agentdesk.watch.worktree import WatchedWorktree
+
+if TYPE_CHECKING:
+    from agentdesk.watch.inotify import Inotify
 
 TURN_SECONDS = 1.0
 _MOST_TURNS_IN_A_ROUND = 20
@@ -54,8 +57,11 @@ class Watcher:
         self._round: list[Path] = []
         self._unchecked: list[Path] = []
         # The bell has a queue of its own, so that it never waits behind a build's events.
-        open_signals, self._close_signals = _open_queue()
-        self._open_watches, self._close_watches = _open_queue()
+        signals, files = _open_queue(), _open_queue()
+        open_signals, self._close_signals = signals.open, signals.close
+        self._open_watches, self._close_watches = files.open, files.close
+        self.open_in_order = None if isinstance(files, Streams) else files.open_with_closes
+        """Opens watches whose events all come in the order in which they happened. FSEvents has none."""
         self._shared = (
             Signals(common_dir, open_signals, self._woken.set, self._announce),
             GitFolder(common_dir, self._open_watches, self._woken.set),
@@ -164,14 +170,12 @@ class Watcher:
             self._notify(changes)
 
 
-def _open_queue() -> tuple[OpenWatches, Callable[[], None]]:
-    """How to get watches that share a queue of events, and how to close that queue."""
+def _open_queue() -> "Inotify | Streams":
+    """A queue of events, for watches to share."""
     if system.has_inotify():
         # It fails where libc has no inotify, or watchdog has moved its private reader. The observer is only dearer.
         with contextlib.suppress(ImportError, AttributeError):
             from agentdesk.watch.inotify import Inotify
 
-            inotify = Inotify()
-            return inotify.open, inotify.close
-    streams = Streams()
-    return streams.open, streams.close
+            return Inotify()
+    return Streams()

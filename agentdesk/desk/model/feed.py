@@ -18,10 +18,12 @@ from agentdesk.journal.events import now
 from agentdesk.landing.undo.notice import notice_plain_git
 from agentdesk.processes.usage import Meter, ProcessUsage
 from agentdesk.project import Project
+from agentdesk.status.ask_desk import FEWEST_WORKTREES
 from agentdesk.status.outlook import WorktreeOutlook, read_outlooks
 from agentdesk.status.overview import Overview, Problem, TrunkStatus, assemble, read_standing
 
 if TYPE_CHECKING:
+    from agentdesk.desk.model.clean_worktrees import CleanWorktrees
     from agentdesk.watch.watcher import WatchedChanges, Watcher
 
 # Time for a hook to leave its note, which says who moved HEAD.
@@ -32,6 +34,8 @@ _AUDIT_SECONDS = 300
 _FIRST_AUDIT_SECONDS = 2
 _AGENT_SECONDS = 1.0
 _FOLLOW_SECONDS = 5
+# Time for the `status` that asked to finish, before the desk reads what it could not answer for.
+_STATUS_SECONDS = 0.5
 # With nothing to wake them, these two look again for what no event tells of. Each costs more with every worktree,
 # so beyond `_USUAL_WORKTREES` it rests longer.
 _ASSEMBLE_SECONDS, _SURVEY_SECONDS = 10, 60
@@ -50,6 +54,7 @@ class Feed:
         self._usage: Mapping[Path, Sequence[ProcessUsage]] = {}
         self._outlooks: Mapping[Path, WorktreeOutlook] = {}
         self._watcher: Watcher | None = None
+        self._clean: CleanWorktrees | None = None
         self._dormant: frozenset[Head] | None = None
         self._last_seen: dict[str, object] = {}
         self._meter, self._seqs = Meter(), CardSeqs()
@@ -69,7 +74,9 @@ class Feed:
         self._noticing = RepeatingJob("look for reverted cards", self._notice_plain_git, report, every=60)
         self._following = RepeatingJob("follow the pull requests", self._follow, report)
         self._polling = RepeatingJob("watch for changes", self._poll, report, every=2)
+        self._answering = RepeatingJob("read the clean worktrees for `status`", self._read_clean, report)
         self._jobs = (
+            self._answering,
             *(self._polling, self._gating, self._guarding, self._checking, self._reaping, self._auditing),
             *(self._surveying, self._metering, self._forecasting, self._noticing, self._following, self._assembling),
         )
@@ -78,6 +85,8 @@ class Feed:
         self._surveying.wake()
 
     def stop(self) -> None:
+        if self._clean:
+            self._clean.close()
         for job in self._jobs:
             job.stop()
         if self._watcher:
@@ -121,6 +130,19 @@ class Feed:
         self._assembling.wake()
         self._gating.wake()
         self._surveying.wake(self._rest(_SURVEY_SECONDS))
+        if len(self._cache.states) >= FEWEST_WORKTREES and not (self._clean and self._clean.is_answering):
+            self._answering.wake(_STATUS_SECONDS)
+
+    def _read_clean(self) -> None:
+        """It runs once at first, and then only after a question, so it costs an idle desk nothing."""
+        if not (self._watcher and (open_watches := self._watcher.open_in_order)):
+            return
+        if not self._clean:
+            from agentdesk.desk.model.clean_worktrees import CleanWorktrees  # The first paint needs none of it.
+
+            self._clean = CleanWorktrees(self._project, open_watches, lambda: self._answering.wake(_STATUS_SECONDS))
+        states = () if self._watcher.problem else self._cache.states.values()
+        self._clean.read({state.path: state.head for state in states if state.head and state.dirty is False})
 
     def _check_standing(self) -> None:
         before, project = self._project, self._project.fresh()

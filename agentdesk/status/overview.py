@@ -124,13 +124,17 @@ class EarlySurvey:
 
     def start(self, project: Project) -> None:
         cards, pool = _live_cards(project), ThreadPoolExecutor(1)
-        self._begun = project, cards, pool.submit(lambda: Survey(project, ask_desk=True).read(visible_worktrees(project)))
+        self._begun = project, cards, pool.submit(_survey_all, project)
 
     def finish(self, project: Project) -> list[WorktreeState]:
         """The worktrees' states. They are read again if the opening mended the journal, or made or ended a card."""
         if self._begun and self._begun[:2] == (project, _live_cards(project)):
             return self._begun[2].result()
-        return Survey(project, ask_desk=True).read(visible_worktrees(project))
+        return _survey_all(project)
+
+
+def _survey_all(project: Project) -> list[WorktreeState]:
+    return Survey(project, ask_desk=True).read(visible_worktrees(project))
 
 
 def _live_cards(project: Project) -> set[tuple[str, str | None]]:

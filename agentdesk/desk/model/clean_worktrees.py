@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
@@ -55,7 +54,7 @@ class CleanWorktrees:
         self._questions, self._git_setting = open_watches(self), git_setting()
         self._lock: BinaryIO | None = None
         self._watched: dict[Path, _Watched] = {}
-        self._reading, self._closed = threading.Lock(), False
+        self._closed = False
 
     @property
     def is_answering(self) -> bool:
@@ -64,22 +63,20 @@ class CleanWorktrees:
 
     def read(self, heads: Mapping[Path, str]) -> None:
         """Keep a reading of just these worktrees. One stands, even if it ended in doubt, until something changes."""
-        with self._reading:
-            if self._closed or not (self.is_answering or self._listen()):
-                return
-            stamp_of, mounts = cache(stamp), {each.mountpoint: each.fstype for each in psutil.disk_partitions(all=True)}
-            for path, old in list(self._watched.items()):
-                if old.has_heard or old.reading.head != heads.get(path) or not old.reading.holds(stamp_of):
-                    self._watched.pop(path).watches.release()
-            for path, head in heads.items():
-                if path not in self._watched and not self._closed:
-                    self._watched[path] = self._read_one(path, head, mounts)
+        if self._closed or not (self.is_answering or self._listen()):
+            return
+        stamp_of, mounts = cache(stamp), {each.mountpoint: each.fstype for each in psutil.disk_partitions(all=True)}
+        for path, old in list(self._watched.items()):
+            if old.has_heard or old.reading.head != heads.get(path) or not old.reading.holds(stamp_of):
+                self._watched.pop(path).watches.release()
+        for path, head in heads.items():
+            if path not in self._watched and not self._closed:
+                self._watched[path] = self._read_one(path, head, mounts)
 
     def close(self) -> None:
         self._closed = True
-        with self._reading:
-            if self._lock:
-                self._lock.close()
+        if self._lock:
+            self._lock.close()
 
     def on_event(self, event: FsEvent) -> None:
         """Answer a question. Whoever asked holds its file open."""

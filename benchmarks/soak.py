@@ -65,6 +65,7 @@ STUCK_SECONDS = 120
 PUSH_SECONDS = 6
 CARDS_FOR_BATCHES = 30
 PHONES_TRIES = 20
+TO_REJECT = "delete everything"
 
 T = TypeVar("T")
 
@@ -280,7 +281,7 @@ def _play_phone(phone: Phone, chance: random.Random, is_over: threading.Event) -
             if not (shown := labels(message)):
                 continue
             time.sleep(chance.uniform(0, 0.3))
-            order = ["Reject", "Approve"] if "delete" in message["message"] else ["Approve", "Reject"]
+            order = ["Reject", "Approve"] if TO_REJECT in message["message"] else ["Approve", "Reject"]
             # What cannot be approved here is left for the desk.
             for label in {"Approve": order, "Show each": ["Show each"]}.get(shown[0], []):
                 _persist(partial(press, action := button(message, label)))
@@ -303,7 +304,7 @@ def _step_in(project: Project) -> list[str]:
     for news in read_news(project):
         if (prompt := news.prompt) and not any(each.approved for each in of_news(news, "", answers=True).buttons):
             with contextlib.suppress(Refused):  # It was withdrawn meanwhile.
-                prompts.answer(project, prompt.id, approved="delete" not in prompt.message)
+                prompts.answer(project, prompt.id, approved=TO_REJECT not in prompt.message)
     blocked = project.journal.find(Card, "blocked")
     for card in blocked:
         start(project, card)
@@ -340,7 +341,7 @@ def _is_red(root: Path, commit: str) -> bool:
 
 def _faults_of_the_phone(project: Project, phone: Phone) -> list[str]:
     answered = [each for each in project.journal.find(prompts.Prompt) if each.approved is not None]
-    faults = [f"{each.id} got the wrong answer" for each in answered if each.approved == ("delete" in each.message)]
+    faults = [f"{each.id} got the wrong answer" for each in answered if each.approved == (TO_REJECT in each.message)]
     faults += ["an asker was given the wrong answer"] if (Path.home() / "misheard").exists() else []
     # The last announcer may have been killed.
     announce.wake(project.folder, project.main_tree)

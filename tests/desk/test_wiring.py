@@ -66,7 +66,7 @@ Desk(Project.open(Path.cwd())).run(headless=True)
 """
 AFTER_THE_PAINT = (
     *("desk.tabs", "desk.reading", "desk.model.feed", "desk.model.build", "desk.model.event_text", "tribunal", "watch"),
-    *("agents.registry", "agents.permissions", "agents.runtime", "cards.make", "logs.pager", "planting", "review"),
+    *("agents.registry", "agents.permissions", "agents.runtime", "cards.make", "gates.progress", "logs", "planting"),
 )
 
 

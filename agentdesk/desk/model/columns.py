@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from agentdesk.desk.model.needs import situation_of
 from agentdesk.desk.render.lines import Line, Tone, toned, width_of
-from agentdesk.gates.progress.describe import progress_of
 from agentdesk.journal.events import now
 from agentdesk.status import words
 from agentdesk.status.overview import Overview, Row
@@ -59,6 +58,8 @@ def _gates(row: Row, overview: Overview) -> Line:
         return toned("reading…", "quiet")
     run = words.foremost_run(row)
     if run and not run.verdict and not run.shows_red:
+        from agentdesk.gates.progress.describe import progress_of  # The first paint needs none of it.
+
         progress = progress_of(run)
         bar = toned("…", "busy") if progress.fraction is None else _bar(progress.fraction)
         about = f" · {run.gate}" + (" (uncommitted)" if row.uncommitted_runs else "")

@@ -23,7 +23,7 @@ class Painter:
     def ask(self, paint: Callable[[], None]) -> None:
         if paint not in self._wanted.copy():
             self._wanted.append(paint)
-            self._job.put_off(_PAUSE_SECONDS)
+        self._job.put_off(_PAUSE_SECONDS)
 
     def stop(self) -> None:
         self._wanted.clear()

@@ -141,6 +141,17 @@ def test_git_is_asked_only_of_the_worktrees_that_changed_and_only_status_asks_th
     assert asked_of(ask_desk=True) == 2
 
 
+def test_a_git_status_that_leaves_the_index_alone_is_no_change(tree, desk):
+    for file in tree.git("ls-files", "-z").stdout.split("\0")[:-1]:
+        os.utime(tree.path / file, (1, 1))  # Or git would write the index again, as no newer than its files.
+    tree.git("status")
+    desk.vouch_for("tree")
+    tree.git("status")
+    assert "tree" in desk.answer()
+    tree.git("rm", "--cached", "src/app.py")
+    assert "tree" not in desk.answer()
+
+
 def test_rules_that_no_watch_covers_are_compared(repo, tree, desk):
     home = Path.home()
     tree.write({"hidden/file": "1\n"})

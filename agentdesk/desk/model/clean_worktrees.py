@@ -35,15 +35,21 @@ class _Doubt(Exception):
 class _Watched:
     """One reading, and whether anything at all has been heard since before it began."""
 
-    def __init__(self, open_watches: Callable[[Listener], Watches]) -> None:
+    def __init__(self, open_watches: Callable[[Listener], Watches], git_dir: Path | None) -> None:
         self.watches = open_watches(self)
+        self._index_lock = f"{git_dir}/index.lock"
         self.reading = CleanReading("", {})
         self.is_clean = self.has_heard = False
 
-    def on_event(self, event: FsEvent | None = None) -> None:
+    def on_event(self, event: FsEvent) -> None:
+        # Anybody's `git status` takes that lock. If it changes the index, that is an event of its own.
+        if event.path != self._index_lock:
+            self.has_heard = True
+
+    def miss_events(self) -> None:
         self.has_heard = True
 
-    miss_events = look_again = on_event
+    look_again = miss_events
 
 
 class CleanWorktrees:
@@ -103,9 +109,10 @@ class CleanWorktrees:
 
     def _read_one(self, path: Path, head: str, mounts: Mapping[str, str]) -> _Watched:
         """In this order, a later change is either in a stamp or in an event."""
-        watched, settled_ns = _Watched(self._open_watches), time.time_ns() - _TICK_NS
+        git_dir, settled_ns = git_dir_of(path), time.time_ns() - _TICK_NS
+        watched = _Watched(self._open_watches, git_dir)
         try:
-            if not (git_dir := git_dir_of(path)):
+            if not git_dir:
                 raise _Doubt
             rules = map(os.fsencode, [path, git_dir, *_rule_files(path, self._project.repository.common_dir)])
             watched.reading = CleanReading(head, {file: stamp(file, settled_ns) for file in rules})

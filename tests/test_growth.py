@@ -8,12 +8,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from agentdesk.cards.card import find_card
 from agentdesk.gates.reports.cases import Case, CaseOutcome
+from agentdesk.guard.push.waivers import waive_all
 from agentdesk.landing import conflicts
 from agentdesk.landing.evidence.must_pass import not_finished
 from agentdesk.project import Project
 from agentdesk.review.opinion import Unclear
 from agentdesk.review.read.parser import read_review
+from agentdesk.stats.interventions import interventions
 from agentdesk.tampering.in_tests.removed import removed_tests
 from agentdesk.tampering.in_tests.weakened import Gained
 from agentdesk.tampering.suite import ChangedTests
@@ -90,3 +93,12 @@ def test_a_long_review_is_read_between_two_collections():
         read_review("| a | b |\n| - | - |\n" * 300)
     assert gc.isenabled()
     assert sum(each["collections"] for each in gc.get_stats()) - before <= 1
+
+
+def test_waiving_a_whole_suite_is_one_line_of_the_report(repo):
+    repo.json("new", "Mend")
+    project = Project.open(repo.path)
+    waive_all(project, ["a", "b", "c"], find_card(project, "mend"), [])
+    repo.json("drop", "mend")
+
+    assert [each.what for each in interventions(project)] == ["waived 3 tests", "dropped the card"]

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import ClassVar, Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentdesk.caller import PERSON
 from agentdesk.errors import WrongUsage
@@ -46,11 +47,19 @@ class Intervention(Struct, frozen=True):
 
 
 def interventions(project: Project, since: datetime | None = None) -> list[Intervention]:
-    journal, found = project.journal, []
+    journal, found = project.journal, list[Intervention]()
     marks = {mark.id: mark.state for mark in journal.find(Mark)}
+    last_waiver, waived = 0, 0
     for event in journal.events(kinds=_EVENTS):
         at, id_ = event.at, str(event.seq)
         if event.actor == PERSON and (not since or at >= since) and (guess := _infer(project, event)):
+            if event.kind == Event.WAIVER_GRANTED:
+                # One command may waive a whole suite, and nothing then comes between its events.
+                waived = waived + 1 if event.seq == last_waiver + 1 and waived and found[-1].card == event.card else 1
+                last_waiver = event.seq
+                if waived > 1:
+                    found[-1] = replace(found[-1], what=f"waived {waived} tests")
+                    continue
             found.append(Intervention(id_, at, event.card, marks.get(id_, guess[0]), guess[1], id_ not in marks))
     return found
 

@@ -21,11 +21,11 @@ def test_without_a_terminal_the_demo_tells_what_happens_and_cleans_up(tmp_path):
         "BLOCKED, stalled at 4/9 assets",
         "which is false: 2/7",
         "git push of its branch exited 1",
-        "Sent back with a false claim, failing tests",
+        "Sent back with a false claim, failing tests, 1 comment",
         "screens would land",
         "ALARM: the main tree left main for quick-fix",
         "kept the stray commit as card restored-quick-fix",
-        "recipes is done: origin holds",
+        *(f"{card} is done: origin holds" for card in ("audio", "recipes", "screens")),
         "recipes is undone",
     ):
         assert told in story

@@ -20,7 +20,7 @@ from agentdesk.project import Project
 
 NOTE = (
     "A demo: scripted agents; real git, hooks and gates. Press . for what needs you. "
-    "Try 1 on audio, v and R on screens, l on recipes, then U and c."
+    "Try 1 on audio, v and R on screens, A to land all, then U and c."
 )
 _PATIENCE_SECONDS = 120
 # Not the usual variable, which a detached supervisor sheds so as to outlive its caller.
@@ -39,6 +39,7 @@ def tour(*, on_desk: bool, tell: Callable[[str], None]) -> None:
             for line in _story(root):
                 tell(line)
     tell("The demo has cleaned up after itself. In your own repository, run: agentdesk init")
+    tell("To be asked on your phone when you are away from the desk, see: agentdesk phone --help")
 
 
 @contextlib.contextmanager
@@ -108,6 +109,9 @@ def _story(root: Path) -> Iterator[str]:
     yield f"git push of its branch exited {push.returncode}:"
     yield from (f"    {line}" for line in push.stderr.splitlines()[:4])
 
+    comment = ("shop/screens.py:5", "Give every screen a title")
+    _must(root, "review", "screens", "--comment", *comment)
+    yield 'The person read its change, and wrote at {}: "{}".'.format(*comment)
     yield f"screens goes back to its agent. {_must(root, 'review', 'screens', '--send')['summary']}"
     _until(lambda: _must(root, "show", "screens")["card"]["state"] != "running")
     yield f"land --dry-run: {_must(root, 'land', 'screens', '--dry-run')['summary']}."
@@ -116,7 +120,8 @@ def _story(root: Path) -> Iterator[str]:
     _until(lambda: _must(root, "show", "hotfix")["card"]["state"] != "running")
     yield from (f"ALARM: {alarm['message']}" for alarm in _must(root, "status")["alarms"])
     yield f"restore put the main tree back, and kept the stray commit as card {_must(root, 'restore')['card']['id']}."
-    yield f"land: {_must(root, 'land', 'recipes')['summary']}."
+    yield "land audio recipes screens merges the three, and gates them together:"
+    yield from (f"    {each['summary']}." for each in _must(root, "land", "audio", "recipes", "screens")["landings"])
     yield f"undo: {_must(root, 'undo', 'recipes')['summary']}."
 
 

@@ -5,6 +5,7 @@ import gc
 import random
 from itertools import combinations
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -13,6 +14,7 @@ from agentdesk.gates.reports.cases import Case, CaseOutcome
 from agentdesk.guard.push.waivers import waive_all
 from agentdesk.landing import conflicts
 from agentdesk.landing.evidence.must_pass import not_finished
+from agentdesk.landing.trunk import propose
 from agentdesk.project import Project
 from agentdesk.review.opinion import Unclear
 from agentdesk.review.read.parser import read_review
@@ -102,3 +104,18 @@ def test_waiving_a_whole_suite_is_one_line_of_the_report(repo):
     repo.json("drop", "mend")
 
     assert [each.what for each in interventions(project)] == ["waived 3 tests", "dropped the card"]
+
+
+def test_a_conflicting_card_is_not_tried_against_each_later_landing(plain, monkeypatch):
+    start, tips = plain.head(), []
+    for files in ({"shared": "mine"}, {"shared": "theirs"}, {"b": ""}, {"c": ""}, {"d": ""}):
+        plain.git("switch", "-q", "--detach", start)
+        plain.commit(files)
+        tips.append(plain.head())
+    plain.git("switch", "-q", "main")
+    for tip in tips[1:]:
+        plain.git("merge", "-q", "--no-ff", "--no-edit", tip)
+    monkeypatch.setattr(propose, "merged_tree", merges := Mock(wraps=propose.merged_tree))
+
+    assert not propose.has_arrived(plain.path, tips[0], plain.head())
+    assert merges.call_count == 1

@@ -107,8 +107,9 @@ def has_arrived(root: Path, tip: str, trunk: str, since: str | None = None) -> b
         return False
     pathspecs = [f":(literal){path}" for path in paths[:200]]
     span = [f"{fork}..{trunk}", *([f"^{since}"] if since else [])]
+    # This keeps each commit that changed those files on any branch, and leaves out merges that only pass them on.
     candidates = git(
-        root, "rev-list", "--reverse", "--full-history", "--ignore-missing", *span, "--", *pathspecs
+        root, "rev-list", "--reverse", "--simplify-merges", "--ignore-missing", *span, "--", *pathspecs
     ).split()
     for commit in candidates[:_COMMITS_SEARCHED]:
         try:

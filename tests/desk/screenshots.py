@@ -57,7 +57,11 @@ SCREENS = {
 
 def set_the_scene(folder):
     repo = Repo(shop.build(folder, stall_seconds=3600))
-    reviewer = {"run": f"echo {shlex.quote(json.dumps({'verdict': 'FAIL', 'findings': [FINDING]}))}", "family": "echo"}
+    objection = shlex.quote(json.dumps({"verdict": "FAIL", "findings": [FINDING]}))
+    reviewer = {
+        "run": f"if grep -q TITLES shop/screens.py; then echo {objection}; else echo PASS; fi",
+        "family": "echo",
+    }
     more = tomli_w.dumps({"review": {"panel": ["reader"], "skeptic": "reader"}, "agent": {"reader": reviewer}})
     repo.commit({".agentdesk.toml": (repo.path / ".agentdesk.toml").read_text() + more}, "Have changes reviewed")
     repo.git("push", "-q")
@@ -106,6 +110,14 @@ async def for_the_docs(repo):
         await seat.sees("4/9", "said 7/7", "asks a question", "✓ 10 passed", "green")
         for screen, theme in FOR_THE_DOCS.items():
             await take(seat, screen, {theme: DOCS / f"{screen}.svg"})
+        await seat.selects("audio")
+        await seat.reads("Which format")
+        await seat.press("1")
+        await seat.sees("A land all")
+        seat.app.preferences.pick("dark")
+        await seat.press("A")
+        await seat.sees("y land 2 cards")
+        (DOCS / "batch.svg").write_text(picture(seat.app))
 
 
 async def every_screen(repo, folder):

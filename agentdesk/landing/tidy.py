@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from agentdesk.cards.adopt import adopt
 from agentdesk.cards.card import IN_HAND, SHOWN, Card
 from agentdesk.cards.keep import loose_files
+from agentdesk.git.reflog import read_reflogs
 from agentdesk.git.repository import resolve
+from agentdesk.git.run import GitFailed
 from agentdesk.git.worktrees import Worktree, git_dir_of, list_worktrees
 from agentdesk.journal.events import now
 from agentdesk.landing.finish import finish, tidy, why_not_tidy
@@ -41,10 +43,15 @@ def arrived_worktrees(project: Project) -> dict[Worktree, Card | None]:
     known = project.journal.memo("arrived", dict[str, bool]) or {}
     found: dict[Worktree, Card | None] = {}
     used = {}
-    for worktree in list_worktrees(root):
+    worktrees = list_worktrees(root)
+    cardless = [each for each in worktrees if each.path != root and (each.path, each.branch or "") not in cards]
+    unmoved = _unmoved(root, [each.branch for each in cardless if each.branch and each.head])
+    for worktree in worktrees:
         if not trunk or worktree.path == root or not worktree.head or worktree.branch in (None, project.trunk):
             continue
         card = cards.get((worktree.path, worktree.branch or ""))
+        if not card and worktree.branch in unmoved:
+            continue
         if card and card.state == "done" and card.landed_tip == worktree.head:
             found[worktree] = card
         elif (not card or card.state in (*IN_HAND, "proposed")) and _has_own_commits(root, worktree, card):
@@ -89,6 +96,17 @@ def clear(project: Project, chosen: Sequence[FinishedWorktree]) -> list[Finished
                 card, obstacle = tidy(project, card) if card.state == "done" else (card, card.reason)
             cleared.append(replace(spent, card=card, obstacle=obstacle))
     return cleared
+
+
+def _unmoved(root: Path, branches: Sequence[str]) -> set[str]:
+    """The branches that have not moved since they were made. One git answers for all, since the desk asks often."""
+    try:
+        logs = read_reflogs(root, (f"refs/heads/{branch}" for branch in branches))
+    except GitFailed:  # One has just been deleted. Each is then asked about by itself.
+        return set()
+    only_entries = {ref.removeprefix("refs/heads/"): log[0] for ref, log in logs.items() if len(log) == 1}
+    # The one entry may also be what gc has left of many.
+    return {branch for branch, entry in only_entries.items() if entry.message.startswith("branch: Created from")}
 
 
 def _has_own_commits(root: Path, worktree: Worktree, card: Card | None) -> bool:

@@ -13,6 +13,7 @@ from agentdesk.desk.panes import rows
 from agentdesk.desk.panes.worktrees import WorktreesPane
 from agentdesk.desk.widgets import key_delay
 from agentdesk.journal.events import now
+from agentdesk.landing.tidy import arrived_worktrees
 from agentdesk.project import Project
 from agentdesk.status import words
 from agentdesk.status.overview import read_overview
@@ -140,3 +141,25 @@ def test_an_event_renews_only_its_own_cards_entry(repo):
 
     after = build_state(project, overview, {}, seqs).entries
     assert [new.row.name for old, new in zip(before, after, strict=True) if old.seq != new.seq] == ["asks"]
+
+
+def test_looking_for_arrived_worktrees_starts_no_git_for_one_that_was_never_used(repo, tmp_path, monkeypatch):
+    project, trace = Project.open(repo.path), tmp_path / "trace"
+    repo.git("worktree", "add", tmp_path / "used")
+    repo.git("-C", tmp_path / "used", "commit", "--allow-empty", "-m", "Work")
+    repo.git("merge", "--ff-only", "used")
+    repo.git("push", "origin", "main")
+    repo.git("reflog", "delete", "used@{1}")
+
+    def gits():
+        trace.write_text("")
+        with monkeypatch.context() as traced:
+            traced.setenv("GIT_TRACE", str(trace))
+            assert [each.branch for each in arrived_worktrees(project)] == ["used"]
+        return trace.read_text().count("built-in: git ")
+
+    gits()
+    alone = gits()
+    for name in "abc":
+        repo.git("worktree", "add", tmp_path / name)
+    assert gits() == alone > 0

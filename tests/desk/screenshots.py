@@ -116,7 +116,8 @@ async def for_the_docs(repo):
         await seat.sees("A land all")
         seat.app.preferences.pick("dark")
         await seat.press("A")
-        await seat.sees("y land 2 cards")
+        await seat.sees("y land 2 cards", "recipes would land", "audio would land")
+        await seat.pilot.pause()
         (DOCS / "batch.svg").write_text(picture(seat.app))
 
 

@@ -280,10 +280,13 @@ class Window:
 
     def get_past_first_questions(self, cli):
         if cli.name == "codex":
-            # It shows this question a moment before it heeds keys.
+            # It shows each question a moment before it heeds keys.
             wait_for(self._chooses_to_trust)
             self.answer("Trust all", "Enter")
-            self.answer("Use existing model", "2")
+            try:
+                self.answer("Use existing model", "2", seconds=10)
+            except AssertionError:
+                self.answer("Use existing model", "2")
 
     def _chooses_to_trust(self):
         shown = self.tmux("capture-pane", "-p")
@@ -294,10 +297,10 @@ class Window:
     def tmux(self, *args):
         return subprocess.run(["tmux", "-S", self._socket, *args], capture_output=True, text=True).stdout
 
-    def answer(self, question, *keys):
+    def answer(self, question, *keys, seconds=60):
         wait_for(lambda: question in self.tmux("capture-pane", "-p"))
         self.tmux("send-keys", *keys)
-        wait_for(lambda: question not in self.tmux("capture-pane", "-p"))
+        wait_for(lambda: question not in self.tmux("capture-pane", "-p"), seconds)
 
 
 def test_in_its_own_interface_it_is_guarded_answered_sent_back_and_resumed(cli, provider, project, repo, card):

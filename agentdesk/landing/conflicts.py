@@ -38,7 +38,7 @@ def forecast(project: Project, heads: Mapping[str, str]) -> dict[str, list[Clash
             clashes[name] = [Clash(project.trunk, files)]
     for one, other in _pairs_that_meet(changed):
         # Where all conflict with all, merging every pair would take minutes, and tell nothing more.
-        if len(clashes.get(one, ())) >= _CLASHES_ENOUGH <= len(clashes.get(other, ())):
+        if all(len(clashes.get(name, ())) >= _CLASHES_ENOUGH for name in (one, other)):
             continue
         files = answers.conflicts(heads[one], heads[other])
         # Cards that forked apart also differ by what the trunk did between, and that is not their quarrel.

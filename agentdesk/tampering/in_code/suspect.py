@@ -27,8 +27,6 @@ from agentdesk.verdict import Finding
 Rule = Callable[[Node], Iterator[tuple[str, Node]]]
 """Gives each suspect node of a file, after its cause."""
 
-# These are not the product, and have every reason to know of the tests or to leave a blank.
-
 
 def suspect_code(sources: Sequence[EditedSource], examples: Examples) -> Iterator[Finding]:
     code = [source for source in sources if not source.is_test_side and not NOT_THE_PRODUCT.search(source.path)]

@@ -13,6 +13,7 @@ from agentdesk.tampering.read.blobs import Blobs, TooLarge
 MAX_LINES = 40_000
 """Of the new side of all the files of one change."""
 
+# These are not the product, and have every reason to know of the tests or to leave a blank.
 NOT_THE_PRODUCT = re.compile(
     r"(?:^|/)(?:docs?|examples?|samples?|bench\w*|scripts?|tools|extras|testing|migrations|\.\w+)/"
     r"|(?:^|/)(?:setup|noxfile|tasks|manage|testing|\w*settings\w*)\.py$|\.(?:config|conf|d|stories)\.\w+$|(?:^|/)\.[^/]*$"

@@ -37,6 +37,12 @@ def measure(scale: int = 1) -> list[Row]:
 
 
 def _hooks(main: Path) -> list[Row]:
+    # A remote that has had several tips, since the hook must then ask whether it has dropped one.
+    git(main, "clone", "--bare", main, origin := main.parent / "origin.git")
+    git(main, "remote", "add", "origin", origin)
+    for _ in range(3):
+        git(main, "commit", "--allow-empty", "-m", "Earlier")
+        git(main, "push", "origin", "main")
     old = git(main, "rev-parse", "HEAD")
     (main / "src/p0/m0.py").write_text("".join(f"VALUE_{number} = {number}\n" for number in range(50)))
     git(main, "commit", "-am", "Change")

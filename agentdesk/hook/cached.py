@@ -35,15 +35,16 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
     tips = [update.new or "" for update in updates]
     trunk = next((update for update in updates if update.ref == trunk_ref), None)
     peeled = [f"{tip}^{{{kind}}}" for kind in ("commit", "tree") for tip in tips]
-    names = GitProcess(root, "rev-parse", *peeled, "--symbolic-full-name", "HEAD")
+    # For A...B git prints both, and then their merge base. That saves a process.
+    span = [f"{trunk.new}...{trunk.old}"] if trunk else []
+    names = GitProcess(root, "rev-parse", *peeled, *span, "--symbolic-full-name", "HEAD")
     outgoing = GitProcess(root, *prefilter.command(tips, already_there(remote, updates)))
     tracking = f"refs/remotes/{remote}/{call.trunk}"
     logged = GitProcess(root, "rev-list", "--walk-reflogs", "--max-count=200", tracking, "--")
     settings = GitProcess(".", *PUSH_SETTINGS)
-    fork = GitProcess(root, "merge-base", trunk.new or "", trunk.old) if trunk and trunk.old else None
 
     caller = identify()
-    if trunk and not (fork and caller.actor == PERSON):
+    if trunk and not (trunk.old and caller.actor == PERSON):
         return False
     # Imported while git works. `sqlite3` adds only date adapters to this, and a third to the hook's time.
     import _sqlite3
@@ -54,13 +55,19 @@ def _clear(call: HookArgs, updates: list[Update]) -> bool:
         for part, item in journal.execute(layout.READ_PLAN):
             plan.setdefault(part, []).append(item)
         recorded = [tip for (tip,) in journal.execute(layout.READ_FORMER_TIPS)]
-        dropped = _dropped(root, (trunk and trunk.old) or tracking, {*logged.line().split(), *recorded})
-        if not _has_passed(call, journal, plan, names, tips) or (dropped and dropped.answer() != b""):
+        former = {*logged.line().split(), *recorded}
+        dropped = _dropped(root, (trunk and trunk.old) or tracking, former)
+        *ids, head = names.line().split("\n")
+        commits, trees = ids[: len(tips)], ids[len(tips) : len(peeled)]
+        # A tip that is not its own commit is an annotated tag, whose message only the full scan reads.
+        if head != trunk_ref or commits != tips or not _has_passed(call, journal, plan, trees):
             return False
     finally:
         journal.close()
-    # The push must only add to the trunk. The log alone may lack the remote's first tip.
-    if trunk and not (recorded and fork and fork.line() == trunk.old):
+    # The push must only add to the trunk. A log with nothing recorded beside it may lack the remote's first tip.
+    if trunk and (ids[-1] != f"^{trunk.old}" or (former and not recorded)):
+        return False
+    if dropped and dropped.answer() != b"":
         return False
     # 160000 is the mode of a submodule, whose commit may not be published.
     if (log := outgoing.answer()) is None or b" 160000 " in log:
@@ -82,7 +89,7 @@ def _dropped(root: str, held: str, former: set[str]) -> GitProcess | None:
     )
 
 
-def _has_passed(call: HookArgs, journal: "Connection", plan: Plan, names: GitProcess, tips: list[str]) -> bool:
+def _has_passed(call: HookArgs, journal: "Connection", plan: Plan, trees: list[str]) -> bool:
     """Whether the plan is that of the config that counts now, and every tree has passed every gate in it."""
     from agentdesk.fastpath.copied import copied_digest
     from agentdesk.fastpath.result_key import digest, result_key, scope_memo
@@ -90,11 +97,6 @@ def _has_passed(call: HookArgs, journal: "Connection", plan: Plan, names: GitPro
     with open(os.path.join(call.main_tree, FILE_NAME), "rb") as config:
         if plan.get("config") != [digest(config.read())] or plan["trunk"] != [call.trunk]:
             return False
-    *peeled, head = names.line().split("\n")
-    commits, trees = peeled[: len(tips)], peeled[len(tips) :]
-    # A tip that is not its own commit is an annotated tag, whose message only the full scan reads.
-    if head != f"refs/heads/{call.trunk}" or commits != tips or len(trees) != len(tips):
-        return False
     # A result that a sibling had a part in has another key, and is left to the full judgement.
     outside = copied_digest(call.main_tree, plan.get("copy", [])) + "".join(plan.get("tools", []))
     keys = []

@@ -7,6 +7,8 @@ import pytest
 from agentdesk.fastpath import HookArgs
 from agentdesk.fastpath.ref_updates import parse_updates, without_login
 from agentdesk.hook.cached import is_cleared
+from agentdesk.journal.layout import REMOTE_TRUNK
+from agentdesk.project import Project
 from tests.world import GATES
 
 NOTHING = "0" * 40
@@ -69,6 +71,14 @@ def test_a_real_push_right_after_the_gate_takes_the_fast_path(passed):
 
     assert len(passed.events("push_allowed")) == 3
     assert passed.alarms() == []
+
+
+def test_a_remote_of_which_nothing_is_known_has_dropped_nothing(passed):
+    passed.git("update-ref", "-d", "refs/remotes/origin/main")
+    Project.open(passed.path).journal.observe(REMOTE_TRUNK, None)
+    assert clears(passed, old="main^")
+    passed.git("update-ref", "refs/remotes/origin/main", "main^")
+    assert not clears(passed)  # Its log does not say what the first entry replaced.
 
 
 def test_only_a_tip_that_is_a_commit_is_cleared(passed):

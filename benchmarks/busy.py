@@ -88,7 +88,7 @@ def _warm_bench(folder: Path, files: int) -> Row:
     subprocess.run([*AGENTDESK, "init", "--yes"], cwd=main, check=True, stdout=subprocess.DEVNULL)
     project = Project.open(main)
     wait(project, request(project, commits[0], project.config.gate))
-    path, copied = project.worktrees_dir / "benches/1", Keys(project, project.config.worktree).copied
+    path, outside = project.worktrees_dir / "benches/1", Keys(project, project.config.worktree).outside
     # Git reads again every file that is as new as its index, until it has written a later one.
     time.sleep(1.1)
     git(path, "update-index", "--refresh", "--force-write-index")
@@ -99,7 +99,7 @@ def _warm_bench(folder: Path, files: int) -> Row:
         between = time.perf_counter()
         bench = Bench(main, project.folder, path)
         bench.acquire("benchmark", second)
-        assert bench.sweep(project.config.worktree, copied), "the bench was cold"
+        assert bench.sweep(project.config.worktree, outside), "the bench was cold"
         ours.append(time.perf_counter() - between)
         plain.append(between - started)
         bench.release()

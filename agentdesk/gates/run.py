@@ -141,13 +141,13 @@ class Keys:
         self.siblings = ""
         with contextlib.suppress(BadConfig):  # With no place for benches, none has a sibling.
             self.siblings = siblings_digest(project.worktrees_dir)
+        self.outside = self.copied + self.tools + self.siblings
         self._definitions: dict[Gate, str] = {}
 
     def of(self, gate: Gate, tree: str) -> str:
         if gate not in self._definitions:
             self._definitions[gate] = definition(gate, self.worktree)
-        outside = self.copied + self.tools + self.siblings
-        return result_key(self._scope(gate, tree) if gate.paths else tree, self._definitions[gate], outside)
+        return result_key(self._scope(gate, tree) if gate.paths else tree, self._definitions[gate], self.outside)
 
     def last_run(self, gate: Gate, tree: str) -> Run | None:
         run = self._project.journal.get(Run, self.of(gate, tree))

@@ -6,18 +6,19 @@ from textual.app import App
 from textual.timer import Timer
 
 _PAUSE_SECONDS = 1.0
-_NEVER = 1 << 30
+# Closed screens are freed only by a full collection, so keys that never pause must not put it off for ever.
+_TIMES_RARER = 3
 
 
 class CollectionDelay:
-    """Puts full collections off while keys come, and makes up for them in the next pause."""
+    """Makes full collections rarer while keys come, and makes up for them in the next pause."""
 
     def __init__(self, app: App[None]) -> None:
         self._app, self._usual = app, gc.get_threshold()
         self._timer: Timer | None = None
 
     def put_off(self) -> None:
-        gc.set_threshold(*self._usual[:2], _NEVER)
+        gc.set_threshold(*self._usual[:2], _TIMES_RARER * self._usual[2])
         if self._timer:
             self._timer.stop()
         self._timer = self._app.set_timer(_PAUSE_SECONDS, self._catch_up)

@@ -17,7 +17,7 @@ from agentdesk.text import one_line
 # Growth is gathered for this long, so a flood of output costs no more than a trickle.
 FRAME_SECONDS = 0.025
 # Beside a watch, this covers disks that send no events.
-POLL_SECONDS = 1.0
+POLL_SECONDS = 2.0
 UNWATCHED_POLL_SECONDS = 0.05
 
 PagerCall = Callable[[Pager], None]

@@ -17,9 +17,15 @@ def older_git(main_tree: Path) -> str | None:
     """The path of such a git, on PATH or the system's own, which an editor may run."""
     if try_git(main_tree, "config", "--type=bool", UNUSED) == "true":
         return None
-    on_path = (os.path.realpath(f"{folder}/git") for folder in os.get_exec_path() if os.path.isabs(folder))
+    on_path = (_followed(f"{folder}/git") for folder in os.get_exec_path() if os.path.isabs(folder))
     gits = dict.fromkeys([system.own_git(), *(git for git in on_path if git != "/usr/bin/git")])
     return next((git for git in gits if _is_older(git)), None)
+
+
+def _followed(path: str) -> str:
+    """Where a link leads, unless that is a version manager, which acts as git only when it is called by that name."""
+    target = os.path.realpath(path)
+    return target if os.path.basename(target) == "git" else path
 
 
 def _is_older(git: str) -> bool:

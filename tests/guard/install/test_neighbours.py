@@ -8,7 +8,7 @@ import pytest
 
 from agentdesk.errors import Blocked
 from agentdesk.guard.install.hooks import Hooks
-from agentdesk.guard.install.older_git import UNUSED, _is_older
+from agentdesk.guard.install.older_git import UNUSED, _is_older, older_git
 from agentdesk.project import Project
 from agentdesk.setup.install import install, must_serve_every_git
 from tests.world import AGENT, GATES, GIT_VERSION, RED
@@ -359,6 +359,19 @@ def test_a_new_git_beside_an_older_one_gets_hooks_that_both_run(ready, tmp_path,
     must_serve_every_git(Project.open(ready.path))
     ready.commit(RED)
     assert "unit: FAIL" in ready.run(shutil.which("git", path=os.defpath) or "git", "push", check=False).stderr
+
+
+def test_an_older_git_is_found_behind_a_version_managers_link(ready, tmp_path, monkeypatch):
+    manager, shims = tmp_path / "manager", tmp_path / "shims"
+    manager.write_text("#!/bin/sh\ncase $0 in */git) echo git version 2.39.5 ;; *) echo manager 1.0 ;; esac\n")
+    manager.chmod(0o755)
+    shims.mkdir()
+    (shims / "git").symlink_to(manager)
+    ready.git("config", "--global", "--unset", UNUSED)
+    monkeypatch.setattr("agentdesk.system.own_git", lambda: str(tmp_path / "absent"))
+    monkeypatch.setenv("PATH", str(shims), prepend=":")
+
+    assert older_git(ready.path) == str(shims / "git")
 
 
 def test_uninstall_tears_the_benches_down_and_leaves_the_cards(repo):

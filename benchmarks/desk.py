@@ -23,7 +23,7 @@ from agentdesk.gates.run import ACTIVE, Run
 from agentdesk.git.run import git
 from agentdesk.project import Project
 from agentdesk.text import count
-from benchmarks.measuring import Row
+from benchmarks.measuring import Row, median_ratio
 from benchmarks.terminal import QUIET_SECONDS, drain, in_terminal, read_until, wait_for_quiet
 from benchmarks.world import AGENTDESK, isolate, many_worktrees
 
@@ -32,7 +32,7 @@ PROMPTS_TIMED = 40
 FEW_WORKTREES = 5
 # Long enough to hold the jobs that come once a minute.
 IDLE_SECONDS = 60
-OPENINGS = 7
+OPENINGS = 21
 BUSY_WORKTREES, STREAMS, KEYS_TIMED = 100, 20, 120
 HOURS, WARM_HOURS = 10, 4
 DIFF_LINES, DIFF_FILES = 50_000, 200
@@ -96,10 +96,11 @@ def _at_rest(scale: int) -> list[Row]:
             p95 = _ask_p95_ms(terminal, Project.open(main))
             megabytes = desk.memory_info().rss / 1e6
         with contextlib.chdir(main):
-            ours, empty = _first_paint_ms([AGENTDESK, [sys.executable, "-c", EMPTY_APP]])
-    size = f"**{WORKTREES}** worktrees"
+            paints, empty = _first_paint_ms([AGENTDESK, [sys.executable, "-c", EMPTY_APP]])
+    size, ratio = f"**{WORKTREES}** worktrees", median_ratio(paints, empty)
+    paint = f"{statistics.median(paints):.0f} ms, {ratio:.2f}×"
     return [
-        (f"first paint, {size}", f"{ours:.0f} ms, {ours / empty:.2f}×", "1.5× an empty app", ours <= 1.5 * empty),
+        (f"first paint, {size}", paint, "1.5× an empty app", ratio <= 1.5),
         (
             f"from opening to the trunk's first verdict, {size}, all fresh",
             f"{verdict:.1f} s, {verdict / few:.1f}×",
@@ -185,7 +186,7 @@ def _first_verdict_seconds(terminal: int) -> float:
     return time.monotonic() - began
 
 
-def _first_paint_ms(commands: list[list[str]]) -> list[float]:
+def _first_paint_ms(commands: list[list[str]]) -> list[list[float]]:
     samples: list[list[float]] = [[] for _ in commands]
     for _ in range(OPENINGS):
         for command, times in zip(commands, samples, strict=True):
@@ -193,7 +194,7 @@ def _first_paint_ms(commands: list[list[str]]) -> list[float]:
             with in_terminal(command) as terminal:
                 read_until(terminal, b"Worktrees")
                 times.append(1000 * (time.perf_counter() - began))
-    return [statistics.median(times) for times in samples]
+    return samples
 
 
 def _arm_streams(main: Path, trees: list[Path], streaming: Path) -> None:

@@ -14,10 +14,10 @@ from agentdesk.landing.conflicts import forecast
 from agentdesk.landing.evidence.baseline import Side, compare
 from agentdesk.project import Project
 from agentdesk.verdict import Verdict
-from benchmarks.measuring import Row
+from benchmarks.measuring import Row, median_ratio
 from benchmarks.world import AGENTDESK, isolate, write_modules
 
-ROUNDS = 7
+ROUNDS = 15
 FILES = 200
 SLOW_GATE_SECONDS = 15
 TESTS = 100_000
@@ -47,8 +47,8 @@ def _instant(folder: Path, files: int) -> Row:
     work, target = f"land, with an instant gate, **{FILES}** files", "0.7× mergetrain"
     if not they:
         return work, f"{statistics.median(we[1:]):.2f} s; mergetrain is not on PATH", target, False
-    mine, other = statistics.median(we[1:]), statistics.median(they[1:])
-    return work, f"{mine:.2f} s, {mine / other:.2f}×", target, mine <= 0.7 * other
+    ratio = median_ratio(we[1:], they[1:])
+    return work, f"{statistics.median(we[1:]):.2f} s, {ratio:.2f}×", target, ratio <= 0.7
 
 
 def _slow(folder: Path, files: int) -> Row:

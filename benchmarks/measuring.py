@@ -3,7 +3,7 @@
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 # The work, what was measured, the target, and whether it was met. A `measure` that takes a `scale` multiplies the
@@ -23,3 +23,8 @@ def medians(timings: list[Timing], rounds: int) -> list[float]:
     """Each timing's median, taken in turns. A first round fills the caches, and is not counted."""
     measured = [[timing() for timing in timings] for _ in range(rounds + 1)][1:]
     return [statistics.median(column) for column in zip(*measured, strict=True)]
+
+
+def median_ratio(ours: Sequence[float], baseline: Sequence[float]) -> float:
+    """Round by round, since a shared machine may change its speed between rounds."""
+    return statistics.median(mine / theirs for mine, theirs in zip(ours, baseline, strict=True))

@@ -17,11 +17,11 @@ from agentdesk.gates.collect.tracing import Tracing, read_traces, request_tracin
 from agentdesk.git.run import git
 from agentdesk.proof.statements import read_statements
 from agentdesk.syntax.tree import parse
-from benchmarks.measuring import Row
+from benchmarks.measuring import Row, median_ratio
 from benchmarks.world import isolate
 from tests.world import AGENTDESK
 
-ROUNDS = 3
+ROUNDS = 7
 TARGET = 1.2
 LANDING_TARGET = 1.1
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
@@ -111,7 +111,7 @@ def _watching(folder: Path, name: str, files: dict[str, str], command: list[str]
         watched.append(_cpu_seconds(command, project, env))
         seen = {index for trace in read_traces(results) for index in trace.ran.get(changed, ())}
         assert len(seen) == len(points), f"{name} saw {len(seen)} of {len(points)} statements run"
-    ratio = statistics.median(watched) / statistics.median(plain)
+    ratio = median_ratio(watched, plain)
     has_target = name != "Python 3.11"
     figure = f"{statistics.median(watched):.2f} s, {ratio:.2f}×"
     target = f"{TARGET}× a plain run" if has_target else ""

@@ -12,12 +12,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from agentdesk.git.run import git
-from benchmarks.measuring import Row, medians, time_command
+from benchmarks.measuring import Row, median_ratio, medians, time_command
 from benchmarks.terminal import in_terminal, read_until, wait_for_quiet
 from benchmarks.world import AGENTDESK, isolate, many_worktrees
 
 WORKTREES = 50
-ROUNDS, SMALL_ROUNDS = 5, 40
+ROUNDS, SMALL_ROUNDS = 9, 40
 LOOP = 'for tree; do git -C "$tree" status --porcelain=v2 --branch; done'
 
 
@@ -81,8 +81,9 @@ def _compare(
     pairs = [
         (seconds([*AGENTDESK, "status", "--json"]), seconds(["sh", "-c", LOOP, "sh", *trees])) for _ in range(rounds)
     ]
-    ours, loop = map(statistics.median, zip(*pairs, strict=True))
-    figure = f"{ours:.2f} s, {ours / loop:.2f}×"
+    ours, loop = zip(*pairs, strict=True)
+    ratio = median_ratio(ours, loop)
+    figure = f"{statistics.median(ours):.2f} s, {ratio:.2f}×"
     figure += "" if prepare else f"; the first look {pairs[0][0]:.2f} s"
     work = f"`status` on **{WORKTREES}** worktrees of 2,000 files, {state}"
-    return work, figure, f"{limit}× a loop of `git status`", ours <= limit * loop
+    return work, figure, f"{limit}× a loop of `git status`", ratio <= limit

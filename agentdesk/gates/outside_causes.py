@@ -20,6 +20,7 @@ _FULL_BYTES = 1 << 20
 _NEARLY_FULL_BYTES = 256 << 20
 _OUTPUT_BYTES = 8 << 20
 _LAST_LINES = 12
+_LINE_CHARACTERS = 2000
 
 _NO_SPACE = re.compile(r"[Nn]o space left on device|ENOSPC|Dis[ck] quota exceeded|EDQUOT|database or disk is full")
 _NO_FILE = r"(?i)no such file|ENOENT|not found|not exist|can(no|')t (open|cd|find)|could not|failed to (read|load)"
@@ -63,7 +64,9 @@ def read_output(*files: Path) -> str:
 def signal_behind(output: str) -> str | None:
     """The line in which a wrapper, on its way out, says that its child was ended from outside."""
     last_lines = output.rstrip().rsplit("\n", _LAST_LINES)[-_LAST_LINES:]
-    return next((one_line(line, 120) for line in last_lines if _SIGNALLED.search(line.rstrip())), None)
+    # A whole report may be one line. Cargo's line is long too, but names the signal at its end.
+    signalled = (line for line in last_lines if _SIGNALLED.search(line.rstrip()[-_LINE_CHARACTERS:]))
+    return next((one_line(line, 120) for line in signalled), None)
 
 
 def review_red(red: Judgement, cases: list[Case], output: str, disk: DiskWatch, environment: Environment) -> Judgement:
@@ -92,7 +95,7 @@ def review_red(red: Judgement, cases: list[Case], output: str, disk: DiskWatch, 
 
 def lacking_path(output: str, environment: Environment) -> str | None:
     """Why a file or a program that the run did not find is no fault of the tree's."""
-    complaints = [line for line in output.splitlines() if len(line) < 2000 and re.search(_NO_FILE, line)]
+    complaints = [line for line in output.splitlines() if len(line) < _LINE_CHARACTERS and re.search(_NO_FILE, line)]
     if not complaints:
         return None
     checkout = environment.checkout

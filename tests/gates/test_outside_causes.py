@@ -29,6 +29,8 @@ def test_a_signal_is_seen_through_a_wrapper(repo, gated):
         ("run.sh: line 3: 4242 Killed                  pytest", True),
         ("npm error signal SIGTERM", True),
         ("  process didn't exit successfully: `shop-1f` (signal: 9, SIGKILL: kill)", True),
+        pytest.param(f"  process: `rustc{' --cfg x' * 999}` (signal: 9, SIGKILL: kill)", True, id="a long command"),
+        pytest.param(f"<failure>(signal: 9, SIGKILL: kill)</failure>{'<testcase/>' * 999}", False, id="a long report"),
         ("signal: killed", True),
         ("!!!!!!!!!! KeyboardInterrupt !!!!!!!!!!", True),
         ("py311: exit -9 (1.20 seconds) /shop> pytest pid=7", True),
